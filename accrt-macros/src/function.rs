@@ -1,0 +1,365 @@
+//! Walks a function, expands its directives, and puts the calls that host code needs before its statements.
+
+use crate::directive::{Directive, Kind};
+use crate::errors::{Errors, with_help};
+use crate::host_use::{self, Position};
+use crate::nest::Nest;
+use crate::region::{self, Surroundings, hidden};
+use crate::scope::Scope;
+use crate::{expand, lower};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use std::mem;
+use syn::ext::IdentExt;
+use syn::visit::Visit;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Attribute, Block, Expr, FnArg, ItemFn, Stmt, parse_quote};
+
+pub fn is_acc(path: &syn::Path) -> bool {
+    let names: Vec<_> = path.segments.iter().map(|segment| segment.ident.to_string()).collect();
+    names == ["acc"] || names == ["accrt", "acc"]
+}
+
+pub fn expand(function: &mut ItemFn, errors: &mut Errors) {
+    let mut local_macros = LocalMacros::default();
+    local_macros.visit_block(&function.block);
+    let name = function.sig.ident.unraw().to_string();
+    let mut walker = Walker { name, local_macros: local_macros.0, scope: Scope::default(), errors };
+    for input in &function.sig.inputs {
+        match input {
+            FnArg::Receiver(_) => walker.scope.bind("self".to_string(), false),
+            FnArg::Typed(typed) => walker.scope.bind_pattern(&typed.pat),
+        }
+    }
+    walker.visit_block_mut(&mut function.block);
+    Strays(walker.errors).visit_block_mut(&mut function.block);
+}
+
+#[derive(Default)]
+struct LocalMacros(TokenStream);
+
+impl Visit<'_> for LocalMacros {
+    fn visit_item_macro(&mut self, item: &syn::ItemMacro) {
+        self.0.extend(item.mac.tokens.clone());
+    }
+}
+
+struct Walker<'a> {
+    name: String,
+    local_macros: TokenStream,
+    scope: Scope,
+    errors: &'a mut Errors,
+}
+
+/// The attributes of an expression that can take a directive.
+fn attributes(expr: &mut Expr) -> Option<&mut Vec<Attribute>> {
+    match expr {
+        Expr::Block(syn::ExprBlock { attrs, .. })
+        | Expr::ForLoop(syn::ExprForLoop { attrs, .. })
+        | Expr::If(syn::ExprIf { attrs, .. })
+        | Expr::Loop(syn::ExprLoop { attrs, .. })
+        | Expr::Match(syn::ExprMatch { attrs, .. })
+        | Expr::Unsafe(syn::ExprUnsafe { attrs, .. })
+        | Expr::While(syn::ExprWhile { attrs, .. }) => Some(attrs),
+        _ => None,
+    }
+}
+
+fn has_directive(tokens: TokenStream) -> Option<TokenTree> {
+    let mut after_pound = false;
+    tokens.into_iter().find_map(|token| {
+        let is_attribute = mem::replace(&mut after_pound, matches!(&token, TokenTree::Punct(p) if p.as_char() == '#'));
+        let TokenTree::Group(group) = &token else { return None };
+        let names_acc = matches!(group.stream().into_iter().next(), Some(TokenTree::Ident(name)) if name == "acc");
+        let is_directive = is_attribute && group.delimiter() == Delimiter::Bracket && names_acc;
+        if is_directive { Some(token) } else { has_directive(group.stream()) }
+    })
+}
+
+impl Walker<'_> {
+    fn scoped<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
+        let mark = self.scope.mark();
+        let result = walk(self);
+        self.scope.restore(mark);
+        result
+    }
+
+    /// Expands `expr`, and returns the statements that must run just before it.
+    fn expr(&mut self, expr: &mut Expr, position: Position) -> Vec<Stmt> {
+        if let Some(attrs) = attributes(expr)
+            && let Some(at) = attrs.iter().position(|attribute| is_acc(attribute.path()))
+        {
+            let attribute = attrs.remove(at);
+            self.scoped(|walker| walker.directive(&attribute, expr));
+            return Vec::new();
+        }
+        let is_loop = matches!(expr, Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_));
+        // A plain host loop is prepared for once, not in each iteration.
+        if is_loop && has_directive(expr.to_token_stream()).is_none() {
+            return self.opaque(expr, position);
+        }
+        self.scoped(|walker| match expr {
+            Expr::Block(syn::ExprBlock { block, .. }) | Expr::Unsafe(syn::ExprUnsafe { block, .. }) => {
+                walker.visit_block_mut(block);
+                Vec::new()
+            }
+            Expr::If(branch) => walker.branch(branch),
+            Expr::Match(matching) => walker.matching(matching),
+            Expr::ForLoop(source) => {
+                let before = walker.expr(&mut source.expr, Position::Value);
+                walker.scope.enter_repetition();
+                walker.scope.bind_pattern(&source.pat);
+                walker.visit_block_mut(&mut source.body);
+                before
+            }
+            Expr::Loop(source) => {
+                walker.scope.enter_repetition();
+                walker.visit_block_mut(&mut source.body);
+                Vec::new()
+            }
+            Expr::While(source) => {
+                walker.scope.enter_repetition();
+                let before = walker.condition(&mut source.cond);
+                walker.visit_block_mut(&mut source.body);
+                if !before.is_empty() {
+                    let syn::ExprWhile { attrs, label, cond, body, .. } = source;
+                    *expr = parse_quote!(#(#attrs)* #label loop { #(#before)* if #cond #body else { break } });
+                }
+                Vec::new()
+            }
+            _ => walker.opaque(expr, position),
+        })
+    }
+
+    /// Prepares for all of `expr` at once. Directives in it, as in a closure, then find variables only by address.
+    fn opaque(&mut self, expr: &mut Expr, position: Position) -> Vec<Stmt> {
+        let before = host_use::prepare(&self.scope, expr, position);
+        self.scoped(|walker| {
+            walker.scope.hide_mappings();
+            walker.scope.enter_repetition();
+            match expr {
+                Expr::Macro(invocation) if is_acc(&invocation.mac.path) => *expr = walker.standalone(&invocation.mac),
+                Expr::Closure(closure) => {
+                    closure.inputs.iter().for_each(|input| walker.scope.bind_pattern(input));
+                    walker.visit_expr_mut(&mut closure.body);
+                }
+                _ => visit_mut::visit_expr_mut(walker, expr),
+            }
+        });
+        before
+    }
+
+    /// Also binds the names of its `let`s.
+    fn condition(&mut self, condition: &mut Expr) -> Vec<Stmt> {
+        fn bind_lets(scope: &mut Scope, condition: &Expr) {
+            match condition {
+                Expr::Let(binding) => scope.bind_pattern(&binding.pat),
+                Expr::Binary(chain) => [&chain.left, &chain.right].into_iter().for_each(|part| bind_lets(scope, part)),
+                _ => {}
+            }
+        }
+        let before = self.expr(condition, Position::Value);
+        bind_lets(&mut self.scope, condition);
+        before
+    }
+
+    fn branch(&mut self, branch: &mut syn::ExprIf) -> Vec<Stmt> {
+        let before = self.scoped(|walker| {
+            let before = walker.condition(&mut branch.cond);
+            walker.visit_block_mut(&mut branch.then_branch);
+            before
+        });
+        if let Some((_, otherwise)) = &mut branch.else_branch {
+            self.visit_expr_mut(otherwise);
+        }
+        before
+    }
+
+    fn matching(&mut self, matching: &mut syn::ExprMatch) -> Vec<Stmt> {
+        let position = Position::matched_by(matching.arms.iter().map(|arm| &arm.pat));
+        let mut before = self.expr(&mut matching.expr, position);
+        for arm in &mut matching.arms {
+            self.scoped(|walker| {
+                walker.scope.bind_pattern(&arm.pat);
+                if let Some((_, guard)) = &mut arm.guard {
+                    // A guard may hold a `let`, so it cannot be wrapped in a block. Nor can a name in it be borrowed
+                    // earlier without moving, so the whole guard is prepared for with the scrutinee.
+                    before.extend(walker.condition(guard));
+                }
+                walker.visit_expr_mut(&mut arm.body);
+            });
+        }
+        before
+    }
+
+    fn statement(&mut self, statement: &mut Stmt) -> Vec<Stmt> {
+        match statement {
+            Stmt::Item(_) => Vec::new(),
+            Stmt::Expr(expr, _) => self.expr(expr, Position::Value),
+            Stmt::Local(local) => {
+                let mut before = Vec::new();
+                if let Some(init) = &mut local.init {
+                    before = self.expr(&mut init.expr, Position::matched_by([&local.pat]));
+                    init.diverge.iter_mut().for_each(|(_, otherwise)| self.visit_expr_mut(otherwise));
+                }
+                let may_be_absent = local.attrs.iter().any(|attribute| attribute.path().is_ident("cfg"));
+                crate::scope::bound_names(&local.pat).into_iter().for_each(|name| self.scope.bind(name, may_be_absent));
+                before
+            }
+            Stmt::Macro(syn::StmtMacro { attrs, mac, .. }) if is_acc(&mac.path) => {
+                let call = self.standalone(mac);
+                *statement = parse_quote!(#(#attrs)* #call;);
+                Vec::new()
+            }
+            Stmt::Macro(syn::StmtMacro { mac, .. }) => {
+                let before = host_use::prepare(&self.scope, &parse_quote!(#mac), Position::Value);
+                if host_use::standard_name(mac).is_none() {
+                    bare_names(mac.tokens.clone()).into_iter().for_each(|name| self.scope.bind(name, true));
+                }
+                before
+            }
+        }
+    }
+
+    fn standalone(&mut self, invocation: &syn::Macro) -> Expr {
+        match invocation.parse_body::<Directive>() {
+            Ok(Directive { kind: Kind::Wait, .. }) => return parse_quote!(::accrt::wait()),
+            Ok(Directive { kind, span, .. }) => {
+                let mend = format!("write `#[acc({} ..)]` before the code that it applies to", kind.name());
+                self.errors.add_at(span, with_help(format!("`{}` cannot stand alone", kind.name()), mend));
+            }
+            Err(error) => self.errors.push(error),
+        }
+        parse_quote!(())
+    }
+
+    /// After an error `expr` stays as plain Rust, so that rustc adds no errors of its own making.
+    fn directive(&mut self, attribute: &Attribute, expr: &mut Expr) {
+        let expanded = attribute.parse_args::<Directive>().and_then(|directive| match (directive.kind, &mut *expr) {
+            (Kind::Data, _) => Ok(Some(self.data_region(&directive, attribute, expr))),
+            (Kind::ParallelLoop, Expr::ForLoop(source)) => self.parallel_loop(&directive, source),
+            (Kind::ParallelLoop, _) => Err(syn::Error::new(directive.span, "`parallel loop` goes on a `for` loop")),
+            (Kind::Wait, _) => Err(syn::Error::new(directive.span, with_help("`wait` stands alone", "write `acc!(wait);`"))),
+        });
+        match expanded {
+            Ok(Some(expansion)) => *expr = expansion,
+            Ok(None) => Forget.visit_expr_mut(expr),
+            Err(error) => {
+                self.errors.push(error);
+                Forget.visit_expr_mut(expr);
+            }
+        }
+    }
+
+    fn data_region(&mut self, directive: &Directive, attribute: &Attribute, body: &mut Expr) -> Expr {
+        Awaits(self.errors).visit_expr(body);
+        let surroundings = Surroundings { region: quote!(#attribute #body), local_macros: &self.local_macros };
+        let clauses = region::open(directive, &mut self.scope, Some(&surroundings));
+        let others = take_other_attributes(attributes(body).expect("it had a directive"));
+        let before = self.expr(body, Position::Value);
+        let region = hidden("region");
+        parse_quote!(#(#others)* { let #region = ::accrt::__private::Region; #clauses #(#before)* #body })
+    }
+
+    fn parallel_loop(&mut self, directive: &Directive, source: &mut syn::ExprForLoop) -> syn::Result<Option<Expr>> {
+        if let Some(second) = source.attrs.iter().find(|attribute| is_acc(attribute.path())) {
+            let message = with_help("`parallel loop` must be the last directive on its loop", "put `data` above it");
+            return Err(syn::Error::new_spanned(second, message));
+        }
+        let nest = Nest::parse(source, directive.collapse.unwrap_or(1))?;
+        let Some(lowered) = lower::lower(&self.name, directive, &nest, &self.scope, self.errors) else { return Ok(None) };
+        let clauses = region::open(directive, &mut self.scope, None);
+        let (launch, others) = (expand::launch(&nest, lowered, &self.scope), &source.attrs);
+        Ok(Some(parse_quote!(#(#others)* { #clauses #launch })))
+    }
+}
+
+fn take_other_attributes(attrs: &mut Vec<Attribute>) -> Vec<Attribute> {
+    let is_other = |attribute: &mut Attribute| matches!(attribute.style, syn::AttrStyle::Outer) && !is_acc(attribute.path());
+    attrs.extract_if(.., is_other).collect()
+}
+
+/// The names that a macro could bind: those that it is handed with nothing to show that they are expressions.
+fn bare_names(tokens: TokenStream) -> Vec<String> {
+    let tokens: Vec<_> = tokens.into_iter().collect();
+    let names = tokens.iter().enumerate().flat_map(|(at, token)| match (token, tokens.get(at + 1)) {
+        (TokenTree::Group(group), _) => bare_names(group.stream()),
+        (TokenTree::Ident(_), Some(TokenTree::Group(next))) if next.delimiter() == Delimiter::Bracket => Vec::new(),
+        (TokenTree::Ident(_), Some(TokenTree::Punct(next))) if next.as_char() == '.' => Vec::new(),
+        (TokenTree::Ident(name), _) if name != "self" => vec![name.unraw().to_string()],
+        _ => Vec::new(),
+    });
+    names.collect()
+}
+
+impl VisitMut for Walker<'_> {
+    fn visit_block_mut(&mut self, block: &mut Block) {
+        self.scoped(|walker| {
+            walker.scope.open_block(block.stmts.iter().map(ToTokens::to_token_stream));
+            for mut statement in mem::take(&mut block.stmts) {
+                block.stmts.extend(walker.statement(&mut statement));
+                block.stmts.push(statement);
+                walker.scope.finish_statement();
+            }
+        });
+    }
+
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        let before = self.expr(expr, Position::Value);
+        if !before.is_empty() {
+            *expr = parse_quote!({ #(#before)* #expr });
+        }
+    }
+
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+}
+
+/// A suspended future can be leaked, and its guards with it, which would leave dangling entries in the table.
+struct Awaits<'a>(&'a mut Errors);
+
+impl Visit<'_> for Awaits<'_> {
+    fn visit_expr_await(&mut self, expr: &syn::ExprAwait) {
+        let mend = "end the region first, or keep the data in an `accrt::Array`, which needs no region";
+        self.0.add(expr.await_token, with_help("a `data` region cannot stay open across `.await`", mend));
+    }
+
+    fn visit_expr_async(&mut self, _: &syn::ExprAsync) {}
+}
+
+/// Removes the directives under one that was refused.
+struct Forget;
+
+impl VisitMut for Forget {
+    fn visit_attributes_mut(&mut self, attrs: &mut Vec<Attribute>) {
+        attrs.retain(|attribute| !is_acc(attribute.path()));
+    }
+
+    fn visit_macro_mut(&mut self, invocation: &mut syn::Macro) {
+        if is_acc(&invocation.path) {
+            *invocation = parse_quote!(::core::assert!(true));
+        }
+    }
+
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+}
+
+/// Reports the directives that are left after the walk.
+struct Strays<'a>(&'a mut Errors);
+
+impl VisitMut for Strays<'_> {
+    fn visit_attributes_mut(&mut self, attrs: &mut Vec<Attribute>) {
+        for stray in attrs.extract_if(.., |attribute| is_acc(attribute.path())) {
+            let mend = "`parallel loop` goes on a `for` loop, and `data` on a block, a loop, an `if` or a `match`";
+            self.0.add(stray, with_help("a directive cannot go here", mend));
+        }
+    }
+
+    fn visit_macro_mut(&mut self, invocation: &mut syn::Macro) {
+        if let Some(stray) = has_directive(invocation.tokens.clone()) {
+            let mend = "move the loop out of the macro, or into a function of its own";
+            self.0.add(stray, with_help("`offload` cannot see a directive inside a macro's arguments", mend));
+        }
+    }
+
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+}

@@ -1,0 +1,316 @@
+//! Works out what a piece of host code does with the mapped variables, and the calls that must go before it.
+
+use crate::path::{VariablePath, format_arguments, mentions, unwrapped};
+use crate::region::hidden;
+use crate::scope::{Mapping, Scope, bound_names};
+use accrt_kernels::operations::Operation;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::punctuated::Punctuated;
+use syn::spanned::Spanned;
+use syn::visit::{self, Visit};
+use syn::{BinOp, Expr, Lit, Pat, Stmt, Token};
+
+/// Methods of slices and `Vec`s that never look at the elements.
+const SIZE_METHODS: [&str; 4] = ["len", "is_empty", "capacity", "shape"];
+
+/// Methods of slices, `Vec`s and numbers that take `&self` or a copy, beside those that kernels know.
+const READING_METHODS: [&str; 27] = [
+    "as_ptr", "as_ref", "as_slice", "binary_search", "chunks", "chunks_exact", "clone", "cmp", "contains", "ends_with",
+    "eq", "first", "get", "is_sorted", "iter", "last", "ne", "par_iter", "partial_cmp", "split_at", "starts_with",
+    "to_le_bytes", "to_owned", "to_string", "to_vec", "total_cmp", "windows",
+];
+
+/// Standard macros that take all of their arguments by shared reference.
+const FORMATTING_MACROS: [&str; 16] = [
+    "assert", "assert_eq", "assert_ne", "debug_assert", "debug_assert_eq", "debug_assert_ne", "eprint", "eprintln",
+    "format", "format_args", "panic", "print", "println", "todo", "unimplemented", "unreachable",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Use {
+    None,
+    Read,
+    /// Anything else: it may be written, moved or freed.
+    Lend,
+}
+
+/// How an expression is used by the one around it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Position {
+    /// An element is copied, but a whole variable is moved or reborrowed.
+    Value,
+    Shared,
+    Mutable,
+}
+
+impl Position {
+    /// That of an expression which `patterns` are matched against.
+    pub fn matched_by<'a>(patterns: impl IntoIterator<Item = &'a Pat>) -> Position {
+        let borrows = patterns.into_iter().any(|pattern| mentions(pattern.to_token_stream(), "ref") > 0);
+        if borrows { Position::Mutable } else { Position::Value }
+    }
+}
+
+/// The statements that make it safe to evaluate `expr` on the host.
+pub fn prepare(scope: &Scope, expr: &Expr, position: Position) -> Vec<Stmt> {
+    if scope.mappings().is_empty() {
+        return Vec::new();
+    }
+    let line = expr.span().start().line as u32;
+    if let Some(exchange) = exchange(scope, expr, line) {
+        return vec![exchange];
+    }
+    let mut finder = Finder { scope, uses: vec![Use::None; scope.mappings().len()], shadowed: Vec::new(), moves: false };
+    finder.expr(expr, position);
+    let calls = scope.mappings().iter().zip(finder.uses).map(|(mapping, used)| call(scope, mapping, used, line));
+    calls.flatten().map(|call| syn::parse_quote!(#call;)).collect()
+}
+
+/// For a directive that names `variable`: what must run first, and an `Option` of the guard that it has already.
+pub fn guard_or_release(scope: &Scope, variable: &VariablePath) -> (TokenStream, TokenStream) {
+    match scope.guard(variable) {
+        Some(guard) => (quote!(), quote!(::core::option::Option::Some(&#guard))),
+        // Where a macro may have rebound the name, a guard must let go of what may be this same variable.
+        None => {
+            let release = prepare(scope, &variable.expr, Position::Value);
+            (quote!(#(#release)*), quote!(::core::option::Option::None))
+        }
+    }
+}
+
+fn call(scope: &Scope, mapping: &Mapping, used: Use, line: u32) -> Option<TokenStream> {
+    let Mapping { guard, variable: VariablePath { expr, .. }, .. } = mapping;
+    match used {
+        Use::None => None,
+        // An inner clause on the same variable shares its entry, and stands for both.
+        _ if scope.is_certain(mapping) && scope.guard(&mapping.variable) != Some(guard) => None,
+        Use::Read if scope.is_certain(mapping) => {
+            let borrowed = hidden("variable");
+            Some(quote!({ #guard.read(); let #borrowed = &#expr; unsafe { #guard.reclaim(#borrowed) } }))
+        }
+        Use::Read | Use::Lend => Some(quote!(#guard.lend(#line))),
+    }
+}
+
+/// Recognises `swap(&mut a, &mut b)` and `(a, b) = (b, a)` on two mapped variables.
+fn exchange(scope: &Scope, expr: &Expr, line: u32) -> Option<Stmt> {
+    let guards = |pair: &Punctuated<Expr, Token![,]>| {
+        let guard = |expr: &Expr| match unwrapped(expr) {
+            Expr::Reference(reference) => scope.guard(&VariablePath::of(&reference.expr)?),
+            other => scope.guard(&VariablePath::of(other)?),
+        };
+        let guards: Vec<_> = pair.iter().map(guard).collect::<Option<_>>()?;
+        <[_; 2]>::try_from(guards).ok().filter(|[first, second]| first != second)
+    };
+    match unwrapped(expr) {
+        Expr::Call(call) => {
+            let Expr::Path(function) = &*call.func else { return None };
+            function.path.segments.last().filter(|last| last.ident == "swap")?;
+            let ([first, second], arguments) = (guards(&call.args)?, &call.args);
+            let named = hidden("swap");
+            // The call that never runs gives a generic function its type arguments.
+            Some(syn::parse_quote!({
+                let #named = #function;
+                if false { #named(#arguments); }
+                #first.exchange(&#second, ::accrt::__private::is_std_swap(&#named), #line);
+            }))
+        }
+        Expr::Assign(assign) => {
+            let (Expr::Tuple(left), Expr::Tuple(right)) = (&*assign.left, &*assign.right) else { return None };
+            let [first, second] = guards(&left.elems)?;
+            let crossed = left.elems.iter().eq(right.elems.iter().rev());
+            crossed.then(|| syn::parse_quote!(#first.exchange(&#second, true, #line);))
+        }
+        _ => None,
+    }
+}
+
+struct Finder<'a> {
+    scope: &'a Scope,
+    /// One for each of the scope's mappings.
+    uses: Vec<Use>,
+    /// Names bound inside the code that is being searched.
+    shadowed: Vec<String>,
+    /// Inside a `move` closure, where naming a variable takes it.
+    moves: bool,
+}
+
+impl Finder<'_> {
+    /// Records a use of `place`. `classify` is told whether that is a mapped variable itself, not something around one.
+    fn record(&mut self, place: &VariablePath, classify: impl Fn(bool) -> Use) {
+        if place.root_name().is_some_and(|name| self.shadowed.contains(&name)) {
+            return;
+        }
+        for (mapping, used) in self.scope.mappings().iter().zip(&mut self.uses) {
+            if self.scope.is_visible(mapping) && (place.holds(&mapping.variable) || mapping.variable.holds(place)) {
+                *used = (*used).max(if self.moves { Use::Lend } else { classify(*place == mapping.variable) });
+            }
+        }
+    }
+
+    fn read_by_name(&mut self, name: &str) {
+        if let Some(place) = syn::parse_str(name).ok().and_then(|expr| VariablePath::of(&expr)) {
+            self.record(&place, |_| Use::Read);
+        }
+    }
+
+    fn expr(&mut self, expr: &Expr, position: Position) {
+        if let Some(place) = VariablePath::of(expr) {
+            return self.record(&place, |_| if position == Position::Shared { Use::Read } else { Use::Lend });
+        }
+        match unwrapped(expr) {
+            Expr::Index(index) => {
+                self.expr(&index.expr, if position == Position::Mutable { position } else { Position::Shared });
+                self.visit_expr(&index.index);
+            }
+            Expr::Field(field) => self.expr(&field.base, position),
+            Expr::Unary(unary) if matches!(unary.op, syn::UnOp::Deref(_)) => self.expr(&unary.expr, position),
+            Expr::Reference(reference) if reference.mutability.is_none() => self.expr(&reference.expr, Position::Shared),
+            Expr::Reference(syn::ExprReference { expr, .. }) | Expr::RawAddr(syn::ExprRawAddr { expr, .. }) => {
+                self.expr(expr, Position::Mutable);
+            }
+            Expr::Assign(assign) => {
+                self.expr(&assign.left, Position::Mutable);
+                self.visit_expr(&assign.right);
+            }
+            Expr::Binary(binary) => {
+                let (left, right) = operand_positions(&binary.op);
+                self.expr(&binary.left, left);
+                self.expr(&binary.right, right);
+            }
+            // As the left side of an assignment, these hold places.
+            Expr::Tuple(syn::ExprTuple { elems, .. })
+            | Expr::Array(syn::ExprArray { elems, .. })
+            | Expr::Call(syn::ExprCall { args: elems, .. })
+                if position == Position::Mutable =>
+            {
+                elems.iter().for_each(|element| self.expr(element, position));
+                visit::visit_expr(self, expr);
+            }
+            Expr::Struct(literal) if position == Position::Mutable => {
+                literal.fields.iter().for_each(|field| self.expr(&field.expr, position));
+                visit::visit_expr(self, expr);
+            }
+            Expr::MethodCall(call) => self.method_call(call),
+            Expr::Let(binding) => self.expr(&binding.expr, Position::matched_by([&*binding.pat])),
+            Expr::Match(matching) => {
+                self.expr(&matching.expr, Position::matched_by(matching.arms.iter().map(|arm| &arm.pat)));
+                matching.arms.iter().for_each(|arm| self.under([&arm.pat], false, |finder| finder.visit_arm(arm)));
+            }
+            Expr::ForLoop(source) => {
+                source.attrs.iter().for_each(|attribute| self.visit_attribute(attribute));
+                self.visit_expr(&source.expr);
+                self.under([&*source.pat], false, |finder| finder.visit_block(&source.body));
+            }
+            Expr::Closure(closure) => {
+                self.under(&closure.inputs, closure.capture.is_some(), |finder| finder.visit_expr(&closure.body));
+            }
+            Expr::Async(block) => self.under([], block.capture.is_some(), |finder| finder.visit_block(&block.block)),
+            other => visit::visit_expr(self, other),
+        }
+    }
+
+    fn under<'p>(&mut self, patterns: impl IntoIterator<Item = &'p Pat>, moves: bool, search: impl FnOnce(&mut Self)) {
+        let (names, moved) = (self.shadowed.len(), self.moves);
+        self.shadowed.extend(patterns.into_iter().flat_map(bound_names));
+        self.moves |= moves;
+        search(self);
+        self.shadowed.truncate(names);
+        self.moves = moved;
+    }
+
+    fn method_call(&mut self, call: &syn::ExprMethodCall) {
+        let name = call.method.to_string();
+        let only_size = SIZE_METHODS.contains(&name.as_str());
+        let reads =
+            only_size || READING_METHODS.contains(&name.as_str()) || Operation::method(&name, call.args.len() + 1).is_some();
+        match VariablePath::of(&call.receiver) {
+            // A method of a struct that holds a mapped variable may do anything, whatever its name.
+            Some(place) => self.record(&place, |is_variable| match is_variable {
+                true if only_size => Use::None,
+                true if reads => Use::Read,
+                _ => Use::Lend,
+            }),
+            None => self.expr(&call.receiver, if reads { Position::Value } else { Position::Mutable }),
+        }
+        call.args.iter().for_each(|argument| self.visit_expr(argument));
+    }
+
+    /// Looks into a standard macro. `None` if it is any other, or does not parse.
+    fn standard_macro(&mut self, invocation: &syn::Macro) -> Option<()> {
+        let name = standard_name(invocation)?;
+        let tokens = &invocation.tokens;
+        if name == "vec" || name == "dbg" {
+            self.visit_expr(&syn::parse2(quote!([#tokens])).ok()?);
+            return Some(());
+        }
+        let arguments = invocation.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).ok()?;
+        for (at, argument) in arguments.iter().enumerate() {
+            match unwrapped(argument) {
+                Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) => {
+                    format_arguments(&text.value()).for_each(|name| self.read_by_name(name));
+                }
+                destination if at == 0 && name.starts_with("write") => self.expr(destination, Position::Mutable),
+                Expr::Assign(named) if matches!(*named.left, Expr::Path(_)) => self.expr(&named.right, Position::Shared),
+                other => self.expr(other, Position::Shared),
+            }
+        }
+        Some(())
+    }
+}
+
+/// The name of a standard macro that is looked into.
+pub fn standard_name(invocation: &syn::Macro) -> Option<String> {
+    let segments: Vec<_> = invocation.path.segments.iter().map(|segment| segment.ident.to_string()).collect();
+    let (name, prefix) = segments.split_last()?;
+    let is_known = FORMATTING_MACROS.contains(&name.as_str()) || ["write", "writeln", "vec", "dbg"].contains(&name.as_str());
+    (is_known && prefix.iter().all(|segment| segment == "std" || segment == "core")).then(|| name.clone())
+}
+
+fn operand_positions(operator: &BinOp) -> (Position, Position) {
+    match operator {
+        BinOp::Eq(_) | BinOp::Ne(_) | BinOp::Lt(_) | BinOp::Le(_) | BinOp::Gt(_) | BinOp::Ge(_) => {
+            (Position::Shared, Position::Shared)
+        }
+        _ if operator.to_token_stream().to_string().ends_with('=') => (Position::Mutable, Position::Value),
+        _ => (Position::Value, Position::Value),
+    }
+}
+
+impl Visit<'_> for Finder<'_> {
+    fn visit_expr(&mut self, expr: &Expr) {
+        self.expr(expr, Position::Value);
+    }
+
+    fn visit_block(&mut self, block: &syn::Block) {
+        self.under([], false, |finder| visit::visit_block(finder, block));
+    }
+
+    fn visit_local(&mut self, local: &syn::Local) {
+        if let Some(init) = &local.init {
+            self.expr(&init.expr, Position::matched_by([&local.pat]));
+            init.diverge.iter().for_each(|(_, otherwise)| self.visit_expr(otherwise));
+        }
+        // A `let` that may be configured away shadows nothing for certain.
+        if local.attrs.is_empty() {
+            self.shadowed.extend(bound_names(&local.pat));
+        }
+    }
+
+    fn visit_item(&mut self, _: &syn::Item) {}
+
+    fn visit_macro(&mut self, invocation: &syn::Macro) {
+        if !crate::function::is_acc(&invocation.path) && self.standard_macro(invocation).is_none() {
+            self.uses.fill(Use::Lend);
+        }
+    }
+
+    /// A directive's clauses hold expressions too.
+    fn visit_attribute(&mut self, attribute: &syn::Attribute) {
+        let names = self.scope.mappings().iter().filter_map(|mapping| mapping.variable.root_name());
+        for name in names.filter(|name| mentions(attribute.to_token_stream(), name) > 0) {
+            self.read_by_name(&name);
+        }
+    }
+}

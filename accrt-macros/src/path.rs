@@ -1,0 +1,96 @@
+//! The way to a variable or one of its fields: `a`, `self.grid.now`, `*total`.
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
+use std::fmt;
+use syn::ext::IdentExt;
+use syn::{Expr, ExprPath, Member, UnOp};
+
+/// Two are equal if they differ only in dereferences, which Rust inserts by itself as well.
+#[derive(Clone)]
+pub struct VariablePath {
+    /// As the user wrote it.
+    pub expr: Expr,
+    pub root: ExprPath,
+    fields: Vec<Member>,
+}
+
+/// Looks through parentheses, and through the invisible ones around a macro's argument.
+pub fn unwrapped(expr: &Expr) -> &Expr {
+    match expr {
+        Expr::Paren(inner) => unwrapped(&inner.expr),
+        Expr::Group(inner) => unwrapped(&inner.expr),
+        other => other,
+    }
+}
+
+impl VariablePath {
+    pub fn of(expr: &Expr) -> Option<VariablePath> {
+        let (mut fields, mut rest) = (Vec::new(), expr);
+        let root = loop {
+            rest = match unwrapped(rest) {
+                Expr::Path(root) => break root.clone(),
+                Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => &unary.expr,
+                Expr::Field(field) => {
+                    fields.insert(0, field.member.clone());
+                    &field.base
+                }
+                _ => return None,
+            };
+        };
+        Some(VariablePath { expr: unwrapped(expr).clone(), root, fields })
+    }
+
+    /// The root's name, if it could be a local variable.
+    pub fn root_name(&self) -> Option<String> {
+        self.root.path.get_ident().filter(|_| self.root.qself.is_none()).map(|ident| ident.unraw().to_string())
+    }
+
+    /// Whether it is a name and nothing more.
+    pub fn is_bare(&self) -> bool {
+        matches!(self.expr, Expr::Path(_))
+    }
+
+    /// Whether `other` is this place or a part of it.
+    pub fn holds(&self, other: &VariablePath) -> bool {
+        let same_root = self.root == other.root || (self.root_name().is_some() && self.root_name() == other.root_name());
+        same_root && other.fields.starts_with(&self.fields)
+    }
+}
+
+impl PartialEq for VariablePath {
+    fn eq(&self, other: &Self) -> bool {
+        self.holds(other) && other.holds(self)
+    }
+}
+
+impl fmt::Display for VariablePath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&compact(&self.expr))
+    }
+}
+
+/// Tokens as text, without the spaces that printing puts between them.
+pub fn compact(tokens: impl ToTokens) -> String {
+    tokens.into_token_stream().to_string().replace(" as ", "\0").replace([' ', '\n'], "").replace('\0', " as ")
+}
+
+/// How often `name` occurs in `tokens`, counting words inside string literals, which may be format arguments.
+pub fn mentions(tokens: TokenStream, name: &str) -> usize {
+    let count = |token| match token {
+        TokenTree::Ident(ident) => usize::from(ident.unraw() == name),
+        TokenTree::Group(group) => mentions(group.stream(), name),
+        TokenTree::Literal(literal) => match syn::Lit::new(literal) {
+            syn::Lit::Str(text) => format_arguments(&text.value()).filter(|word| *word == name).count(),
+            _ => 0,
+        },
+        TokenTree::Punct(_) => 0,
+    };
+    tokens.into_iter().map(count).sum()
+}
+
+/// The words between braces in a format string.
+pub fn format_arguments(text: &str) -> impl Iterator<Item = &str> {
+    let placeholders = text.split('{').skip(1).filter_map(|rest| rest.split_once('}'));
+    placeholders.flat_map(|(inside, _)| inside.split(|letter: char| letter.is_ascii_punctuation() && letter != '_')).map(str::trim)
+}

@@ -1,0 +1,152 @@
+//! What names mean at a point in the function: which are bound, and which variables open regions have mapped.
+
+use crate::path::VariablePath;
+use proc_macro2::TokenStream;
+use syn::ext::IdentExt;
+use syn::visit::Visit;
+use syn::{Ident, Pat};
+
+struct Binding {
+    name: String,
+    /// A macro was handed the name, and may or may not have bound it anew.
+    doubtful: bool,
+    /// How many loops and closures are around it.
+    repeats: usize,
+    /// How many blocks are open where it is in scope, the innermost being the one that it dies with.
+    blocks: usize,
+}
+
+/// A variable of an open `data` clause.
+#[derive(Clone)]
+pub struct Mapping {
+    pub variable: VariablePath,
+    /// The local that holds the clause's `Mapped`.
+    pub guard: Ident,
+    /// The position of its root in the bindings; `None` for a `static` or a `const`.
+    binding: Option<usize>,
+}
+
+#[derive(Default)]
+pub struct Scope {
+    bindings: Vec<Binding>,
+    mappings: Vec<Mapping>,
+    /// Mappings before this one are outside the closure, or the like, that is being expanded.
+    floor: usize,
+    repeats: usize,
+    /// For each open block, its statement that is being expanded and those after it, as written.
+    remaining: Vec<Vec<TokenStream>>,
+}
+
+/// A state to go back to.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    bindings: usize,
+    mappings: usize,
+    floor: usize,
+    repeats: usize,
+    blocks: usize,
+}
+
+/// The names that a pattern binds. A constant in it looks the same, and is counted too.
+pub fn bound_names(pattern: &Pat) -> Vec<String> {
+    struct Names(Vec<String>);
+    impl Visit<'_> for Names {
+        fn visit_pat_ident(&mut self, pattern: &syn::PatIdent) {
+            self.0.push(pattern.ident.unraw().to_string());
+            syn::visit::visit_pat_ident(self, pattern);
+        }
+
+        fn visit_type(&mut self, _: &syn::Type) {}
+    }
+    let mut names = Names(Vec::new());
+    names.visit_pat(pattern);
+    names.0
+}
+
+impl Scope {
+    pub fn mark(&self) -> Mark {
+        let (bindings, mappings, blocks) = (self.bindings.len(), self.mappings.len(), self.remaining.len());
+        Mark { bindings, mappings, floor: self.floor, repeats: self.repeats, blocks }
+    }
+
+    pub fn restore(&mut self, mark: Mark) {
+        self.bindings.truncate(mark.bindings);
+        self.mappings.truncate(mark.mappings);
+        self.remaining.truncate(mark.blocks);
+        (self.floor, self.repeats) = (mark.floor, mark.repeats);
+    }
+
+    pub fn open_block(&mut self, statements: impl DoubleEndedIterator<Item = TokenStream>) {
+        self.remaining.push(statements.rev().collect());
+    }
+
+    pub fn finish_statement(&mut self) {
+        self.remaining.last_mut().map(Vec::pop);
+    }
+
+    /// What follows may run more than once.
+    pub fn enter_repetition(&mut self) {
+        self.repeats += 1;
+    }
+
+    /// What follows cannot use the guards of the open regions.
+    pub fn hide_mappings(&mut self) {
+        self.floor = self.mappings.len();
+    }
+
+    /// Binds a name until the end of the innermost open block, or else until a [`Mark`] is restored.
+    pub fn bind(&mut self, name: String, doubtful: bool) {
+        self.bindings.push(Binding { name, doubtful, repeats: self.repeats, blocks: self.remaining.len() });
+    }
+
+    pub fn bind_pattern(&mut self, pattern: &Pat) {
+        bound_names(pattern).into_iter().for_each(|name| self.bind(name, false));
+    }
+
+    fn position(&self, variable: &VariablePath, counting_doubtful: bool) -> Option<usize> {
+        let name = variable.root_name()?;
+        self.bindings.iter().rposition(|binding| binding.name == name && (counting_doubtful || !binding.doubtful))
+    }
+
+    pub fn is_bound(&self, variable: &VariablePath) -> bool {
+        self.position(variable, true).is_some()
+    }
+
+    pub fn map(&mut self, variable: VariablePath, guard: Ident) {
+        self.mappings.push(Mapping { binding: self.position(&variable, true), variable, guard });
+    }
+
+    /// Hidden ones included, so that it can number a new guard.
+    pub fn mapping_count(&self) -> usize {
+        self.mappings.len()
+    }
+
+    /// Every mapping whose guard is in reach, shadowed or not.
+    pub fn mappings(&self) -> &[Mapping] {
+        &self.mappings[self.floor..]
+    }
+
+    /// Whether the name of the mapping's root certainly still means that root.
+    pub fn is_certain(&self, mapping: &Mapping) -> bool {
+        self.position(&mapping.variable, true) == mapping.binding
+    }
+
+    /// Whether the name of the mapping's root may still mean that root.
+    pub fn is_visible(&self, mapping: &Mapping) -> bool {
+        self.position(&mapping.variable, false) <= mapping.binding
+    }
+
+    /// The guard of the innermost clause on exactly this variable.
+    pub fn guard(&self, variable: &VariablePath) -> Option<&Ident> {
+        let mapping = self.mappings().iter().rfind(|mapping| mapping.variable == *variable)?;
+        self.is_certain(mapping).then_some(&mapping.guard)
+    }
+
+    /// The code that can run once the current statement has started and while `variable` lives, with that statement
+    /// itself; `None` if some of the code before it can run again too.
+    pub fn future(&self, variable: &VariablePath) -> Option<&[TokenStream]> {
+        let binding = &self.bindings[self.position(variable, true)?];
+        let block = &self.remaining[binding.blocks.max(1) - 1];
+        (!binding.doubtful && binding.repeats == self.repeats).then_some(block)
+    }
+}

@@ -1,0 +1,240 @@
+//! The array that keeps its device copy.
+
+use crate::Value;
+use crate::data::Resident;
+use crate::launch::flat_index;
+use std::alloc::Layout;
+use std::marker::PhantomData;
+use std::ops::{Index, IndexMut};
+use std::{fmt, slice};
+
+/// An owned, row-major array of one to four dimensions that stays on the device between loops, calls and threads.
+///
+/// Each side is allocated when it is first used. Host access brings the host copy up to date first, so it is always
+/// right; for many accesses, [`as_slice`](Self::as_slice) and [`as_mut_slice`](Self::as_mut_slice) check only once.
+///
+/// ```
+/// use accrt::Array;
+///
+/// #[accrt::offload]
+/// fn fill(table: &mut Array<usize, 2>) {
+///     let [rows, columns] = table.shape();
+///     #[acc(parallel loop collapse(2))]
+///     for j in 0..rows {
+///         for i in 0..columns {
+///             table[[j, i]] = j * i;
+///         }
+///     }
+/// }
+///
+/// let mut table = Array::zeros([10, 10]);
+/// fill(&mut table);
+/// assert_eq!(table[[6, 7]], 42);
+/// ```
+///
+/// [`zeros`](Self::zeros) and [`device_only`](Self::device_only) are `const`, so a global is one behind a lock:
+///
+/// ```
+/// static FIELD: std::sync::Mutex<accrt::Array<f32>> = std::sync::Mutex::new(accrt::Array::zeros(1024));
+/// ```
+pub struct Array<T, const D: usize = 1> {
+    resident: Resident,
+    shape: [usize; D],
+    element: PhantomData<T>,
+}
+
+/// The shape of an [`Array`]: `[usize; D]`, or a `usize` for one dimension.
+pub trait Extents<const D: usize>: Copy + sealed::LaidOutAsArray {}
+
+impl Extents<1> for usize {}
+impl<const D: usize> Extents<D> for [usize; D] {}
+
+mod sealed {
+    pub trait LaidOutAsArray {}
+    impl LaidOutAsArray for usize {}
+    impl<const D: usize> LaidOutAsArray for [usize; D] {}
+}
+
+/// A `const fn` cannot call a trait's method, so this converts by layout.
+const fn extents<const D: usize>(shape: impl Extents<D>) -> [usize; D] {
+    const { assert!(D >= 1 && D <= 4, "an `Array` has one to four dimensions") };
+    // SAFETY: the trait is sealed, and both of its implementers are laid out as `[usize; D]`.
+    unsafe { std::mem::transmute_copy(&shape) }
+}
+
+#[track_caller]
+const fn layout<T>(shape: &[usize]) -> Layout {
+    let (mut len, mut axis) = (1_usize, 0);
+    while axis < shape.len() {
+        len = len.saturating_mul(shape[axis]);
+        axis += 1;
+    }
+    match Layout::array::<T>(len) {
+        Ok(layout) => layout,
+        Err(_) => panic!("an `Array` of this shape would take more than `isize::MAX` bytes"),
+    }
+}
+
+impl<T: Value, const D: usize> Array<T, D> {
+    /// An array of zeros, or of `false`.
+    #[track_caller]
+    pub const fn zeros(shape: impl Extents<D>) -> Self {
+        let shape = extents(shape);
+        Array { resident: Resident::zeros(layout::<T>(&shape), false), shape, element: PhantomData }
+    }
+
+    /// An array of zeros that never takes host memory beside a GPU.
+    ///
+    /// Host code that indexes it panics, on every device. [`to_vec`](Self::to_vec) copies it out.
+    #[track_caller]
+    pub const fn device_only(shape: impl Extents<D>) -> Self {
+        let shape = extents(shape);
+        Array { resident: Resident::zeros(layout::<T>(&shape), true), shape, element: PhantomData }
+    }
+
+    /// The same elements in another shape. Nothing is copied.
+    ///
+    /// # Panics
+    ///
+    /// If the number of elements differs.
+    #[track_caller]
+    pub fn reshape<const E: usize>(self, shape: impl Extents<E>) -> Array<T, E> {
+        let shape = extents(shape);
+        let fits = layout::<T>(&shape).size() == self.len() * size_of::<T>();
+        assert!(fits, "an `Array` of shape {:?} cannot take the shape {shape:?}", self.shape);
+        Array { resident: self.resident, shape, element: PhantomData }
+    }
+
+    /// A copy of the elements, in row-major order.
+    pub fn to_vec(&self) -> Vec<T> {
+        let mut copy = vec![T::default(); self.len()];
+        // SAFETY: `copy` is zeroed, and of the array's size and type.
+        unsafe { self.resident.copy_into(copy.as_mut_ptr().cast()) };
+        copy
+    }
+
+    /// The elements, in row-major order.
+    ///
+    /// # Panics
+    ///
+    /// If the array is device-only.
+    #[track_caller]
+    pub fn as_slice(&self) -> &[T] {
+        // SAFETY: the host copy is current, and only a loop that holds `&mut self` can make it stale.
+        unsafe { slice::from_raw_parts(self.resident.readable().cast(), self.len()) }
+    }
+
+    /// The elements, in row-major order. The next loop that uses the array uploads what it needs again.
+    ///
+    /// # Panics
+    ///
+    /// If the array is device-only.
+    #[track_caller]
+    pub fn as_mut_slice(&mut self) -> &mut [T] {
+        // SAFETY: the host copy is current, and `&mut self` excludes every other use of it.
+        unsafe { slice::from_raw_parts_mut(self.resident.writable().cast(), self.len()) }
+    }
+}
+
+impl<T, const D: usize> Array<T, D> {
+    /// The extent of each dimension, outermost first.
+    pub const fn shape(&self) -> [usize; D] {
+        self.shape
+    }
+
+    /// The number of elements in all dimensions together.
+    pub fn len(&self) -> usize {
+        self.shape.iter().fold(1, |len, extent| len.wrapping_mul(*extent))
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub(crate) fn resident(&self) -> &Resident {
+        &self.resident
+    }
+}
+
+impl<T: Value> From<Vec<T>> for Array<T> {
+    /// Takes over the vector's memory as the host copy.
+    #[track_caller]
+    fn from(values: Vec<T>) -> Self {
+        Array { shape: [values.len()], resident: Resident::adopt(values.into_boxed_slice()), element: PhantomData }
+    }
+}
+
+impl<T: Value> FromIterator<T> for Array<T> {
+    #[track_caller]
+    fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
+        Array::from(Vec::from_iter(values))
+    }
+}
+
+impl<T: Value, const D: usize> Default for Array<T, D> {
+    /// An array with no elements.
+    #[track_caller]
+    fn default() -> Self {
+        Array::zeros([0; D])
+    }
+}
+
+impl<T: Value, const D: usize> Clone for Array<T, D> {
+    /// Copies by way of the host, so it panics for a device-only array.
+    #[track_caller]
+    fn clone(&self) -> Self {
+        Array::from(self.as_slice().to_vec()).reshape(self.shape)
+    }
+}
+
+impl<T: Value + PartialEq, const D: usize> PartialEq for Array<T, D> {
+    #[track_caller]
+    fn eq(&self, other: &Self) -> bool {
+        self.shape == other.shape && self.as_slice() == other.as_slice()
+    }
+}
+
+impl<T: Value + fmt::Debug, const D: usize> fmt::Debug for Array<T, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Array");
+        fields.field("shape", &self.shape);
+        match self.resident.is_device_only() {
+            true => fields.finish_non_exhaustive(),
+            false => fields.field("values", &self.as_slice()).finish(),
+        }
+    }
+}
+
+impl<T: Value, const D: usize> Index<[usize; D]> for Array<T, D> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, subscripts: [usize; D]) -> &T {
+        &self.as_slice()[flat_index(self.shape, subscripts)]
+    }
+}
+
+impl<T: Value, const D: usize> IndexMut<[usize; D]> for Array<T, D> {
+    #[inline]
+    fn index_mut(&mut self, subscripts: [usize; D]) -> &mut T {
+        let at = flat_index(self.shape, subscripts);
+        &mut self.as_mut_slice()[at]
+    }
+}
+
+impl<T: Value> Index<usize> for Array<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, at: usize) -> &T {
+        &self.as_slice()[at]
+    }
+}
+
+impl<T: Value> IndexMut<usize> for Array<T> {
+    #[inline]
+    fn index_mut(&mut self, at: usize) -> &mut T {
+        &mut self.as_mut_slice()[at]
+    }
+}

@@ -1,0 +1,171 @@
+//! The device's copy of one host allocation. All ranges are in bytes from the start of that allocation.
+
+use super::{Buffer, Label};
+use crate::device::Accelerator;
+use crate::error::Result;
+use crate::queue::Queue;
+use crate::stats;
+use accrt_kernels::footprint::hull;
+use rangemap::RangeSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// A window starts at a multiple of this, so that an element is as aligned in it as in a copy of the whole array.
+const WINDOW_ALIGNMENT: usize = 256;
+
+pub(super) struct Mirror {
+    bytes: usize,
+    window: Option<Window>,
+    /// Up to date on the device.
+    current: RangeSet<usize>,
+    /// The part of `current` that is stale on the host.
+    ahead: RangeSet<usize>,
+    /// The queue of a launch that wrote here and may have faulted.
+    suspect: Option<Arc<Queue>>,
+}
+
+/// The part of the allocation that has device memory.
+#[derive(Clone)]
+pub(super) struct Window {
+    pub buffer: Arc<Buffer>,
+    range: Range<usize>,
+}
+
+impl Window {
+    /// The device address of a byte, or where it would be if the window reached that far.
+    pub fn address(&self, offset: usize) -> u64 {
+        self.buffer.address.wrapping_add(offset as u64).wrapping_sub(self.range.start as u64)
+    }
+}
+
+/// What a launch or a clause wants of the device's copy.
+#[derive(Clone, Debug)]
+pub(super) struct Demand {
+    /// Must have device memory.
+    pub room: Range<usize>,
+    /// Must be current there, apart from `overwritten`.
+    pub data: Range<usize>,
+    pub overwritten: Range<usize>,
+}
+
+impl Mirror {
+    pub const fn new(bytes: usize) -> Mirror {
+        Mirror { bytes, window: None, current: RangeSet::new(), ahead: RangeSet::new(), suspect: None }
+    }
+
+    /// Meets `demand`, whose room must not be empty. A null `host` stands for zeros.
+    ///
+    /// # Safety
+    ///
+    /// `host` is null and the room is the whole allocation, or it is the host allocation, readable where the device
+    /// lacks data and writable where the device is ahead.
+    pub unsafe fn stage(
+        &mut self,
+        device: &'static dyn Accelerator,
+        host: *mut u8,
+        demand: &Demand,
+        label: Label,
+    ) -> Result<Window> {
+        let window = match &self.window {
+            Some(window) if hull(&window.range, &demand.room) == window.range => window.clone(),
+            // SAFETY: the caller's promise.
+            _ => unsafe { self.widen(device, host, &demand.room, label)? },
+        };
+        let Demand { data, overwritten, .. } = demand;
+        let needed = match overwritten.is_empty() {
+            true => [data.clone(), 0..0],
+            false => [data.start..overwritten.start, overwritten.end..data.end],
+        };
+        for range in needed.into_iter().filter(|range| !range.is_empty()) {
+            while let Some(gap) = self.current.gaps(&range).next() {
+                if host.is_null() {
+                    // SAFETY: the window holds the gap.
+                    unsafe { device.zero(window.address(gap.start), gap.len())? };
+                } else {
+                    // SAFETY: the window and the host allocation both hold the gap.
+                    unsafe { device.upload(window.address(gap.start), host.add(gap.start), gap.len())? };
+                    stats::BYTES_TO_DEVICE.add(gap.len());
+                }
+                self.current.insert(gap);
+            }
+        }
+        Ok(window)
+    }
+
+    /// Replaces the window by one that also holds `room`. It at least doubles, so that creeping growth stays linear.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::stage`].
+    unsafe fn widen(
+        &mut self,
+        device: &'static dyn Accelerator,
+        host: *mut u8,
+        room: &Range<usize>,
+        label: Label,
+    ) -> Result<Window> {
+        // SAFETY: a window that is not the whole allocation has a host side.
+        unsafe { self.download(host)? };
+        self.current.clear();
+        let old = self.window.take().map_or(room.clone(), |window| window.range);
+        let start = if room.start < old.start { room.start.min(old.start.saturating_sub(old.len())) } else { old.start };
+        let end = if room.end > old.end { room.end.max(old.end + old.len()).min(self.bytes) } else { old.end };
+        let range = start - start % WINDOW_ALIGNMENT..end;
+        let buffer = Arc::new(Buffer::allocate(device, range.len(), label)?);
+        Ok(self.window.insert(Window { buffer, range }).clone())
+    }
+
+    /// Records that a submitted launch writes within `range`, all of which it was given or overwrites.
+    pub fn mark_written(&mut self, range: Range<usize>, suspect: Option<&Arc<Queue>>) {
+        for set in [&mut self.current, &mut self.ahead] {
+            if !range.is_empty() && set.get(&range.start).is_none_or(|known| known.end < range.end) {
+                set.insert(range.clone());
+            }
+        }
+        if let Some(queue) = suspect {
+            self.suspect = Some(queue.clone());
+        }
+    }
+
+    pub fn is_ahead(&self) -> bool {
+        !self.ahead.is_empty()
+    }
+
+    /// Copies out what only the device has.
+    ///
+    /// # Safety
+    ///
+    /// `target` is as large as the allocation, and writable where the device is ahead.
+    pub unsafe fn copy_out(&self, target: *mut u8) -> Result<()> {
+        let Some(window) = &self.window else { return Ok(()) };
+        for range in self.ahead.iter() {
+            // SAFETY: the window holds whatever is ahead.
+            unsafe { window.buffer.device.download(target.add(range.start), window.address(range.start), range.len())? };
+            stats::BYTES_TO_HOST.add(range.len());
+        }
+        Ok(())
+    }
+
+    /// Brings the host up to date.
+    ///
+    /// # Safety
+    ///
+    /// `host` is the host allocation, writable where the device is ahead.
+    pub unsafe fn download(&mut self, host: *mut u8) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.copy_out(host)? };
+        self.ahead.clear();
+        Ok(())
+    }
+
+    /// The host, which is up to date, may now change anything. Returns whether the device thereby loses any data.
+    pub fn invalidate(&mut self) -> bool {
+        debug_assert!(!self.is_ahead());
+        !std::mem::take(&mut self.current).is_empty()
+    }
+
+    /// The queue that must be settled before anyone trusts what was downloaded.
+    pub fn take_suspect(&mut self) -> Option<Arc<Queue>> {
+        self.suspect.take()
+    }
+}

@@ -1,0 +1,36 @@
+//! Where each array's data is, and moving it to where it is needed.
+//!
+//! A [`mirror::Mirror`] is the one state machine: it knows which bytes of a host allocation are current on the
+//! device, and which only there. An `Array` owns one through [`Resident`]. A plain variable has one for as long as a
+//! `data` region maps it, in the thread's [`table`], or else for the length of one loop.
+
+mod buffer;
+mod mirror;
+mod operand;
+mod region;
+mod resident;
+mod table;
+mod variable;
+
+pub(crate) use buffer::Buffer;
+pub use operand::{Operand, Writable};
+pub use region::{Loans, Mapped, Region, Unshared, is_std_swap, rows};
+pub(crate) use resident::Resident;
+pub use table::Clause;
+pub use variable::{len, shape};
+
+use std::fmt;
+
+/// A variable, and the place in the source where a directive met it.
+#[derive(Clone, Copy, Debug)]
+pub struct Label {
+    pub name: &'static str,
+    pub file: &'static str,
+    pub line: u32,
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` at {}:{}", self.name, self.file, self.line)
+    }
+}

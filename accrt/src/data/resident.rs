@@ -1,0 +1,171 @@
+//! The storage of an `Array`: a host allocation made on first use, and its mirror.
+
+use super::Label;
+use super::mirror::{Demand, Mirror, Window};
+use crate::device::Accelerator;
+use crate::error::{OrPanic, Result};
+use crate::queue::Queue;
+use parking_lot::Mutex;
+use std::alloc::{self, Layout};
+use std::ops::Range;
+use std::panic::{Location, RefUnwindSafe};
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicPtr, AtomicU8, Ordering};
+
+/// What host code may do without taking the lock.
+const NOTHING: u8 = 0;
+const READ: u8 = 1;
+const WRITE: u8 = 2;
+
+pub struct Resident {
+    layout: Layout,
+    device_only: bool,
+    created: &'static Location<'static>,
+    /// Null while the host side is all zeros and has no memory. Set under the lock.
+    host: AtomicPtr<u8>,
+    access: AtomicU8,
+    mirror: Mutex<Mirror>,
+}
+
+// No panic leaves the mirror half updated.
+impl RefUnwindSafe for Resident {}
+impl std::panic::UnwindSafe for Resident {}
+
+impl Resident {
+    #[track_caller]
+    pub(crate) const fn zeros(layout: Layout, device_only: bool) -> Resident {
+        Resident {
+            layout,
+            device_only,
+            created: Location::caller(),
+            host: AtomicPtr::new(ptr::null_mut()),
+            access: AtomicU8::new(NOTHING),
+            mirror: Mutex::new(Mirror::new(layout.size())),
+        }
+    }
+
+    #[track_caller]
+    pub(crate) fn adopt<T: Copy>(values: Box<[T]>) -> Resident {
+        let mut resident = Resident::zeros(Layout::for_value(&*values), false);
+        *resident.host.get_mut() = Box::into_raw(values).cast();
+        resident
+    }
+
+    pub(crate) fn is_device_only(&self) -> bool {
+        self.device_only
+    }
+
+    /// The host copy, up to date.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn readable(&self) -> *const u8 {
+        self.for_host_code(READ)
+    }
+
+    /// The host copy, up to date and from now on the only one.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn writable(&mut self) -> *mut u8 {
+        self.for_host_code(WRITE)
+    }
+
+    #[inline]
+    #[track_caller]
+    fn for_host_code(&self, access: u8) -> *mut u8 {
+        if self.device_only {
+            self.refuse_host_access();
+        }
+        self.on_host(access == WRITE)
+    }
+
+    #[cold]
+    #[track_caller]
+    pub(super) fn refuse_host_access(&self) -> ! {
+        panic!(
+            "host code used the device-only array created at {}\n\
+             help: use it in a parallel loop that runs on the device, or copy it out with `to_vec()`",
+            self.created
+        )
+    }
+
+    /// The host copy, up to date. The caller must have exclusive use of the array in order to write.
+    #[inline]
+    pub(super) fn on_host(&self, writes: bool) -> *mut u8 {
+        let access = if writes { WRITE } else { READ };
+        if self.access.load(Ordering::Acquire) < access {
+            self.fetch(access);
+        }
+        self.host.load(Ordering::Relaxed)
+    }
+
+    #[cold]
+    fn fetch(&self, access: u8) {
+        let mut mirror = self.mirror.lock();
+        if self.host.load(Ordering::Relaxed).is_null() {
+            self.host.store(self.allocate(), Ordering::Relaxed);
+        }
+        // SAFETY: the allocation is this array's own. Nothing refers into it while the device is ahead, because a
+        // loop that writes the array borrows it mutably.
+        unsafe { mirror.download(self.host.load(Ordering::Relaxed)) }.or_panic();
+        if access == WRITE {
+            mirror.invalidate();
+        }
+        // Still under the lock, so that no other thread reads the output of a failed loop in the meantime.
+        mirror.take_suspect().inspect(|queue| queue.settle());
+        self.access.fetch_max(access, Ordering::Release);
+    }
+
+    fn allocate(&self) -> *mut u8 {
+        if self.layout.size() == 0 {
+            return ptr::without_provenance_mut(self.layout.align());
+        }
+        // SAFETY: the size is not zero.
+        let host = unsafe { alloc::alloc_zeroed(self.layout) };
+        let (bytes, created) = (self.layout.size(), self.created);
+        assert!(!host.is_null(), "out of host memory: the array created at {created} needs {bytes} bytes");
+        host
+    }
+
+    /// # Safety
+    ///
+    /// `target` is zeroed, writable, and of the array's size.
+    pub(crate) unsafe fn copy_into(&self, target: *mut u8) {
+        if self.device_only && self.host.load(Ordering::Relaxed).is_null() {
+            let mut mirror = self.mirror.lock();
+            // SAFETY: the caller's promise.
+            unsafe { mirror.copy_out(target) }.or_panic();
+            mirror.take_suspect().inspect(|queue| queue.settle());
+        } else {
+            // SAFETY: both allocations are of this size.
+            unsafe { target.copy_from_nonoverlapping(self.on_host(false), self.layout.size()) };
+        }
+    }
+
+    /// Meets `demand`, in device memory for the whole array, which must not be empty.
+    pub(super) fn stage(&self, device: &'static dyn Accelerator, demand: Demand, label: Label) -> Result<Window> {
+        let mut mirror = self.mirror.lock();
+        if self.access.load(Ordering::Relaxed) == WRITE {
+            self.access.store(READ, Ordering::Release);
+        }
+        let demand = Demand { room: 0..self.layout.size(), ..demand };
+        // SAFETY: the room is the whole allocation, and the host side is null or this array's own.
+        unsafe { mirror.stage(device, self.host.load(Ordering::Relaxed), &demand, label) }
+    }
+
+    pub(super) fn mark_written(&self, range: Range<usize>, suspect: Option<&Arc<Queue>>) {
+        self.mirror.lock().mark_written(range, suspect);
+        self.access.store(NOTHING, Ordering::Release);
+    }
+}
+
+impl Drop for Resident {
+    fn drop(&mut self) {
+        let host = *self.host.get_mut();
+        if !host.is_null() && self.layout.size() > 0 {
+            // SAFETY: it came from the global allocator with this layout.
+            unsafe { alloc::dealloc(host, self.layout) };
+        }
+        self.mirror.get_mut().take_suspect().inspect(|queue| queue.settle());
+    }
+}

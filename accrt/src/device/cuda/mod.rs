@@ -1,0 +1,210 @@
+//! An NVIDIA GPU, through the driver API. Everything runs in order on one stream.
+
+mod cache;
+mod function;
+mod lane;
+#[cfg(list_kernels)]
+mod listing;
+mod nvrtc;
+mod supply;
+
+pub(crate) use function::Variants;
+#[cfg(list_kernels)]
+pub(crate) use listing::list_kernel;
+pub(crate) use supply::check_kernel_supply;
+
+use super::{Accelerator, Lane};
+use crate::error::{Error, Result};
+use accrt_kernels::cuda::{MAX_REDUCING_BLOCKS, MAX_REDUCTIONS};
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
+use cudarc::driver::{DriverError, result};
+use parking_lot::Mutex;
+use std::ptr;
+
+const OLDEST_DRIVER: i32 = 12000;
+const OLDEST_ARCHITECTURE: u32 = 70;
+
+pub(crate) struct Cuda {
+    name: String,
+    /// The compute capability: 90 for `sm_90`.
+    architecture: u32,
+    multiprocessors: u32,
+    context: sys::CUcontext,
+    stream: sys::CUstream,
+    /// Accrt's own, so that keeping freed memory in it changes nothing for other libraries.
+    pool: sys::CUmemoryPool,
+    /// Where blocks leave their partial results. One kernel runs at a time, so all can share it.
+    partials: u64,
+    /// Those of threads that have ended. Pinning host memory for a new one is slow.
+    spare_mailboxes: Mutex<Vec<lane::Mailbox>>,
+}
+
+// SAFETY: the driver's handles may be used from any thread.
+unsafe impl Send for Cuda {}
+// SAFETY: as above.
+unsafe impl Sync for Cuda {}
+
+/// Names the step in which the driver failed.
+trait During<T> {
+    fn during(self, step: &str) -> Result<T>;
+}
+
+impl<T> During<T> for std::result::Result<T, DriverError> {
+    fn during(self, step: &str) -> Result<T> {
+        self.map_err(|error| Error::Device(format!("CUDA failed while {step}: {}", describe(error))))
+    }
+}
+
+fn describe(error: DriverError) -> String {
+    format!("{} ({:?})", error.error_string().map(|text| text.to_string_lossy()).unwrap_or_default(), error.0)
+}
+
+fn unavailable(cause: impl Into<String>, mend: &'static str) -> Error {
+    Error::Unavailable { cause: cause.into(), mend }
+}
+
+/// The newest CUDA that the driver runs, as 13000 for 13.0.
+fn driver_version() -> Result<i32> {
+    // SAFETY: loading the driver runs only its own initialisers.
+    if !unsafe { sys::is_culib_present() } {
+        return Err(unavailable("the NVIDIA driver (libcuda) was not found", "install it, or set ACC_DEVICE_TYPE=host"));
+    }
+    let mut version = 0;
+    // SAFETY: the driver is present, and the pointer is valid.
+    unsafe { sys::cuDriverGetVersion(&mut version) }.result().during("asking for its version")?;
+    Ok(version)
+}
+
+fn find_device(number: usize) -> Result<sys::CUdevice> {
+    const CHECK: &str = "check `nvidia-smi` and CUDA_VISIBLE_DEVICES, or set ACC_DEVICE_TYPE=host";
+    let version = driver_version()?;
+    let count = match result::init().and_then(|()| result::device::get_count()) {
+        Ok(0) | Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE)) => return Err(unavailable("no NVIDIA GPU was found", CHECK)),
+        Err(error) => return Err(unavailable(format!("the NVIDIA driver did not start: {}", describe(error)), CHECK)),
+        Ok(count) => count,
+    };
+    if version < OLDEST_DRIVER {
+        let cause = format!("the NVIDIA driver supports only CUDA {}.{}", version / 1000, version % 1000 / 10);
+        return Err(unavailable(cause, "update it to one for CUDA 12 or later"));
+    }
+    if number >= count as usize {
+        let cause = format!("there is no GPU number {number}, as the driver sees {count}");
+        return Err(unavailable(cause, "set ACC_DEVICE_NUM to a smaller number; they count from 0"));
+    }
+    result::device::get(number as i32).during("opening the GPU")
+}
+
+impl Cuda {
+    pub fn open(number: usize) -> Result<&'static Cuda> {
+        let device = find_device(number)?;
+        let cuda = Self::set_up(device, number).map_err(|error| {
+            unavailable(format!("GPU {number} cannot be used: {}", describe(error)), "check `nvidia-smi` for other users")
+        })?;
+        if cuda.architecture < OLDEST_ARCHITECTURE {
+            let cause = format!("the {} is sm_{}", cuda.name, cuda.architecture);
+            return Err(unavailable(cause, "use a GPU of sm_70 or later, or set ACC_DEVICE_TYPE=host"));
+        }
+        Ok(Box::leak(Box::new(cuda)))
+    }
+
+    fn set_up(device: sys::CUdevice, number: usize) -> std::result::Result<Cuda, DriverError> {
+        // SAFETY: `device` came from the driver, every handle is used after it is made, and all zeros is a valid
+        // `CUmemPoolProps`.
+        unsafe {
+            let attribute = |attribute| result::device::get_attribute(device, attribute).map(|value| value as u32);
+            let context = result::primary_ctx::retain(device)?;
+            result::ctx::set_current(context)?;
+
+            let mut properties: sys::CUmemPoolProps = std::mem::zeroed();
+            properties.allocType = sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED;
+            properties.location.type_ = sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE;
+            properties.location.id = number as i32;
+            let mut pool = ptr::null_mut();
+            sys::cuMemPoolCreate(&mut pool, &properties).result()?;
+            let mut keep_everything = u64::MAX;
+            let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+            sys::cuMemPoolSetAttribute(pool, threshold, (&raw mut keep_everything).cast()).result()?;
+
+            Ok(Cuda {
+                name: result::device::get_name(device)?,
+                architecture: 10 * attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
+                    + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+                multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+                context,
+                stream: result::stream::create(result::stream::StreamKind::NonBlocking)?,
+                pool,
+                partials: result::malloc_sync(MAX_REDUCTIONS * MAX_REDUCING_BLOCKS as usize * size_of::<u128>())?,
+                spare_mailboxes: Mutex::default(),
+            })
+        }
+    }
+
+    /// Makes the context current, on a new thread or after another library has changed it.
+    fn bind(&self) -> Result<()> {
+        // SAFETY: the context is retained for good.
+        unsafe { result::ctx::set_current(self.context) }.during("selecting the GPU")
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        self.bind()?;
+        // SAFETY: the stream is never destroyed.
+        unsafe { result::stream::synchronize(self.stream) }.during("running queued work")
+    }
+
+    fn allocate_from_pool(&self, bytes: usize) -> Result<Option<u64>> {
+        let mut address = 0;
+        // SAFETY: the handles are live, and the pointer is valid.
+        match unsafe { sys::cuMemAllocFromPoolAsync(&mut address, bytes, self.pool, self.stream) } {
+            CUresult::CUDA_ERROR_OUT_OF_MEMORY => Ok(None),
+            status => status.result().during("allocating memory").map(|()| Some(address)),
+        }
+    }
+}
+
+impl Accelerator for Cuda {
+    fn name(&self) -> String {
+        self.name.clone()
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Option<u64>> {
+        self.bind()?;
+        if let Some(address) = self.allocate_from_pool(bytes)? {
+            return Ok(Some(address));
+        }
+        // Memory that queued work has yet to free, or that the pool holds in pieces, may be enough.
+        self.synchronize()?;
+        // SAFETY: the pool is live.
+        unsafe { sys::cuMemPoolTrimTo(self.pool, 0) }.result().during("releasing memory")?;
+        self.allocate_from_pool(bytes)
+    }
+
+    unsafe fn free(&self, address: u64, _bytes: usize) {
+        // This fails only if the context is broken, which the next wait reports, or if the process is exiting.
+        // SAFETY: the caller's promise; the stream frees it after the work that is already queued.
+        let _ = self.bind().map(|()| unsafe { result::free_async(address, self.stream) });
+    }
+
+    unsafe fn upload(&self, target: u64, source: *const u8, bytes: usize) -> Result<()> {
+        self.bind()?;
+        // SAFETY: the caller's promise, and the copy is over before this returns.
+        unsafe { sys::cuMemcpyHtoDAsync_v2(target, source.cast(), bytes, self.stream) }.result().during("uploading")?;
+        self.synchronize()
+    }
+
+    unsafe fn download(&self, target: *mut u8, source: u64, bytes: usize) -> Result<()> {
+        self.bind()?;
+        // SAFETY: the caller's promise, and the copy is over before this returns.
+        unsafe { sys::cuMemcpyDtoHAsync_v2(target.cast(), source, bytes, self.stream) }.result().during("downloading")?;
+        self.synchronize()
+    }
+
+    unsafe fn zero(&self, target: u64, bytes: usize) -> Result<()> {
+        self.bind()?;
+        // SAFETY: the caller's promise.
+        unsafe { result::memset_d8_async(target, 0, bytes, self.stream) }.during("clearing memory")
+    }
+
+    fn open_lane(&'static self) -> Result<Box<dyn Lane>> {
+        Ok(Box::new(lane::CudaLane::open(self)?))
+    }
+}

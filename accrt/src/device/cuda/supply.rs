@@ -1,0 +1,38 @@
+//! Gets a kernel's machine code: from the program itself, from the disk cache, or from NVRTC, in that order.
+
+use super::{cache, driver_version, nvrtc};
+use crate::error::Result;
+use accrt_kernels::bundle::{Bundle, SourceHash};
+use accrt_kernels::cuda::{HEADERS, OPTIONS, Source};
+use std::sync::LazyLock;
+
+/// Empty unless `cargo accrt build` made the program.
+static EMBEDDED: LazyLock<Bundle> =
+    LazyLock::new(|| Bundle::from_bytes(include_bytes!(concat!(env!("OUT_DIR"), "/bundle"))).unwrap_or_default());
+
+pub(super) fn hash(source: &Source) -> SourceHash {
+    let mut hasher = blake3::Hasher::new();
+    for text in HEADERS.map(|(_, text)| text).into_iter().chain(OPTIONS).chain([source.text.as_str()]) {
+        hasher.update(text.as_bytes()).update(&[0]);
+    }
+    hasher.finalize().into()
+}
+
+/// Succeeds if there is some way to get kernels.
+pub(crate) fn check_kernel_supply() -> Result<()> {
+    if EMBEDDED.images.is_empty() { nvrtc::get(Some(driver_version()?)).map(drop) } else { Ok(()) }
+}
+
+/// Hands cubins to `load` until one is accepted. A stored one may come from an NVRTC too new for this driver.
+pub(super) fn load<T>(source: &Source, architecture: u32, load: impl Fn(&[u8]) -> Result<T>) -> Result<T> {
+    let hash = hash(source);
+    // The driver reads a cubin's ELF headers in place, so it gets an aligned copy.
+    let embedded = std::iter::once_with(|| EMBEDDED.find(&hash, architecture).map(<[u8]>::to_vec));
+    let cached = std::iter::once_with(|| cache::read(&hash, architecture));
+    if let Some(loaded) = embedded.chain(cached).flatten().find_map(|cubin| load(&cubin).ok()) {
+        return Ok(loaded);
+    }
+    let cubin = nvrtc::get(Some(driver_version()?))?.compile(source, architecture)?;
+    cache::write(&hash, architecture, &cubin);
+    load(&cubin)
+}

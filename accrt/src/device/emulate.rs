@@ -1,0 +1,96 @@
+//! A device with separate memory, on the CPU. Like a GPU, it reports a loop's panic only when the host waits.
+
+use super::{Accelerator, Lane, host};
+use crate::error::Result;
+use crate::launch::RawView;
+use crate::queue::Launch;
+use accrt_kernels::Bits;
+use parking_lot::Mutex;
+use std::alloc::{self, Layout};
+use std::panic::{self, AssertUnwindSafe};
+
+/// Fills new memory, so that data which was never uploaded reads as NaN and not, by luck, as zero.
+const POISON: u8 = 0xff;
+
+pub(crate) struct Emulate;
+
+fn layout(bytes: usize) -> Option<Layout> {
+    Layout::from_size_align(bytes, 256).ok()
+}
+
+fn pointer(address: u64) -> *mut u8 {
+    std::ptr::with_exposed_provenance_mut(address as usize)
+}
+
+impl Accelerator for Emulate {
+    fn name(&self) -> String {
+        "emulated device".to_string()
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Option<u64>> {
+        // SAFETY: the size is not zero.
+        let memory = layout(bytes).map(|layout| unsafe { alloc::alloc(layout) }).filter(|memory| !memory.is_null());
+        // SAFETY: the allocation is of this size.
+        memory.inspect(|memory| unsafe { memory.write_bytes(POISON, bytes) });
+        Ok(memory.map(|memory| memory.expose_provenance() as u64))
+    }
+
+    unsafe fn free(&self, address: u64, bytes: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { alloc::dealloc(pointer(address), layout(bytes).expect("it was allocated so")) };
+    }
+
+    unsafe fn upload(&self, target: u64, source: *const u8, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { pointer(target).copy_from_nonoverlapping(source, bytes) };
+        Ok(())
+    }
+
+    unsafe fn download(&self, target: *mut u8, source: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { target.copy_from_nonoverlapping(pointer(source), bytes) };
+        Ok(())
+    }
+
+    unsafe fn zero(&self, target: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { pointer(target).write_bytes(0, bytes) };
+        Ok(())
+    }
+
+    fn open_lane(&'static self) -> Result<Box<dyn Lane>> {
+        Ok(Box::<EmulatedLane>::default())
+    }
+}
+
+#[derive(Default)]
+struct EmulatedLane {
+    fault: Mutex<Option<String>>,
+    results: Mutex<Vec<Bits>>,
+}
+
+impl Lane for EmulatedLane {
+    fn submit(&self, launch: Launch) -> Result<bool> {
+        let arrays = launch.addresses.iter().zip(&launch.shapes);
+        let views: Vec<_> = arrays.map(|(address, shape)| RawView { start: pointer(*address), shape: *shape }).collect();
+        let mut partials = launch.seeds.to_vec();
+        // SAFETY: a launch is made only of independent iterations, and holds buffers for its footprints.
+        let run = || unsafe { host::run(launch.instance, &*launch.body, &launch.loops, &views, &mut partials) };
+        if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(run)) {
+            let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
+            let (message, kernel) = (text.unwrap_or("explicit panic"), &launch.instance.kernel);
+            self.fault.lock().get_or_insert(format!("{message}\n  in the parallel loop at {}:{}", kernel.file, kernel.ir.line));
+        }
+        *self.results.lock() = partials;
+        Ok(self.fault.lock().is_some())
+    }
+
+    fn finish(&self, clear: bool) -> Result<Option<String>> {
+        let mut fault = self.fault.lock();
+        Ok(if clear { fault.take() } else { fault.clone() })
+    }
+
+    fn results(&self, results: &mut [Bits]) {
+        results.copy_from_slice(&self.results.lock());
+    }
+}

@@ -1,0 +1,56 @@
+//! The devices, and the choice of one for the process.
+
+#[cfg(feature = "gpu")]
+pub(crate) mod cuda;
+pub(crate) mod emulate;
+pub(crate) mod host;
+mod selection;
+
+pub(crate) use selection::accelerator;
+pub use selection::{DeviceType, device_name, device_type, set_device};
+
+use crate::error::Result;
+use crate::queue::Launch;
+use accrt_kernels::Bits;
+
+/// A device with memory of its own. Its operations take effect in the order in which they are called.
+pub(crate) trait Accelerator: Send + Sync {
+    fn name(&self) -> String;
+
+    /// `None` if there is no room. `bytes` is not zero, and the address is a multiple of 256.
+    fn allocate(&self, bytes: usize) -> Result<Option<u64>>;
+
+    /// # Safety
+    ///
+    /// The arguments are those of a live allocation, which nothing later uses.
+    unsafe fn free(&self, address: u64, bytes: usize);
+
+    /// # Safety
+    ///
+    /// Both ranges are valid. The host's is not used after the call returns.
+    unsafe fn upload(&self, target: u64, source: *const u8, bytes: usize) -> Result<()>;
+
+    /// # Safety
+    ///
+    /// As for `upload`.
+    unsafe fn download(&self, target: *mut u8, source: u64, bytes: usize) -> Result<()>;
+
+    /// # Safety
+    ///
+    /// The range is valid.
+    unsafe fn zero(&self, target: u64, bytes: usize) -> Result<()>;
+
+    fn open_lane(&'static self) -> Result<Box<dyn Lane>>;
+}
+
+/// Carries one host thread's launches to an accelerator, and their results and faults back.
+pub(crate) trait Lane: Send + Sync {
+    /// Returns whether the launch may yet turn out to have faulted.
+    fn submit(&self, launch: Launch) -> Result<bool>;
+
+    /// Waits for every launch, and gives the message of the first to fault since a call that had `clear` set.
+    fn finish(&self, clear: bool) -> Result<Option<String>>;
+
+    /// The reductions of the last launch, which has finished.
+    fn results(&self, results: &mut [Bits]);
+}

@@ -1,0 +1,123 @@
+//! Chooses the device, once, from the environment or from code.
+
+use super::Accelerator;
+use super::emulate::Emulate;
+use crate::error::{Error, OrPanic, Result};
+use once_cell::sync::OnceCell;
+
+/// A kind of device, as `ACC_DEVICE_TYPE` names it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DeviceType {
+    /// All CPU cores, working on the program's own memory.
+    Host,
+    /// The CPU, with separate memory and real transfers, as a GPU has.
+    Emulate,
+    /// An NVIDIA GPU. Needs the `gpu` feature.
+    Nvidia,
+}
+
+struct Selected {
+    kind: DeviceType,
+    number: usize,
+    accelerator: Option<&'static dyn Accelerator>,
+}
+
+const HOST: Selected = Selected { kind: DeviceType::Host, number: 0, accelerator: None };
+
+static SELECTED: OnceCell<Selected> = OnceCell::new();
+
+#[inline]
+fn selected() -> &'static Selected {
+    SELECTED.get_or_try_init(from_environment).or_panic()
+}
+
+/// `None` on the host device.
+#[inline]
+pub(crate) fn accelerator() -> Option<&'static dyn Accelerator> {
+    selected().accelerator
+}
+
+/// The kind of device that loops run on.
+///
+/// # Panics
+///
+/// If `ACC_DEVICE_TYPE` or `ACC_DEVICE_NUM` is not valid, or names a device that cannot be used.
+pub fn device_type() -> DeviceType {
+    selected().kind
+}
+
+/// A description of the device for people to read, such as `NVIDIA H100 80GB HBM3`.
+///
+/// # Panics
+///
+/// As [`device_type`] does.
+pub fn device_name() -> String {
+    accelerator().map_or_else(|| format!("host, {} threads", rayon::current_num_threads()), Accelerator::name)
+}
+
+/// Chooses the device, in place of `ACC_DEVICE_TYPE` and `ACC_DEVICE_NUM`. `number` counts GPUs from zero.
+///
+/// # Errors
+///
+/// If that device cannot be used, in which case another may be tried, or if a different one is in use already.
+pub fn set_device(kind: DeviceType, number: usize) -> std::result::Result<(), Error> {
+    let selected = SELECTED.get_or_try_init(|| open(kind, number))?;
+    let same = selected.kind == kind && (kind != DeviceType::Nvidia || selected.number == number);
+    if same { Ok(()) } else { Err(Error::DeviceAlreadyChosen) }
+}
+
+fn open(kind: DeviceType, number: usize) -> Result<Selected> {
+    let accelerator: &dyn Accelerator = match kind {
+        DeviceType::Host => return Ok(HOST),
+        DeviceType::Emulate => &Emulate,
+        #[cfg(feature = "gpu")]
+        DeviceType::Nvidia => super::cuda::Cuda::open(number)?,
+        #[cfg(not(feature = "gpu"))]
+        DeviceType::Nvidia => {
+            return Err(Error::Unavailable {
+                cause: "this program was built without support for NVIDIA GPUs".to_string(),
+                mend: "build it with accrt's `gpu` feature",
+            });
+        }
+    };
+    Ok(Selected { kind, number, accelerator: Some(accelerator) })
+}
+
+fn from_environment() -> Result<Selected> {
+    let kind = setting("ACC_DEVICE_TYPE", "use `host`, `emulate` or `nvidia`", |text| match text {
+        "host" => Some(DeviceType::Host),
+        "emulate" => Some(DeviceType::Emulate),
+        "nvidia" => Some(DeviceType::Nvidia),
+        _ => None,
+    })?;
+    let number = setting("ACC_DEVICE_NUM", "give the GPU's number, counted from 0", |text| text.parse().ok())?;
+    match kind {
+        Some(kind) => open(kind, number.unwrap_or(0)),
+        #[cfg(feature = "gpu")]
+        None => match open(DeviceType::Nvidia, number.unwrap_or(0)).and_then(with_kernels) {
+            Err(Error::Unavailable { cause, mend }) if number.is_none() => {
+                eprintln!("accrt: running on the host, because {cause}; {mend}");
+                Ok(HOST)
+            }
+            outcome => outcome,
+        },
+        #[cfg(not(feature = "gpu"))]
+        None => Ok(HOST),
+    }
+}
+
+/// A GPU is of no use without a way to get kernels for it.
+#[cfg(feature = "gpu")]
+fn with_kernels(selected: Selected) -> Result<Selected> {
+    super::cuda::check_kernel_supply().map(|()| selected)
+}
+
+/// An unset or empty variable gives `None`. Letter case and surrounding spaces do not matter.
+fn setting<T>(name: &'static str, expected: &'static str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
+    let value = std::env::var_os(name).unwrap_or_default().to_string_lossy().into_owned();
+    match value.trim().to_lowercase().as_str() {
+        "" => Ok(None),
+        text => parse(text).map(Some).ok_or(Error::BadSetting { name, value, expected }),
+    }
+}

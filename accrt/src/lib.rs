@@ -1,0 +1,60 @@
+//! OpenACC-style directives for stable Rust.
+//!
+//! Put `#[acc(parallel loop)]` on an ordinary loop, in a function marked [`offload`]. It runs on an NVIDIA GPU with
+//! the `gpu` feature, and on all CPU cores without. Directives never change what a program computes: a loop that
+//! cannot run in parallel is refused, and host code never sees stale data.
+//!
+//! ```
+//! #[accrt::offload]
+//! fn norm(values: &[f64]) -> f64 {
+//!     let mut sum = 0.0;
+//!     #[acc(parallel loop reduction(+: sum))]
+//!     for i in 0..values.len() {
+//!         sum += values[i] * values[i];
+//!     }
+//!     sum.sqrt()
+//! }
+//!
+//! assert_eq!(norm(&[3.0, 4.0]), 5.0);
+//! ```
+//!
+//! Plain slices and `Vec`s are copied to the device and back as each loop needs. A `#[acc(data copy(..))]` region
+//! keeps them there across several loops, and an [`Array`] stays there for as long as it lives.
+#![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
+
+mod array;
+#[allow(missing_docs, reason = "public only for the expansion")]
+mod data;
+mod device;
+mod error;
+#[allow(missing_docs, reason = "public only for the expansion")]
+mod launch;
+mod queue;
+mod stats;
+mod value;
+
+pub use accrt_macros::offload;
+pub use array::{Array, Extents};
+pub use device::{DeviceType, device_name, device_type, set_device};
+pub use error::Error;
+pub use queue::wait;
+pub use stats::{Stats, stats};
+pub use value::Value;
+
+/// A directive that stands alone, such as `acc!(wait)`. It has meaning only in a function marked [`offload`].
+#[macro_export]
+macro_rules! acc {
+    ($($directive:tt)*) => {
+        ::core::compile_error!("`acc!` needs `#[accrt::offload]` on the function around it")
+    };
+}
+
+/// What the expansion of [`offload`] calls. Not a stable interface.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::data::{Clause, Label, Loans, Mapped, Operand, Region, Unshared, Writable};
+    pub use crate::data::{is_std_swap, len, rows, shape};
+    pub use crate::launch::probe::*;
+    pub use crate::launch::{Call, Instances, RawView, Sequence, Source, View, iteration, launch};
+    pub use crate::value::{float, integer, negatable, primitive, signed, subtractable, unsigned};
+}

@@ -1,0 +1,115 @@
+//! Launches on their way to an accelerator, and the faults on their way back.
+
+use crate::data::Buffer;
+use crate::device::{Accelerator, Lane};
+use crate::error::{OrPanic, Result, raise};
+use crate::launch::{Body, Instance};
+use crate::stats;
+use accrt_kernels::Bits;
+use accrt_kernels::footprint::{Footprints, Shape, Steps};
+use once_cell::unsync::OnceCell;
+use smallvec::SmallVec;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, ThreadId};
+
+/// One run of a kernel. It borrows nothing, so it can outlive the loop statement that made it.
+#[cfg_attr(not(feature = "gpu"), expect(dead_code, reason = "the emulated device has its scalars in `body`"))]
+pub(crate) struct Launch {
+    pub instance: &'static Instance,
+    pub body: Box<dyn Body>,
+    pub loops: SmallVec<[Steps; 3]>,
+    pub scalars: SmallVec<[Bits; 8]>,
+    /// What each partial result of a reduction starts from.
+    pub seeds: SmallVec<[Bits; 2]>,
+    pub shapes: SmallVec<[Shape; 4]>,
+    /// Where each array's element zero is, or would be if the buffer held the whole array.
+    pub addresses: SmallVec<[u64; 4]>,
+    pub footprints: Arc<Footprints>,
+    pub _buffers: SmallVec<[Arc<Buffer>; 4]>,
+}
+
+/// The launches of one host thread. They run in order, and all threads' launches in the order of their submission.
+pub(crate) struct Queue {
+    lane: Box<dyn Lane>,
+    owner: ThreadId,
+    /// Something has been submitted since the owner last waited.
+    busy: AtomicBool,
+    /// One of those launches can fault, which puts the output of all later ones in doubt too.
+    may_have_faulted: AtomicBool,
+}
+
+struct OwnQueue {
+    queue: Arc<Queue>,
+    on_main_thread: bool,
+}
+
+thread_local! {
+    static OWN: OnceCell<OwnQueue> = const { OnceCell::new() };
+}
+
+/// Waits until the loops that this thread has launched are finished. `acc!(wait)` does the same.
+///
+/// No result depends on calling it. It serves for timing, and to surface a loop's panic at a known place.
+pub fn wait() {
+    // A thread that is being torn down has already waited.
+    if let Ok(Some(queue)) = OWN.try_with(|own| own.get().map(|own| own.queue.clone())) {
+        queue.settle();
+    }
+}
+
+impl Queue {
+    pub fn own(device: &'static dyn Accelerator) -> Result<Arc<Queue>> {
+        let open = || {
+            let (lane, owner) = (device.open_lane()?, thread::current().id());
+            let queue = Queue { lane, owner, busy: false.into(), may_have_faulted: false.into() };
+            Ok(OwnQueue { queue: Arc::new(queue), on_main_thread: thread::current().name() == Some("main") })
+        };
+        OWN.with(|own| own.get_or_try_init(open).map(|own| own.queue.clone()))
+    }
+
+    /// Returns whether this launch, or one before it, may yet turn out to have faulted.
+    pub fn submit(&self, launch: Launch) -> Result<bool> {
+        let may_fault = self.lane.submit(launch)?;
+        self.busy.store(true, Ordering::Release);
+        stats::LAUNCHES.add(1);
+        Ok(self.may_have_faulted.fetch_or(may_fault, Ordering::Relaxed) || may_fault)
+    }
+
+    /// Waits, and panics if a launch has. Only the owner's panic clears the fault, so that it cannot miss one.
+    pub fn settle(&self) {
+        if !self.busy.load(Ordering::Acquire) {
+            return;
+        }
+        let is_owner = thread::current().id() == self.owner;
+        if is_owner {
+            self.busy.store(false, Ordering::Release);
+            self.may_have_faulted.store(false, Ordering::Relaxed);
+        }
+        match self.lane.finish(is_owner) {
+            Ok(None) => {}
+            Ok(Some(fault)) => raise(fault),
+            Err(error) => raise(error),
+        }
+    }
+
+    /// Waits for the last launch, and gives the results of its reductions.
+    pub fn results(&self, results: &mut [Bits]) {
+        self.settle();
+        self.lane.results(results);
+    }
+}
+
+impl Drop for OwnQueue {
+    /// A loop that wrote a `static` can fault with nothing left to wait for it.
+    fn drop(&mut self) {
+        if self.queue.busy.load(Ordering::Acquire)
+            && let Some(fault) = self.queue.lane.finish(false).or_panic()
+        {
+            eprintln!("accrt: a parallel loop panicked, and its thread has ended: {fault}");
+            if self.on_main_thread {
+                std::process::abort();
+            }
+        }
+    }
+}

@@ -1,0 +1,24 @@
+// The device-side library that every kernel includes. NVRTC has no standard headers, so it needs none.
+#pragma once
+
+#define ACC_FUNCTION __device__ __forceinline__
+#define ACC_INLINE __attribute__((always_inline))
+// Lets the compiler merge a thread's accesses to neighbouring elements into 16-byte ones.
+#define ACC_ALIGNED(array) array = static_cast<decltype(+array)>(__builtin_assume_aligned(array, 16))
+
+#include "numbers.cuh"
+#include "faults.cuh"
+#include "loops.cuh"
+#include "reductions.cuh"
+
+namespace acc {
+
+// On sm_90 and later a kernel is scheduled while the one before it drains, and waits here for that one's writes.
+ACC_FUNCTION void begin() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+}  // namespace acc

@@ -1,0 +1,77 @@
+// Carries a panic from a kernel to the host. Of several, the one that the plain loop would have met first wins.
+#pragma once
+
+namespace acc {
+
+// In device memory.
+struct Scratch {
+  u32 lock, finished_blocks;
+  u64 fault_launch, fault_iteration;
+};
+
+// In host memory that the device can write.
+struct Report {
+  u64 fault_kernel, fault_site;
+  u64 fault_values[2][2];
+  u64 results[32][2];
+};
+
+struct Mailbox {
+  Scratch* scratch;
+  u128* partials;
+  Report* report;
+  u64 kernel, launch, reported;
+};
+
+template <class T> ACC_FUNCTION u128 widen_bits(T value) {
+  if constexpr (is_float<T>) return to_bits(value);
+  else return u128(value);
+}
+
+// A thread stops at its first fault, and reports it once it has taken its part in any reduction.
+struct Fault {
+  u32 site = 0;
+  u64 iteration = ~0ull;
+  u64 values[2][2] = {};
+
+  // Returns false, as an iteration does to stop its thread.
+  template <class T = u32> ACC_FUNCTION bool raise(u32 where, T first = 0, T second = 0) {
+    if (site == 0) site = where, keep(0, first), keep(1, second);
+    return false;
+  }
+
+  ACC_FUNCTION void report(const Mailbox& mailbox) const {
+    if (site == 0) return;
+    volatile Scratch* scratch = mailbox.scratch;
+    volatile Report* report = mailbox.report;
+    while (!is_superseded(mailbox)) {
+      if (atomicCAS(&mailbox.scratch->lock, 0u, 1u) != 0) continue;
+      __threadfence();
+      if (!is_superseded(mailbox)) {
+        scratch->fault_iteration = iteration;
+        __threadfence();
+        scratch->fault_launch = mailbox.launch;
+        report->fault_kernel = mailbox.kernel, report->fault_site = site;
+#pragma unroll
+        for (int word = 0; word < 4; word++) report->fault_values[word / 2][word % 2] = values[word / 2][word % 2];
+      }
+      __threadfence_system();
+      atomicExch(&mailbox.scratch->lock, 0u);
+    }
+  }
+
+ private:
+  template <class T> ACC_FUNCTION void keep(int at, T value) {
+    const u128 bits = widen_bits(value);
+    values[at][0] = u64(bits), values[at][1] = u64(bits >> 64);
+  }
+
+  ACC_FUNCTION bool is_superseded(const Mailbox& mailbox) const {
+    volatile Scratch* scratch = mailbox.scratch;
+    const u64 launch = scratch->fault_launch;
+    __threadfence();
+    return launch > mailbox.reported && (launch < mailbox.launch || scratch->fault_iteration <= iteration);
+  }
+};
+
+}  // namespace acc

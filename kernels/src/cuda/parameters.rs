@@ -1,0 +1,70 @@
+//! Lays out one launch's values as the parameters of the emitted function.
+
+use super::Tiling;
+use crate::footprint::LaunchValues;
+use crate::{Bits, TypedKernel};
+
+/// Where a launch reports its results and faults. Mirrors `acc::Mailbox`.
+#[derive(Clone, Copy, Debug)]
+pub struct Mailbox {
+    /// Device addresses.
+    pub scratch: u64,
+    pub partials: u64,
+    pub report: u64,
+    /// Copied into a fault's report, to say whose it is.
+    pub kernel: u64,
+    /// This launch's number, counted from one, among those that share `scratch`.
+    pub launch: u64,
+    /// Faults of launches up to this number have been dealt with.
+    pub reported: u64,
+}
+
+pub struct Arguments<'a> {
+    pub values: LaunchValues<'a>,
+    /// What each partial result starts from.
+    pub seeds: &'a [Bits],
+    /// The device address of each array's element zero.
+    pub addresses: &'a [u64],
+    pub mailbox: Mailbox,
+}
+
+/// Little-endian words, so that a parameter narrower than its place reads the right bytes.
+pub struct Parameters {
+    words: Vec<u64>,
+    starts: Vec<usize>,
+}
+
+impl Parameters {
+    pub fn new(kernel: &TypedKernel, tiling: &Tiling, arguments: &Arguments) -> Parameters {
+        let mut parameters = Parameters { words: Vec::with_capacity(64), starts: Vec::with_capacity(32) };
+        let Arguments { values, seeds, addresses, mailbox } = arguments;
+        parameters.push(tiling.space(values.loops));
+        let Mailbox { scratch, partials, report, kernel: sender, launch, reported } = *mailbox;
+        parameters.push([scratch, partials, report, sender, launch, reported]);
+        for (depth, steps) in values.loops.iter().enumerate() {
+            let lead = if depth + 1 == values.loops.len() { tiling.lead } else { 0 };
+            parameters.push_bits(steps.first.wrapping_sub(lead.into()));
+            parameters.push_bits(steps.step as Bits);
+        }
+        values.scalars.iter().chain(*seeds).for_each(|bits| parameters.push_bits(*bits));
+        for ((array, shape), address) in kernel.ir.arrays.iter().zip(values.shapes).zip(*addresses) {
+            parameters.push([*address]);
+            shape[..array.rank].iter().for_each(|extent| parameters.push([*extent as u64]));
+        }
+        parameters
+    }
+
+    fn push(&mut self, words: impl IntoIterator<Item = u64>) {
+        self.starts.push(self.words.len());
+        self.words.extend(words);
+    }
+
+    fn push_bits(&mut self, bits: Bits) {
+        self.push([bits as u64, (bits >> 64) as u64]);
+    }
+
+    /// The address of each parameter.
+    pub fn pointers(&self) -> impl Iterator<Item = *const u64> {
+        self.starts.iter().map(|start| self.words[*start..].as_ptr())
+    }
+}
