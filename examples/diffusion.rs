@@ -40,7 +40,8 @@ fn diffuse(phi: &mut [f64], n: usize, steps: u32, mut after_step: impl FnMut()) 
             for j in 1..n - 1 {
                 for i in 1..n - 1 {
                     let at = (k * n + j) * n + i;
-                    let around = phi[at - 1] + phi[at + 1] + phi[at - n] + phi[at + n] + phi[at - n * n] + phi[at + n * n];
+                    let around =
+                        phi[at - 1] + phi[at + 1] + phi[at - n] + phi[at + n] + phi[at - n * n] + phi[at + n * n];
                     next[at] = phi[at] + DT * (around - 6.0 * phi[at]);
                 }
             }
@@ -73,7 +74,8 @@ fn decay(n: usize, steps: u32) -> f64 {
 
 /// Red is positive, blue negative.
 fn write_png(path: &Path, slice: &[f64], side: u32) -> Result<(), Box<dyn Error>> {
-    let colour = |value: &f64| [1.0 + value.min(0.0), 1.0 - value.abs(), 1.0 - value.max(0.0)].map(|c| (255.0 * c) as u8);
+    let colour =
+        |value: &f64| [1.0 + value.min(0.0), 1.0 - value.abs(), 1.0 - value.max(0.0)].map(|c| (255.0 * c) as u8);
     let file = File::create(path).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
     let mut encoder = png::Encoder::new(BufWriter::new(file), side, side);
     encoder.set_color(png::ColorType::Rgb);

@@ -63,7 +63,10 @@ impl Parse for Directive {
             input.parse::<Option<Token![,]>>()?;
         }
         if kind == Kind::Data && directive.data.is_empty() {
-            return Err(Error::new(span, with_help("this `data` region maps nothing", "add a clause such as `copy(a)`")));
+            return Err(Error::new(
+                span,
+                with_help("this `data` region maps nothing", "add a clause such as `copy(a)`"),
+            ));
         }
         // A section inside a whole that is already mapped is present; the other way round is a clash.
         directive.data.sort_by_key(|item| item.section.is_some());
@@ -73,7 +76,8 @@ impl Parse for Directive {
 
 fn parse_kind(input: ParseStream) -> Result<Kind> {
     const KNOWN: &str = "the directives are `parallel loop`, `data` and `wait`";
-    let word = Ident::parse_any(input).map_err(|error| Error::new(error.span(), with_help("expected a directive", KNOWN)))?;
+    let word =
+        Ident::parse_any(input).map_err(|error| Error::new(error.span(), with_help("expected a directive", KNOWN)))?;
     match word.to_string().as_str() {
         "parallel" if input.parse::<Option<Token![loop]>>()?.is_some() => Ok(Kind::ParallelLoop),
         "data" => Ok(Kind::Data),
@@ -153,7 +157,9 @@ fn parse_depth(input: ParseStream) -> Result<usize> {
 
 fn parse_data_item(clause: &Ident, item: &Expr) -> Result<DataItem> {
     let (variable, section) = match unwrapped(item) {
-        Expr::Index(index) if matches!(unwrapped(&index.index), Expr::Range(_)) => (&*index.expr, Some(unwrapped(&index.index))),
+        Expr::Index(index) if matches!(unwrapped(&index.index), Expr::Range(_)) => {
+            (&*index.expr, Some(unwrapped(&index.index)))
+        }
         other => (other, None),
     };
     let Some(variable) = VariablePath::of(variable) else {

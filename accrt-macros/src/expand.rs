@@ -31,7 +31,8 @@ pub fn launch(nest: &Nest, lowered: Lowered, scope: &Scope) -> TokenStream {
 
     let scalars: Vec<_> = (0..lowered.scalars.len()).map(|at| hidden(format!("scalar{at}"))).collect();
     let scalar_values = lowered.scalars.iter().map(Capture::value);
-    let (prepare, operands): (Vec<_>, Vec<_>) = (0..lowered.arrays.len()).map(|at| operand(&lowered, at, scope)).unzip();
+    let (prepare, operands): (Vec<_>, Vec<_>) =
+        (0..lowered.arrays.len()).map(|at| operand(&lowered, at, scope)).unzip();
     let reduced: Vec<_> = lowered.reductions.iter().map(|variable| &variable.expr).collect();
     let totals: Vec<_> = (0..reduced.len()).map(|at| hidden(format!("total{at}"))).collect();
     let (initial, results) = (list(&reduced), list(&totals));
@@ -109,7 +110,8 @@ fn probe(nest: &Nest, lowered: &Lowered) -> TokenStream {
     let tags = lowered.slots.iter().enumerate().filter(|(_, source)| matches!(source, SlotSource::Tag));
     let tags = tags.map(|(at, _)| slot(at));
     let body = nest_once(nest, &lowered.probe, |_| quote!(0));
-    let subtracted = lowered.subtracted.iter().map(|VariablePath { expr, .. }| quote!(::accrt::__private::subtractable(#expr);));
+    let subtracted =
+        lowered.subtracted.iter().map(|VariablePath { expr, .. }| quote!(::accrt::__private::subtractable(#expr);));
     quote! {
         #(let #tags = ::accrt::__private::Typed::unknown();)*
         if false {
@@ -129,7 +131,9 @@ fn bind_slots(lowered: &Lowered) -> TokenStream {
             }
             SlotSource::Value(expr) => quote_spanned!(expr.span()=> ::accrt::__private::type_of(&#expr)),
             SlotSource::Elements(expr) => quote_spanned!(expr.span()=> ::accrt::__private::Operand::element(&#expr)),
-            SlotSource::Constant(path) => quote_spanned!(path.span()=> ::accrt::__private::constant(|| const { #path })),
+            SlotSource::Constant(path) => {
+                quote_spanned!(path.span()=> ::accrt::__private::constant(|| const { #path }))
+            }
         };
         let name = slot(at);
         Some(quote!(let #name = #value;))

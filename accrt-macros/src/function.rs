@@ -239,7 +239,9 @@ impl Walker<'_> {
             (Kind::Data, _) => Ok(Some(self.data_region(&directive, attribute, expr))),
             (Kind::ParallelLoop, Expr::ForLoop(source)) => self.parallel_loop(&directive, source),
             (Kind::ParallelLoop, _) => Err(syn::Error::new(directive.span, "`parallel loop` goes on a `for` loop")),
-            (Kind::Wait, _) => Err(syn::Error::new(directive.span, with_help("`wait` stands alone", "write `acc!(wait);`"))),
+            (Kind::Wait, _) => {
+                Err(syn::Error::new(directive.span, with_help("`wait` stands alone", "write `acc!(wait);`")))
+            }
         });
         match expanded {
             Ok(Some(expansion)) => *expr = expansion,
@@ -267,7 +269,9 @@ impl Walker<'_> {
             return Err(syn::Error::new_spanned(second, message));
         }
         let nest = Nest::parse(source, directive.collapse.unwrap_or(1))?;
-        let Some(lowered) = lower::lower(&self.name, directive, &nest, &self.scope, self.errors) else { return Ok(None) };
+        let Some(lowered) = lower::lower(&self.name, directive, &nest, &self.scope, self.errors) else {
+            return Ok(None);
+        };
         let clauses = region::open(directive, &mut self.scope, None);
         let (launch, others) = (expand::launch(&nest, lowered, &self.scope), &source.attrs);
         Ok(Some(parse_quote!(#(#others)* { #clauses #launch })))
@@ -275,7 +279,8 @@ impl Walker<'_> {
 }
 
 fn take_other_attributes(attrs: &mut Vec<Attribute>) -> Vec<Attribute> {
-    let is_other = |attribute: &mut Attribute| matches!(attribute.style, syn::AttrStyle::Outer) && !is_acc(attribute.path());
+    let is_other =
+        |attribute: &mut Attribute| matches!(attribute.style, syn::AttrStyle::Outer) && !is_acc(attribute.path());
     attrs.extract_if(.., is_other).collect()
 }
 

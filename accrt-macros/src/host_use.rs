@@ -16,15 +16,53 @@ const SIZE_METHODS: [&str; 4] = ["len", "is_empty", "capacity", "shape"];
 
 /// Methods of slices, `Vec`s and numbers that take `&self` or a copy, beside those that kernels know.
 const READING_METHODS: [&str; 27] = [
-    "as_ptr", "as_ref", "as_slice", "binary_search", "chunks", "chunks_exact", "clone", "cmp", "contains", "ends_with",
-    "eq", "first", "get", "is_sorted", "iter", "last", "ne", "par_iter", "partial_cmp", "split_at", "starts_with",
-    "to_le_bytes", "to_owned", "to_string", "to_vec", "total_cmp", "windows",
+    "as_ptr",
+    "as_ref",
+    "as_slice",
+    "binary_search",
+    "chunks",
+    "chunks_exact",
+    "clone",
+    "cmp",
+    "contains",
+    "ends_with",
+    "eq",
+    "first",
+    "get",
+    "is_sorted",
+    "iter",
+    "last",
+    "ne",
+    "par_iter",
+    "partial_cmp",
+    "split_at",
+    "starts_with",
+    "to_le_bytes",
+    "to_owned",
+    "to_string",
+    "to_vec",
+    "total_cmp",
+    "windows",
 ];
 
 /// Standard macros that take all of their arguments by shared reference.
 const FORMATTING_MACROS: [&str; 16] = [
-    "assert", "assert_eq", "assert_ne", "debug_assert", "debug_assert_eq", "debug_assert_ne", "eprint", "eprintln",
-    "format", "format_args", "panic", "print", "println", "todo", "unimplemented", "unreachable",
+    "assert",
+    "assert_eq",
+    "assert_ne",
+    "debug_assert",
+    "debug_assert_eq",
+    "debug_assert_ne",
+    "eprint",
+    "eprintln",
+    "format",
+    "format_args",
+    "panic",
+    "print",
+    "println",
+    "todo",
+    "unimplemented",
+    "unreachable",
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,7 +99,8 @@ pub fn prepare(scope: &Scope, expr: &Expr, position: Position) -> Vec<Stmt> {
     if let Some(exchange) = exchange(scope, expr, line) {
         return vec![exchange];
     }
-    let mut finder = Finder { scope, uses: vec![Use::None; scope.mappings().len()], shadowed: Vec::new(), moves: false };
+    let mut finder =
+        Finder { scope, uses: vec![Use::None; scope.mappings().len()], shadowed: Vec::new(), moves: false };
     finder.expr(expr, position);
     let calls = scope.mappings().iter().zip(finder.uses).map(|(mapping, used)| call(scope, mapping, used, line));
     calls.flatten().map(|call| syn::parse_quote!(#call;)).collect()
@@ -166,7 +205,9 @@ impl Finder<'_> {
             }
             Expr::Field(field) => self.expr(&field.base, position),
             Expr::Unary(unary) if matches!(unary.op, syn::UnOp::Deref(_)) => self.expr(&unary.expr, position),
-            Expr::Reference(reference) if reference.mutability.is_none() => self.expr(&reference.expr, Position::Shared),
+            Expr::Reference(reference) if reference.mutability.is_none() => {
+                self.expr(&reference.expr, Position::Shared)
+            }
             Expr::Reference(syn::ExprReference { expr, .. }) | Expr::RawAddr(syn::ExprRawAddr { expr, .. }) => {
                 self.expr(expr, Position::Mutable);
             }
@@ -223,8 +264,9 @@ impl Finder<'_> {
     fn method_call(&mut self, call: &syn::ExprMethodCall) {
         let name = call.method.to_string();
         let only_size = SIZE_METHODS.contains(&name.as_str());
-        let reads =
-            only_size || READING_METHODS.contains(&name.as_str()) || Operation::method(&name, call.args.len() + 1).is_some();
+        let reads = only_size
+            || READING_METHODS.contains(&name.as_str())
+            || Operation::method(&name, call.args.len() + 1).is_some();
         match VariablePath::of(&call.receiver) {
             // A method of a struct that holds a mapped variable may do anything, whatever its name.
             Some(place) => self.record(&place, |is_variable| match is_variable {
@@ -252,7 +294,9 @@ impl Finder<'_> {
                     format_arguments(&text.value()).for_each(|name| self.read_by_name(name));
                 }
                 destination if at == 0 && name.starts_with("write") => self.expr(destination, Position::Mutable),
-                Expr::Assign(named) if matches!(*named.left, Expr::Path(_)) => self.expr(&named.right, Position::Shared),
+                Expr::Assign(named) if matches!(*named.left, Expr::Path(_)) => {
+                    self.expr(&named.right, Position::Shared)
+                }
                 other => self.expr(other, Position::Shared),
             }
         }
@@ -264,7 +308,8 @@ impl Finder<'_> {
 pub fn standard_name(invocation: &syn::Macro) -> Option<String> {
     let segments: Vec<_> = invocation.path.segments.iter().map(|segment| segment.ident.to_string()).collect();
     let (name, prefix) = segments.split_last()?;
-    let is_known = FORMATTING_MACROS.contains(&name.as_str()) || ["write", "writeln", "vec", "dbg"].contains(&name.as_str());
+    let is_known =
+        FORMATTING_MACROS.contains(&name.as_str()) || ["write", "writeln", "vec", "dbg"].contains(&name.as_str());
     (is_known && prefix.iter().all(|segment| segment == "std" || segment == "core")).then(|| name.clone())
 }
 

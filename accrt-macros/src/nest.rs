@@ -3,8 +3,8 @@
 use crate::errors::with_help;
 use crate::path::{mentions, unwrapped};
 use crate::scope::bound_names;
-use quote::quote;
 use accrt_kernels::ir::{Adaptor, Stride};
+use quote::quote;
 use syn::{Block, Error, Expr, ExprForLoop, Label, Lit, Pat, RangeLimits, Result, Stmt};
 
 /// The collapsed loops, outermost first, around one body.
@@ -34,7 +34,8 @@ impl Nest {
             current = match &statements[lets..] {
                 [Stmt::Expr(Expr::ForLoop(inner), _)] if inner.attrs.is_empty() => inner,
                 rest => {
-                    let problem = format!("`collapse({depth})` needs {depth} `for` loops, each directly inside the last");
+                    let problem =
+                        format!("`collapse({depth})` needs {depth} `for` loops, each directly inside the last");
                     let message = with_help(problem, "only `let`s without `mut` may stand between them");
                     let stray = rest.iter().find(|statement| !matches!(statement, Stmt::Expr(Expr::ForLoop(_), _)));
                     return Err(match stray.or(rest.last()) {
@@ -65,7 +66,8 @@ fn is_plain_let(statement: &Stmt) -> bool {
 /// Splits `range.rev().step_by(n)` and the like into the range and its adaptors, in the order in which they apply.
 pub fn split_adaptors(values: &mut Expr) -> (&mut Expr, Vec<Adaptor<&mut Expr>>) {
     let is_adaptor = |call: &syn::ExprMethodCall| {
-        call.turbofish.is_none() && matches!((call.method.to_string().as_str(), call.args.len()), ("rev", 0) | ("step_by", 1))
+        call.turbofish.is_none()
+            && matches!((call.method.to_string().as_str(), call.args.len()), ("rev", 0) | ("step_by", 1))
     };
     if matches!(values, Expr::MethodCall(call) if !is_adaptor(call)) {
         return (values, Vec::new());

@@ -53,7 +53,8 @@ impl VariablePath {
 
     /// Whether `other` is this place or a part of it.
     pub fn holds(&self, other: &VariablePath) -> bool {
-        let same_root = self.root == other.root || (self.root_name().is_some() && self.root_name() == other.root_name());
+        let same_root =
+            self.root == other.root || (self.root_name().is_some() && self.root_name() == other.root_name());
         same_root && other.fields.starts_with(&self.fields)
     }
 }
@@ -92,5 +93,7 @@ pub fn mentions(tokens: TokenStream, name: &str) -> usize {
 /// The words between braces in a format string.
 pub fn format_arguments(text: &str) -> impl Iterator<Item = &str> {
     let placeholders = text.split('{').skip(1).filter_map(|rest| rest.split_once('}'));
-    placeholders.flat_map(|(inside, _)| inside.split(|letter: char| letter.is_ascii_punctuation() && letter != '_')).map(str::trim)
+    placeholders
+        .flat_map(|(inside, _)| inside.split(|letter: char| letter.is_ascii_punctuation() && letter != '_'))
+        .map(str::trim)
 }

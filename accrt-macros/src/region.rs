@@ -42,14 +42,16 @@ pub fn open(directive: &Directive, scope: &mut Scope, surroundings: Option<&Surr
 fn is_named_again(item: &DataItem, scope: &Scope, surroundings: &Surroundings) -> bool {
     let name = item.variable.root_name().filter(|_| item.variable.is_bare());
     name.zip(scope.future(&item.variable)).is_none_or(|(name, future)| {
-        let later: usize = future.iter().chain([surroundings.local_macros]).map(|code| mentions(code.clone(), &name)).sum();
+        let later: usize =
+            future.iter().chain([surroundings.local_macros]).map(|code| mentions(code.clone(), &name)).sum();
         later > mentions(surroundings.region.clone(), &name)
     })
 }
 
 fn enter(item: &DataItem, scope: &mut Scope, named_again: bool) -> TokenStream {
     let DataItem { clause, variable, section } = item;
-    let [guard, loans, request] = ["guard", "loans", "request"].map(|role| hidden(format!("{role}{}", scope.mapping_count())));
+    let [guard, loans, request] =
+        ["guard", "loans", "request"].map(|role| hidden(format!("{role}{}", scope.mapping_count())));
     let (expr, root, name, enabled) = (&variable.expr, &variable.root, variable.to_string(), hidden("enabled"));
     let line = expr.span().start().line as u32;
     let clause = clause.to_string();

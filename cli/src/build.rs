@@ -76,7 +76,10 @@ fn list_kernels(arguments: &Arguments, folder: &Path) -> Result<Vec<PathBuf>> {
         let Message::CompilerArtifact(artifact) = message? else { continue };
         let Some(executable) = artifact.executable else { continue };
         if object::File::parse(&*fs::read(&executable)?)?.section_by_name(LISTING_SECTION).is_some() {
-            let status = Command::new(&executable).env("ACCRT_LIST_INTO", folder).env("ACCRT_LIST_FOR", &architectures).status()?;
+            let status = Command::new(&executable)
+                .env("ACCRT_LIST_INTO", folder)
+                .env("ACCRT_LIST_FOR", &architectures)
+                .status()?;
             ensure!(status.success(), "the kernels of {executable} were not compiled");
             listers.push(executable.into());
         }

@@ -146,11 +146,31 @@ pub enum ExprKind {
     Cast(ExprId, Slot),
     Let(VariableId, Option<ExprId>),
     /// `place = value` or `place op= value`. As in Rust, `value` is evaluated before the subscripts.
-    Assign { place: Place, operation: Option<Operation>, value: ExprId },
-    Block { statements: Vec<ExprId>, value: Option<ExprId> },
-    If { condition: ExprId, then: ExprId, otherwise: Option<ExprId> },
-    For { label: Label, variable: VariableId, range: Range, body: ExprId },
-    While { label: Label, condition: ExprId, body: ExprId },
+    Assign {
+        place: Place,
+        operation: Option<Operation>,
+        value: ExprId,
+    },
+    Block {
+        statements: Vec<ExprId>,
+        value: Option<ExprId>,
+    },
+    If {
+        condition: ExprId,
+        then: ExprId,
+        otherwise: Option<ExprId>,
+    },
+    For {
+        label: Label,
+        variable: VariableId,
+        range: Range,
+        body: ExprId,
+    },
+    While {
+        label: Label,
+        condition: ExprId,
+        body: ExprId,
+    },
     Break(Label),
     Continue(Label),
     Panic(String),
@@ -159,7 +179,10 @@ pub enum ExprKind {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Literal {
     Bool(bool),
-    Integer { magnitude: u128, negative: bool },
+    Integer {
+        magnitude: u128,
+        negative: bool,
+    },
     /// Kept as text, since rounding to `f32` by way of `f64` can give another value.
     Float(String),
 }

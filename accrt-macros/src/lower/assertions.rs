@@ -53,7 +53,8 @@ struct Speller;
 impl VisitMut for Speller {
     fn visit_stmt_mut(&mut self, statement: &mut Stmt) {
         if let Stmt::Macro(syn::StmtMacro { attrs, mac, semi_token }) = statement {
-            *statement = Stmt::Expr(Expr::Macro(syn::ExprMacro { attrs: attrs.clone(), mac: mac.clone() }), *semi_token);
+            *statement =
+                Stmt::Expr(Expr::Macro(syn::ExprMacro { attrs: attrs.clone(), mac: mac.clone() }), *semi_token);
         }
         visit_mut::visit_stmt_mut(self, statement);
     }

@@ -113,7 +113,8 @@ impl Lowerer<'_> {
                 self.out.kernel.variables[variable.0].assigned = true;
                 return Some(Place::Variable(variable));
             }
-            let mend = format!("add `reduction(+: {path})`, or its like, to the directive, or declare it inside the loop");
+            let mend =
+                format!("add `reduction(+: {path})`, or its like, to the directive, or declare it inside the loop");
             self.refuse(extent, format!("every iteration of this loop updates `{path}`"), mend);
             return None;
         }
@@ -121,7 +122,11 @@ impl Lowerer<'_> {
             Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => self.target(expr),
             Expr::Index(element) => self.element(element, true),
             _ => {
-                self.refuse(extent, "a parallel loop cannot assign to this", "assign to one variable or element at a time");
+                self.refuse(
+                    extent,
+                    "a parallel loop cannot assign to this",
+                    "assign to one variable or element at a time",
+                );
                 None
             }
         }
@@ -130,7 +135,8 @@ impl Lowerer<'_> {
     pub(super) fn element(&mut self, element: &mut syn::ExprIndex, written: bool) -> Option<Place> {
         let path = VariablePath::of(&element.expr);
         let Some(path) = path.filter(|path| self.local(path).is_none()) else {
-            let mend = "index a variable or field from outside the loop, once: `a[j * n + i]`, or `a[[j, i]]` for an `Array`";
+            let mend =
+                "index a variable or field from outside the loop, once: `a[j * n + i]`, or `a[[j, i]]` for an `Array`";
             self.refuse(Extent::of(&element.expr), "a parallel loop cannot index this", mend);
             return None;
         };

@@ -31,11 +31,14 @@ impl Lowerer<'_> {
             }
         }
 
-        let lets = sunk.iter().filter_map(|statement| if let Stmt::Local(local) = statement { Some(&local.pat) } else { None });
+        let lets = sunk
+            .iter()
+            .filter_map(|statement| if let Stmt::Local(local) = statement { Some(&local.pat) } else { None });
         let mut varying: Vec<_> = lets.flat_map(bound_names).collect();
         for (pair, parallel) in nest.headers.windows(2).zip(kernel.loops.clone()) {
             if self.out.kernel[parallel.variable].assigned {
-                self.errors.add(&pair[0].pattern, with_help("a collapsed loop's variable may not be changed", COLLAPSE_FEWER));
+                self.errors
+                    .add(&pair[0].pattern, with_help("a collapsed loop's variable may not be changed", COLLAPSE_FEWER));
             }
             varying.extend(bound_names(&pair[0].pattern));
             InnerRange { lowerer: self, varying: &varying }.visit_expr(&pair[1].values);
@@ -55,7 +58,9 @@ impl InnerRange<'_, '_> {
 
     fn is_written(&self, array: &Expr) -> Option<VariablePath> {
         let out = &self.lowerer.out;
-        let is_written = |path: &VariablePath| out.arrays.iter().zip(&out.kernel.arrays).any(|(own, array)| own == path && array.written);
+        let is_written = |path: &VariablePath| {
+            out.arrays.iter().zip(&out.kernel.arrays).any(|(own, array)| own == path && array.written)
+        };
         VariablePath::of(array).filter(is_written)
     }
 }

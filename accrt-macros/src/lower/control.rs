@@ -12,7 +12,8 @@ use syn::ext::IdentExt;
 use syn::visit::Visit;
 use syn::{Block, Expr, Pat, RangeLimits, Stmt};
 
-const NO_EARLY_EXIT: &str = "every iteration runs; skip the rest of one with `continue`, or record a result with a reduction";
+const NO_EARLY_EXIT: &str =
+    "every iteration runs; skip the rest of one with `continue`, or record a result with a reduction";
 
 impl Lowerer<'_> {
     pub(super) fn body(&mut self, body: &mut Block) -> ExprId {
@@ -48,7 +49,9 @@ impl Lowerer<'_> {
     pub(super) fn declare(&mut self, pattern: &Pat, ty: Option<Slot>) -> VariableId {
         let name = match pattern {
             Pat::Ident(name) if name.by_ref.is_none() && name.subpat.is_none() => name.ident.unraw().to_string(),
-            Pat::Type(syn::PatType { pat, .. }) | Pat::Paren(syn::PatParen { pat, .. }) => return self.declare(pat, ty),
+            Pat::Type(syn::PatType { pat, .. }) | Pat::Paren(syn::PatParen { pat, .. }) => {
+                return self.declare(pat, ty);
+            }
             Pat::Wild(_) => "_".to_string(),
             other => {
                 let mend = "bind one number to one name; a loop runs over a range, and indexes its arrays";
@@ -80,7 +83,13 @@ impl Lowerer<'_> {
     }
 
     /// `let (a, b) = (x, y)` is a `let` for each, with the names coming into scope together.
-    fn initialise(&mut self, pattern: &Pat, value: Option<&mut Expr>, lets: &mut Vec<ExprId>, names: &mut Vec<VariableId>) {
+    fn initialise(
+        &mut self,
+        pattern: &Pat,
+        value: Option<&mut Expr>,
+        lets: &mut Vec<ExprId>,
+        names: &mut Vec<VariableId>,
+    ) {
         match (pattern, value) {
             (Pat::Type(typed), value) => self.initialise(&typed.pat, value, lets, names),
             (Pat::Tuple(parts), Some(Expr::Tuple(values))) if parts.elems.len() == values.elems.len() => {
@@ -119,7 +128,8 @@ impl Lowerer<'_> {
             }),
             Expr::Loop(source) => self.repeat(&source.label, |lowerer, label| ExprKind::While {
                 label,
-                condition: lowerer.push(ExprKind::Literal(Literal::Bool(true), LiteralType::Written(Type::Bool)), extent),
+                condition: lowerer
+                    .push(ExprKind::Literal(Literal::Bool(true), LiteralType::Written(Type::Bool)), extent),
                 body: lowerer.block(&mut source.body, None),
             }),
             Expr::Continue(jump) => match self.jump_target(&jump.label) {
@@ -143,7 +153,9 @@ impl Lowerer<'_> {
         let (what, mend) = match expr {
             Expr::Match(_) | Expr::Let(_) => ("pattern matching", "use `if` and `else`"),
             Expr::Closure(_) => ("a closure", "write its body in place"),
-            Expr::Reference(_) | Expr::RawAddr(_) | Expr::Unary(_) => ("a reference", "use the variable or element itself"),
+            Expr::Reference(_) | Expr::RawAddr(_) | Expr::Unary(_) => {
+                ("a reference", "use the variable or element itself")
+            }
             Expr::Range(_) => ("a range outside a `for`", "index one element at a time"),
             Expr::Break(_) => ("`break` with a value", "assign the value to a variable first"),
             Expr::Array(_) | Expr::Repeat(_) | Expr::Struct(_) | Expr::Tuple(_) | Expr::Field(_) => {
@@ -181,7 +193,8 @@ impl Lowerer<'_> {
 
     fn range(&mut self, values: &mut Expr) -> Option<Range> {
         let extent = Extent::of(&*values);
-        let (Expr::Range(syn::ExprRange { start: Some(start), limits, end: Some(end), .. }), adaptors) = split_adaptors(values)
+        let (Expr::Range(syn::ExprRange { start: Some(start), limits, end: Some(end), .. }), adaptors) =
+            split_adaptors(values)
         else {
             let mend = "write `a..b` or `a..=b`, with `.rev()` and `.step_by(..)` if need be, and index the arrays";
             self.refuse(extent, "a `for` inside a parallel loop must run over a range", mend);

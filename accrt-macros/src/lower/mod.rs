@@ -83,7 +83,13 @@ struct Lowerer<'a> {
 }
 
 /// `None` if anything is refused.
-pub fn lower(function: &str, directive: &Directive, nest: &Nest, outside: &Scope, errors: &mut Errors) -> Option<Lowered> {
+pub fn lower(
+    function: &str,
+    directive: &Directive,
+    nest: &Nest,
+    outside: &Scope,
+    errors: &mut Errors,
+) -> Option<Lowered> {
     let errors_before = errors.count();
     let mut body = nest.body.clone();
     assertions::spell_out(&mut body);
@@ -190,7 +196,10 @@ impl<'a> Lowerer<'a> {
                 ),
                 Objection::Neighbour { array, access } => (
                     access,
-                    format!("each iteration uses an element of `{}` that the iteration next to it writes", kernel[array].name),
+                    format!(
+                        "each iteration uses an element of `{}` that the iteration next to it writes",
+                        kernel[array].name
+                    ),
                     "write to a second array, and swap the two after the loop",
                 ),
             };

@@ -30,10 +30,17 @@ impl Lowerer<'_> {
             self.out.kernel.reductions[at].wrapping = wrapping;
             let mend = format!("update it as `{}`", example(operator, &path.to_string()));
             if let Some(stray) = stray {
-                let problem = format!("the `{}` reduction variable `{path}` may appear only in its own update", operator.symbol());
+                let problem = format!(
+                    "the `{}` reduction variable `{path}` may appear only in its own update",
+                    operator.symbol()
+                );
                 self.refuse(self.extents[stray.0], problem, mend + ", and read it after the loop");
             } else if !is_updated {
-                self.refuse(Extent::of(&path.expr), format!("the loop never updates the reduction variable `{path}`"), mend);
+                self.refuse(
+                    Extent::of(&path.expr),
+                    format!("the loop never updates the reduction variable `{path}`"),
+                    mend,
+                );
             } else if subtracts {
                 self.out.subtracted.push(path);
             }
@@ -60,7 +67,9 @@ impl Updates<'_> {
 
     /// Evaluating it or not makes no difference, short of a panic.
     fn is_pure(&self, id: ExprId) -> bool {
-        !self.kernel.contains(id, &|kind| matches!(kind, ExprKind::Assign { .. } | ExprKind::Break(_) | ExprKind::Continue(_)))
+        !self
+            .kernel
+            .contains(id, &|kind| matches!(kind, ExprKind::Assign { .. } | ExprKind::Break(_) | ExprKind::Continue(_)))
     }
 
     fn accepts(&self, operation: Operation) -> bool {

@@ -62,7 +62,9 @@ impl Lowerer<'_> {
     fn has_value(&self, id: ExprId) -> bool {
         match &self.out.kernel[id].kind {
             ExprKind::Block { value, .. } => value.is_some_and(|value| self.has_value(value)),
-            ExprKind::If { then, otherwise, .. } => otherwise.is_some_and(|other| self.has_value(*then) || self.has_value(other)),
+            ExprKind::If { then, otherwise, .. } => {
+                otherwise.is_some_and(|other| self.has_value(*then) || self.has_value(other))
+            }
             ExprKind::Let(..) | ExprKind::Assign { .. } | ExprKind::For { .. } | ExprKind::While { .. } => false,
             other => !matches!(other, ExprKind::Break(_) | ExprKind::Continue(_) | ExprKind::Panic(_)),
         }
@@ -106,7 +108,8 @@ impl Lowerer<'_> {
         let (negative, literal) = signed_literal(expr).expect("the caller has looked");
         // A literal that another macro made may carry its own sign.
         let split = |digits: &str| (negative != digits.starts_with('-'), digits.trim_start_matches('-').to_string());
-        let float = |(negative, digits): (bool, String)| Literal::Float(if negative { format!("-{digits}") } else { digits });
+        let float =
+            |(negative, digits): (bool, String)| Literal::Float(if negative { format!("-{digits}") } else { digits });
         let written = Type::named(if let Lit::Bool(_) = literal { "bool" } else { literal.suffix() });
         let value = match literal {
             Lit::Bool(value) => Literal::Bool(value.value),
@@ -153,7 +156,9 @@ impl Lowerer<'_> {
                 let operands = [&mut *call.receiver].into_iter().chain(&mut call.args);
                 (Some(call.method.to_string()), call.method.to_token_stream(), operands.collect())
             }
-            Expr::Call(call) => (standard_function(&call.func), call.func.to_token_stream(), call.args.iter_mut().collect()),
+            Expr::Call(call) => {
+                (standard_function(&call.func), call.func.to_token_stream(), call.args.iter_mut().collect())
+            }
             _ => unreachable!("the caller has looked"),
         };
         let name = name.unwrap_or_default();
@@ -165,7 +170,8 @@ impl Lowerer<'_> {
         }
         let Some(operation) = Operation::method(&name, operands.len()) else {
             let problem = format!("a parallel loop cannot call `{}`", compact(&callee));
-            let mend = "it can call the standard methods of numbers, and `len()`; compute anything else before the loop";
+            let mend =
+                "it can call the standard methods of numbers, and `len()`; compute anything else before the loop";
             return self.refuse(Extent::of(callee), problem, mend);
         };
         let values = operands.iter_mut().map(|operand| self.value(operand)).collect();

@@ -108,7 +108,8 @@ impl Mirror {
         unsafe { self.download(host)? };
         self.current.clear();
         let old = self.window.take().map_or(room.clone(), |window| window.range);
-        let start = if room.start < old.start { room.start.min(old.start.saturating_sub(old.len())) } else { old.start };
+        let start =
+            if room.start < old.start { room.start.min(old.start.saturating_sub(old.len())) } else { old.start };
         let end = if room.end > old.end { room.end.max(old.end + old.len()).min(self.bytes) } else { old.end };
         let range = start - start % WINDOW_ALIGNMENT..end;
         let buffer = Arc::new(Buffer::allocate(device, range.len(), label)?);
@@ -140,7 +141,9 @@ impl Mirror {
         let Some(window) = &self.window else { return Ok(()) };
         for range in self.ahead.iter() {
             // SAFETY: the window holds whatever is ahead.
-            unsafe { window.buffer.device.download(target.add(range.start), window.address(range.start), range.len())? };
+            unsafe {
+                window.buffer.device.download(target.add(range.start), window.address(range.start), range.len())?
+            };
             stats::BYTES_TO_HOST.add(range.len());
         }
         Ok(())

@@ -116,14 +116,22 @@ impl Mapped {
     }
 
     #[track_caller]
-    fn open(mut self, storage: Storage, bytes: usize, clause: Clause, section: Option<Range<usize>>, label: Label) -> Mapped {
+    fn open(
+        mut self,
+        storage: Storage,
+        bytes: usize,
+        clause: Clause,
+        section: Option<Range<usize>>,
+        label: Label,
+    ) -> Mapped {
         let wanted = device::accelerator().zip(clause.demand(section.clone().unwrap_or(0..bytes)));
         match storage {
             Storage::Resident(resident) => {
                 wanted.map(|(device, demand)| resident.stage(device, demand, label).or_panic());
             }
             Storage::Plain(start) => {
-                let entry = table::enter(self.entry.as_ref(), Memory { start, bytes }, clause, section, label).or_panic();
+                let entry =
+                    table::enter(self.entry.as_ref(), Memory { start, bytes }, clause, section, label).or_panic();
                 (self.entry, self.open) = (Some(entry.clone()), true);
                 if let Some((device, demand)) = wanted {
                     // SAFETY: the variable is borrowed here, and the entry has just been made or reclaimed.
@@ -179,7 +187,9 @@ impl Mapped {
     #[track_caller]
     pub fn exchange(&self, other: &Mapped, swaps: bool, line: u32) {
         match (&self.entry, &other.entry) {
-            (Some(first), Some(second)) if swaps && !self.inline => first.borrow_mut().exchange(&mut second.borrow_mut()),
+            (Some(first), Some(second)) if swaps && !self.inline => {
+                first.borrow_mut().exchange(&mut second.borrow_mut())
+            }
             _ => [self, other].into_iter().for_each(|mapped| mapped.lend(line)),
         }
     }

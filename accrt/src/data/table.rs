@@ -88,8 +88,14 @@ impl Binding {
     /// # Safety
     ///
     /// The variable is alive, and has not been written since the binding was last invalidated.
-    pub unsafe fn stage(&self, device: &'static dyn Accelerator, demand: &Demand, label: Label) -> Result<(Window, u64)> {
-        let [room, data, overwritten] = [&demand.room, &demand.data, &demand.overwritten].map(|range| self.shift(range));
+    pub unsafe fn stage(
+        &self,
+        device: &'static dyn Accelerator,
+        demand: &Demand,
+        label: Label,
+    ) -> Result<(Window, u64)> {
+        let [room, data, overwritten] =
+            [&demand.room, &demand.data, &demand.overwritten].map(|range| self.shift(range));
         let offset = self.offset();
         let Mirrored { memory, mirror } = &mut *self.shared.borrow_mut();
         // SAFETY: the caller's promise, and the invariant of `Mirrored::memory`.
@@ -292,9 +298,9 @@ fn describe() -> String {
             false => "current on the host",
         };
         let count = entry.sections.len();
-        let lines = entry.mapped_addresses().map(|(addresses, label)| {
-            format!("  {label} ({addresses:#x?}): structured count {count}, {current}\n")
-        });
+        let lines = entry
+            .mapped_addresses()
+            .map(|(addresses, label)| format!("  {label} ({addresses:#x?}): structured count {count}, {current}\n"));
         lines.collect::<String>()
     };
     match TABLE.with_borrow(|table| table.iter().map(describe_entry).collect::<String>()) {

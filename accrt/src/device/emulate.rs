@@ -72,14 +72,17 @@ struct EmulatedLane {
 impl Lane for EmulatedLane {
     fn submit(&self, launch: Launch) -> Result<bool> {
         let arrays = launch.addresses.iter().zip(&launch.shapes);
-        let views: Vec<_> = arrays.map(|(address, shape)| RawView { start: pointer(*address), shape: *shape }).collect();
+        let views: Vec<_> =
+            arrays.map(|(address, shape)| RawView { start: pointer(*address), shape: *shape }).collect();
         let mut partials = launch.seeds.to_vec();
         // SAFETY: a launch is made only of independent iterations, and holds buffers for its footprints.
         let run = || unsafe { host::run(launch.instance, &*launch.body, &launch.loops, &views, &mut partials) };
         if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(run)) {
             let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
             let (message, kernel) = (text.unwrap_or("explicit panic"), &launch.instance.kernel);
-            self.fault.lock().get_or_insert(format!("{message}\n  in the parallel loop at {}:{}", kernel.file, kernel.ir.line));
+            self.fault
+                .lock()
+                .get_or_insert(format!("{message}\n  in the parallel loop at {}:{}", kernel.file, kernel.ir.line));
         }
         *self.results.lock() = partials;
         Ok(self.fault.lock().is_some())

@@ -28,13 +28,21 @@ type Partials = SmallVec<[Bits; 4]>;
 /// # Safety
 ///
 /// The iterations are independent, and the views are valid over the loop's footprints.
-pub(crate) unsafe fn run(instance: &Instance, body: &dyn Body, loops: &[Steps], views: &[RawView], partials: &mut [Bits]) {
+pub(crate) unsafe fn run(
+    instance: &Instance,
+    body: &dyn Body,
+    loops: &[Steps],
+    views: &[RawView],
+    partials: &mut [Bits],
+) {
     let iterations: u64 = loops.iter().map(|steps| steps.count).product();
     let is_short = instance.weight.map(|weight| weight.saturating_mul(iterations) < WEIGHT_WORTH_SHARING);
     let shortest = if instance.weight.is_some() { MIN_FLAT_BLOCK } else { 1 };
     if iterations <= shortest || (is_short == Some(true) && partials.is_empty()) {
         // SAFETY: the caller's promise.
-        return unsafe { body.run(&Block { kernel: &instance.kernel, loops, views, iterations: 0..iterations }, partials) };
+        return unsafe {
+            body.run(&Block { kernel: &instance.kernel, loops, views, iterations: 0..iterations }, partials)
+        };
     }
 
     let block_length = iterations.div_ceil(MAX_BLOCKS).next_multiple_of(shortest);
@@ -94,7 +102,11 @@ impl Blocks<'_> {
         };
         let blocks = (blocks.start as usize..blocks.end as usize).into_par_iter().map(|block| attempt(block as u64));
         let mut results = Vec::new();
-        if totals.is_empty() { blocks.for_each(drop) } else { blocks.collect_into_vec(&mut results) }
+        if totals.is_empty() {
+            blocks.for_each(drop)
+        } else {
+            blocks.collect_into_vec(&mut results)
+        }
         if let Some(payload) = failure.into_inner() {
             panic::resume_unwind(payload);
         }

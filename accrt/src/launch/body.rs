@@ -94,7 +94,8 @@ where
         let counts: [u64; LOOPS] = std::array::from_fn(|depth| block.loops[depth].count);
 
         let mut lanes = [P::from_bits(partials); LANES];
-        let (mut at, mut left) = (position(counts, block.iterations.start), block.iterations.end - block.iterations.start);
+        let (mut at, mut left) =
+            (position(counts, block.iterations.start), block.iterations.end - block.iterations.start);
         while left > 0 {
             let Range { mut start, end } = at[LOOPS - 1]..counts[LOOPS - 1].min(at[LOOPS - 1] + left);
             left -= end - start;

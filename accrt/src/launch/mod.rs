@@ -116,7 +116,9 @@ impl Execution<'_> {
         let kernel = &self.instance.kernel;
         let named = || self.arrays.iter().zip(&kernel.ir.arrays).enumerate();
         for (at, (operand, written)) in named().filter(|(_, (_, array))| array.written) {
-            if let Some((_, (_, other))) = named().find(|(other_at, (other, _))| *other_at != at && operand.overlaps(other)) {
+            if let Some((_, (_, other))) =
+                named().find(|(other_at, (other, _))| *other_at != at && operand.overlaps(other))
+            {
                 panic!(
                     "the parallel loop at {}:{} writes `{}` and also reaches it as `{}`\nhelp: use one name for it",
                     kernel.file, kernel.ir.line, written.name, other.name

@@ -88,7 +88,8 @@ impl<T: Value> Sequence<T> {
 
     #[inline]
     pub fn steps(self) -> Steps {
-        let count = self.remaining.map_or(0, |remaining| u64::try_from(remaining).map_or(u64::MAX, |n| n.saturating_add(1)));
+        let count =
+            self.remaining.map_or(0, |remaining| u64::try_from(remaining).map_or(u64::MAX, |n| n.saturating_add(1)));
         Steps { first: self.first, step: self.step as i128, count }
     }
 

@@ -167,7 +167,12 @@ impl Emitter<'_> {
                 let on_axis = if ids.len() > 1 { format!(" on axis {axis}") } else { String::new() };
                 let wording = format!("index out of bounds: the len is {{1}} but the index is {{2}}{on_axis}");
                 let values = [Code::Atom(extent.clone()), subscript.clone()];
-                self.fail_if(access, &format!("{} >= {extent}", subscript.bare()), &wording, Some((Type::Usize, &values)));
+                self.fail_if(
+                    access,
+                    &format!("{} >= {extent}", subscript.bare()),
+                    &wording,
+                    Some((Type::Usize, &values)),
+                );
             }
             flat = Some(match flat {
                 Some(outer) => Code::Compound(format!("{} * {extent} + {}", outer.operand(), subscript.operand())),

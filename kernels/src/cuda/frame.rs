@@ -22,10 +22,12 @@ impl Frame<'_> {
 
         let mut statements = self.lines(["acc::begin();", "acc::Fault fault;"]);
         if self.variant == Variant::Proved && width > 1 {
-            statements.extend(self.lines(self.arrays().map(|array| format!("ACC_ALIGNED({});", self.names.array(array)))));
+            statements
+                .extend(self.lines(self.arrays().map(|array| format!("ACC_ALIGNED({});", self.names.array(array)))));
         }
         let point = format!("acc::Point<{}>", ir.loops.len());
-        statements.push(ir.line, format!("acc::for_each<{width}, {rounds}>(space, fault, [&]({point} at) ACC_INLINE {{"));
+        statements
+            .push(ir.line, format!("acc::for_each<{width}, {rounds}>(space, fault, [&]({point} at) ACC_INLINE {{"));
         statements.indented(iteration);
         statements.push(ir.line, "});");
         statements.extend(self.reductions(faults));
@@ -34,7 +36,8 @@ impl Frame<'_> {
         }
 
         let entry = &self.names.entry;
-        let mut function = self.lines([format!("extern \"C\" __global__ void __launch_bounds__({MAX_THREADS}) {entry}(")]);
+        let mut function =
+            self.lines([format!("extern \"C\" __global__ void __launch_bounds__({MAX_THREADS}) {entry}(")]);
         function.indented(self.lines(self.parameters().join(",\n").lines()));
         function.push(ir.line, ") {");
         function.indented(statements);

@@ -21,7 +21,10 @@ const NOMINAL_RESIDENT_THREADS: u64 = 1 << 18;
 
 fn knob(name: &str, default: u64) -> u64 {
     static K: std::sync::OnceLock<std::collections::HashMap<String, u64>> = std::sync::OnceLock::new();
-    K.get_or_init(|| std::env::vars().filter_map(|(k, v)| Some((k, v.parse().ok()?))).collect()).get(name).copied().unwrap_or(default)
+    K.get_or_init(|| std::env::vars().filter_map(|(k, v)| Some((k, v.parse().ok()?))).collect())
+        .get(name)
+        .copied()
+        .unwrap_or(default)
 }
 
 /// How many iterations a thread has in flight: `rounds` runs of `width` neighbours.
@@ -46,7 +49,10 @@ impl Unrolling {
         let widest = (0..ir.arrays.len()).map(|array| kernel.element_type(ArrayId(array)).bytes() as u64).max();
         match widest {
             Some(bytes) if variant == Variant::Proved && !has_checks && kernel.accesses.are_contiguous(ir) => {
-                Unrolling { width: ALIGNMENT / bytes, rounds: if ir.reductions.is_empty() { knob("K_ROUNDS", 1) } else { 4 } }
+                Unrolling {
+                    width: ALIGNMENT / bytes,
+                    rounds: if ir.reductions.is_empty() { knob("K_ROUNDS", 1) } else { 4 },
+                }
             }
             _ => Unrolling { width: 1, rounds: 4 },
         }
@@ -101,7 +107,8 @@ impl Tiling {
                 tiling.tile_nest(columns, planes.count, deepest, resident_threads);
             }
         }
-        tiling.blocks = tiling.tiles.min(if reduces { knob("K_BLOCKS", MAX_REDUCING_BLOCKS) } else { MAX_BLOCKS }) as u32;
+        tiling.blocks =
+            tiling.tiles.min(if reduces { knob("K_BLOCKS", MAX_REDUCING_BLOCKS) } else { MAX_BLOCKS }) as u32;
         tiling
     }
 
@@ -113,7 +120,8 @@ impl Tiling {
         (self.x_bits, self.y_bits) = (across.ilog2(), down.ilog2());
         (self.tiles_x, self.tiles_y) = (columns.div_ceil(across), self.rows.div_ceil(down));
         // Walking along z would part the neighbours in a warp that spans several planes.
-        let spare = if across * down < WARP { 1 } else { columns.saturating_mul(self.rows * planes) / resident_threads };
+        let spare =
+            if across * down < WARP { 1 } else { columns.saturating_mul(self.rows * planes) / resident_threads };
         self.depth = 1 << spare.clamp(1, deepest).ilog2();
         self.tiles = self.tiles_x * self.tiles_y * planes.div_ceil(layers * self.depth);
     }
@@ -122,7 +130,8 @@ impl Tiling {
     pub(super) fn space(&self, loops: &[Steps]) -> impl Iterator<Item = u64> {
         let Tiling { lead, tiles, rows, tiles_x, tiles_y, x_bits, y_bits, depth, .. } = *self;
         let fields = [lead, tiles, rows, tiles_x, tiles_y, depth, u64::from(x_bits) | u64::from(y_bits) << 32];
-        let ends = loops.iter().enumerate().map(move |(at, steps)| steps.count + lead * u64::from(at + 1 == loops.len()));
+        let ends =
+            loops.iter().enumerate().map(move |(at, steps)| steps.count + lead * u64::from(at + 1 == loops.len()));
         fields.into_iter().chain(ends)
     }
 }

@@ -27,9 +27,8 @@ impl Lattice {
     pub fn is_dense(&self) -> bool {
         let mut axes: Vec<_> = self.parallel.iter().chain(&self.sequential).filter(|axis| axis.last > 0).collect();
         axes.sort_by_key(|axis| axis.slope.abs());
-        let extend = |covered: i128, axis: &&Axis| {
-            (axis.slope.abs() <= covered).then(|| covered + axis.slope.abs() * axis.last)
-        };
+        let extend =
+            |covered: i128, axis: &&Axis| (axis.slope.abs() <= covered).then(|| covered + axis.slope.abs() * axis.last);
         axes.iter().try_fold(1, extend).is_some()
     }
 }
@@ -179,7 +178,8 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     fn lattice(parallel: usize) -> impl Strategy<Value = Lattice> {
-        let axis = || (-7..=7_i128, 0..=2_i128, 0..=3_i128).prop_map(|(slope, origin, last)| Axis { slope, origin, last });
+        let axis =
+            || (-7..=7_i128, 0..=2_i128, 0..=3_i128).prop_map(|(slope, origin, last)| Axis { slope, origin, last });
         (-12..=12_i128, prop::collection::vec(axis(), parallel), prop::collection::vec(axis(), 0..=2))
             .prop_map(|(base, parallel, sequential)| Lattice { base, parallel, sequential })
     }

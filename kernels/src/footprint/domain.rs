@@ -66,7 +66,9 @@ impl Domain {
             Relation::AtLeastZero if low >= 0 => Some(self),
             Relation::AtLeastZero => Some(self.trim(linear, high)),
             Relation::Zero => match linear.taken_from(0) {
-                Some(opposite) => self.restrict(linear, Relation::AtLeastZero)?.restrict(&opposite, Relation::AtLeastZero),
+                Some(opposite) => {
+                    self.restrict(linear, Relation::AtLeastZero)?.restrict(&opposite, Relation::AtLeastZero)
+                }
                 None => Some(self.inexact()),
             },
             Relation::NotZero if low > 0 || high < 0 => Some(self),
@@ -142,7 +144,10 @@ impl<'a> Evaluator<'a> {
             Constraint::Between { counter, start, end } => {
                 let [start, end] = [start, end].map(|bound| domain.range(&self.linear(bound, &domain)?));
                 domain.exact = false;
-                (counter, start.zip(end).map(|(start, end)| Interval { low: start.low, high: end.high.saturating_sub(1) }))
+                (
+                    counter,
+                    start.zip(end).map(|(start, end)| Interval { low: start.low, high: end.high.saturating_sub(1) }),
+                )
             }
         };
         domain.counters[*counter] = interval;

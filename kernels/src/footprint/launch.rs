@@ -193,7 +193,11 @@ fn check_independence(kernel: &TypedKernel, values: &LaunchValues, placed: &[Pla
                 Outcome::Undecided => Evidence::None,
                 Outcome::Collide(counters) => {
                     let iterations = counters.map(|counters| describe_iteration(kernel, values, &counters));
-                    if write.exact && other.exact { Evidence::Certain(iterations) } else { Evidence::Possible(iterations) }
+                    if write.exact && other.exact {
+                        Evidence::Certain(iterations)
+                    } else {
+                        Evidence::Possible(iterations)
+                    }
                 }
             };
             return Err(conflict(kernel, [write.access, other.access], evidence));

@@ -76,9 +76,17 @@ enum Constraint {
     /// Where the integer, which is a difference of two exact values, is as the relation says.
     Holds(Integer, Relation),
     /// A sequential loop over `0..length.div_ceil(step)`, where both are the same in every iteration.
-    Counts { counter: CounterId, length: Integer, step: Polynomial },
+    Counts {
+        counter: CounterId,
+        length: Integer,
+        step: Polynomial,
+    },
     /// A sequential loop somewhere in `start..end`, which vary from one iteration to another.
-    Between { counter: CounterId, start: Integer, end: Integer },
+    Between {
+        counter: CounterId,
+        start: Integer,
+        end: Integer,
+    },
 }
 
 /// How a value compares with zero.

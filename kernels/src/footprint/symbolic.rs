@@ -127,7 +127,8 @@ impl Accesses {
             _ => None,
         };
         let is_contiguous = |access: &Access| distance(access).is_some_and(|distance| distance == 0 || !access.writes);
-        parallel.stride == Stride::Up && self.list.iter().all(|access| access.is_unconditional() && is_contiguous(access))
+        parallel.stride == Stride::Up
+            && self.list.iter().all(|access| access.is_unconditional() && is_contiguous(access))
     }
 }
 

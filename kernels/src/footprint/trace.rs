@@ -218,7 +218,9 @@ impl Tracer<'_> {
             ("add" | "wrapping_add", [left, right]) => Value::Integer(left.combine(right, Affine::plus)?),
             ("sub" | "wrapping_sub", [left, right]) => Value::Integer(left.combine(right, Affine::minus)?),
             ("mul" | "wrapping_mul", [left, right]) => Value::Integer(left.combine(right, Affine::times)?),
-            ("neg", [value]) => Value::Integer(Integer { form: Affine::default().minus(&value.form)?, ..value.clone() }),
+            ("neg", [value]) => {
+                Value::Integer(Integer { form: Affine::default().minus(&value.form)?, ..value.clone() })
+            }
             ("shl", [value, by]) => {
                 let factor = self.uniform(Uniform::Derived(id, vec![Polynomial::constant(1), by.as_uniform()?]));
                 Value::Integer(Integer { form: value.form.times(&factor.into())?, ..value.clone() })
@@ -248,8 +250,8 @@ impl Tracer<'_> {
     /// Walks both arms of a branch, and returns the value of the first.
     fn branch(&mut self, condition: &Value, then: Option<ExprId>, otherwise: Option<ExprId>) -> Value {
         let before = self.scope;
-        let [(value, then_start, then_end), (_, otherwise_start, otherwise_end)] =
-            [(true, then), (false, otherwise)].map(|(truth, arm)| {
+        let [(value, then_start, then_end), (_, otherwise_start, otherwise_end)] = [(true, then), (false, otherwise)]
+            .map(|(truth, arm)| {
                 self.scope = before;
                 self.assume(condition, truth, 0);
                 let start = self.scope;

@@ -54,7 +54,8 @@ impl Function {
     /// The context is current, `tiling` and `parameters` are for this function, and the addresses in them are valid
     /// over the launch's footprints.
     pub unsafe fn launch(&self, cuda: &Cuda, tiling: &Tiling, parameters: &Parameters) -> Result<()> {
-        let mut pointers: SmallVec<[*mut c_void; 32]> = parameters.pointers().map(|word| word.cast_mut().cast()).collect();
+        let mut pointers: SmallVec<[*mut c_void; 32]> =
+            parameters.pointers().map(|word| word.cast_mut().cast()).collect();
         let mut overlap = sys::CUlaunchAttribute {
             id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
             pad: [0; 4],
@@ -86,7 +87,8 @@ fn resources(cuda: &Cuda, function: sys::CUfunction) -> std::result::Result<Reso
     let mut best = Resources { block_threads: MAX_THREADS, resident_threads: 1 };
     for block_threads in [MAX_THREADS, MAX_THREADS / 2, MAX_THREADS / 4] {
         // SAFETY: the function is loaded.
-        let blocks = unsafe { result::occupancy::max_active_block_per_multiprocessor(function, block_threads as i32, 0)? };
+        let blocks =
+            unsafe { result::occupancy::max_active_block_per_multiprocessor(function, block_threads as i32, 0)? };
         let resident_threads = u64::from(blocks as u32 * block_threads * cuda.multiprocessors);
         if resident_threads > best.resident_threads + best.resident_threads / 8 {
             best = Resources { block_threads, resident_threads };

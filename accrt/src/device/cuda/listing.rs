@@ -34,8 +34,8 @@ pub(crate) use list_kernel;
 std::arch::global_asm!(".pushsection accrt_kernels, \"awR\", %progbits", ".balign 8", ".quad 0", ".popsection");
 
 unsafe extern "C" {
-    static __start_accrt_kernels: [Option<Describe>; 0];
-    static __stop_accrt_kernels: [Option<Describe>; 0];
+    static __start_accrt_kernels: [usize; 0];
+    static __stop_accrt_kernels: [usize; 0];
 }
 
 #[used]
@@ -44,7 +44,9 @@ static BEFORE_MAIN: extern "C" fn() = compile_and_exit;
 
 extern "C" fn compile_and_exit() {
     // Build scripts that use accrt are compiled in this mode too, and must run as usual.
-    let (Some(folder), Ok(architectures)) = (env::var_os("ACCRT_LIST_INTO"), env::var("ACCRT_LIST_FOR")) else { return };
+    let (Some(folder), Ok(architectures)) = (env::var_os("ACCRT_LIST_INTO"), env::var("ACCRT_LIST_FOR")) else {
+        return;
+    };
     let outcome = add_to_bundle(Path::new(&folder), &architectures);
     process::exit(outcome.inspect_err(|error| eprintln!("error: {error}")).is_err().into());
 }
@@ -66,16 +68,21 @@ fn add_to_bundle(folder: &Path, architectures: &str) -> Result<(), Box<dyn Error
     let mut sources: BTreeMap<_, _> = sources.map(|source| (supply::hash(&source), source)).collect();
     sources.retain(|hash, _| bundle.images.iter().all(|image| image.source != *hash));
     for (hash, source) in &sources {
-        fs::write(folder.join(format!("{}-{:.8}.cu", source.entry, blake3::Hash::from_bytes(*hash).to_hex())), &source.text)?;
+        fs::write(
+            folder.join(format!("{}-{:.8}.cu", source.entry, blake3::Hash::from_bytes(*hash).to_hex())),
+            &source.text,
+        )?;
     }
     for (name, text) in HEADERS {
         fs::write(folder.join(name), text)?;
     }
 
-    let jobs: Vec<_> = sources.keys().flat_map(|hash| architectures.iter().map(move |target| (*hash, *target))).collect();
+    let jobs: Vec<_> =
+        sources.keys().flat_map(|hash| architectures.iter().map(move |target| (*hash, *target))).collect();
     let compile = |(hash, architecture): &_| nvrtc::get(None)?.compile(&sources[hash], *architecture);
     let cubins: Vec<_> = jobs.par_iter().map(compile).collect::<Result<_, _>>()?;
-    let images = jobs.into_iter().zip(&cubins).map(|((source, architecture), cubin)| Image { source, architecture, cubin });
+    let images =
+        jobs.into_iter().zip(&cubins).map(|((source, architecture), cubin)| Image { source, architecture, cubin });
     bundle.images.extend(images);
     Ok(fs::write(folder.join("bundle"), bundle.to_bytes())?)
 }

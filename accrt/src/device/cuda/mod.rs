@@ -67,7 +67,10 @@ fn unavailable(cause: impl Into<String>, mend: &'static str) -> Error {
 fn driver_version() -> Result<i32> {
     // SAFETY: loading the driver runs only its own initialisers.
     if !unsafe { sys::is_culib_present() } {
-        return Err(unavailable("the NVIDIA driver (libcuda) was not found", "install it, or set ACC_DEVICE_TYPE=host"));
+        return Err(unavailable(
+            "the NVIDIA driver (libcuda) was not found",
+            "install it, or set ACC_DEVICE_TYPE=host",
+        ));
     }
     let mut version = 0;
     // SAFETY: the driver is present, and the pointer is valid.
@@ -79,7 +82,9 @@ fn find_device(number: usize) -> Result<sys::CUdevice> {
     const CHECK: &str = "check `nvidia-smi` and CUDA_VISIBLE_DEVICES, or set ACC_DEVICE_TYPE=host";
     let version = driver_version()?;
     let count = match result::init().and_then(|()| result::device::get_count()) {
-        Ok(0) | Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE)) => return Err(unavailable("no NVIDIA GPU was found", CHECK)),
+        Ok(0) | Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE)) => {
+            return Err(unavailable("no NVIDIA GPU was found", CHECK));
+        }
         Err(error) => return Err(unavailable(format!("the NVIDIA driver did not start: {}", describe(error)), CHECK)),
         Ok(count) => count,
     };
@@ -98,7 +103,10 @@ impl Cuda {
     pub fn open(number: usize) -> Result<&'static Cuda> {
         let device = find_device(number)?;
         let cuda = Self::set_up(device, number).map_err(|error| {
-            unavailable(format!("GPU {number} cannot be used: {}", describe(error)), "check `nvidia-smi` for other users")
+            unavailable(
+                format!("GPU {number} cannot be used: {}", describe(error)),
+                "check `nvidia-smi` for other users",
+            )
         })?;
         if cuda.architecture < OLDEST_ARCHITECTURE {
             let cause = format!("the {} is sm_{}", cuda.name, cuda.architecture);
@@ -194,7 +202,9 @@ impl Accelerator for Cuda {
     unsafe fn download(&self, target: *mut u8, source: u64, bytes: usize) -> Result<()> {
         self.bind()?;
         // SAFETY: the caller's promise, and the copy is over before this returns.
-        unsafe { sys::cuMemcpyDtoHAsync_v2(target.cast(), source, bytes, self.stream) }.result().during("downloading")?;
+        unsafe { sys::cuMemcpyDtoHAsync_v2(target.cast(), source, bytes, self.stream) }
+            .result()
+            .during("downloading")?;
         self.synchronize()
     }
 

@@ -55,7 +55,8 @@ fn not_found(chosen: Option<&Path>, newest: i32) -> Error {
 }
 
 fn candidates(chosen: Option<&Path>, file: &str) -> Vec<PathBuf> {
-    let below = |prefix: &Path| LAYOUTS.iter().flat_map(|layout| matching(prefix, &format!("{layout}/{file}"))).collect();
+    let below =
+        |prefix: &Path| LAYOUTS.iter().flat_map(|layout| matching(prefix, &format!("{layout}/{file}"))).collect();
     match chosen {
         Some(path) if path.is_file() => vec![path.to_path_buf()],
         Some(prefix) => below(prefix),
@@ -113,8 +114,14 @@ impl Nvrtc {
         let (status, log, cubin) = unsafe {
             let (headers, header_names) = (pointers(&headers), pointers(&header_names));
             let count = headers.len() as c_int;
-            let mut status =
-                (self.create)(&mut program, text.as_ptr(), name.as_ptr(), count, headers.as_ptr(), header_names.as_ptr());
+            let mut status = (self.create)(
+                &mut program,
+                text.as_ptr(),
+                name.as_ptr(),
+                count,
+                headers.as_ptr(),
+                header_names.as_ptr(),
+            );
             if status == 0 {
                 status = (self.compile)(program, options.len() as c_int, pointers(&options).as_ptr());
             }
