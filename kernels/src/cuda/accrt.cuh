@@ -3,8 +3,6 @@
 
 #define ACC_FUNCTION __device__ __forceinline__
 #define ACC_INLINE __attribute__((always_inline))
-// Lets the compiler merge a thread's accesses to neighbouring elements into 16-byte ones.
-#define ACC_ALIGNED(array) array = static_cast<decltype(+array)>(__builtin_assume_aligned(array, 16))
 
 #include "numbers.cuh"
 #include "faults.cuh"

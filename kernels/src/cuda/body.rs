@@ -5,16 +5,18 @@
 
 use super::text::{self, Lines, Names};
 use super::{FaultSite, Variant};
+use crate::footprint::Stream;
 use crate::ir::{Adaptor, ExprId, ExprKind, Label, Place, Range, VariableId};
 use crate::operations::Operation;
 use crate::{Type, TypedKernel};
 use std::collections::HashSet;
 
-pub(super) fn emit(kernel: &TypedKernel, names: &Names, variant: Variant) -> (Lines, Vec<FaultSite>) {
+pub(super) fn emit(kernel: &TypedKernel, names: &Names, variant: Variant, streams: &[Stream]) -> (Lines, Vec<FaultSite>) {
     let mut emitter = Emitter {
         kernel,
         names,
         proved: kernel.accesses.affine().filter(|_| variant == Variant::Proved).collect(),
+        streams,
         lines: Lines::default(),
         faults: Vec::new(),
         temporaries: 0,
@@ -58,6 +60,8 @@ struct Emitter<'a> {
     names: &'a Names,
     /// Accesses that need no bounds check.
     proved: HashSet<ExprId>,
+    /// Arrays whose elements at the loop variable are in registers.
+    streams: &'a [Stream],
     lines: Lines,
     faults: Vec<FaultSite>,
     temporaries: usize,
@@ -159,6 +163,9 @@ impl Emitter<'_> {
             Place::Variable(variable) => return Code::Atom(self.names.variable(*variable).to_string()),
             Place::Element(array, ids) => (*array, ids),
         };
+        if self.streams.iter().any(|stream| stream.accesses.contains(&access)) {
+            return Code::Primary(format!("{}run[lane]", self.names.array(array)));
+        }
         let mut flat: Option<Code> = None;
         for (axis, (id, mut subscript)) in ids.iter().zip(subscripts).enumerate() {
             let extent = self.names.extent(array, axis);

@@ -2,33 +2,27 @@
 
 use super::text::{Lines, Names};
 use super::tiling::{MAX_THREADS, Unrolling};
-use super::{FaultSite, Variant};
+use super::FaultSite;
+use crate::footprint::Stream;
 use crate::TypedKernel;
 use crate::ir::{ArrayId, Reduction, Stride};
 
 pub(super) struct Frame<'a> {
     pub kernel: &'a TypedKernel,
     pub names: &'a Names,
-    pub variant: Variant,
+    pub streams: &'a [Stream],
     pub unrolling: Unrolling,
 }
 
 impl Frame<'_> {
     pub fn around(&self, body: Lines, faults: &mut Vec<FaultSite>) -> String {
         let (ir, Unrolling { width, rounds }) = (&self.kernel.ir, self.unrolling);
-        let mut iteration = self.lines(self.loop_variables());
-        iteration.extend(body);
-        iteration.push(ir.line, "return true;");
-
-        let mut statements = self.lines(["acc::begin();", "acc::Fault fault;"]);
-        if self.variant == Variant::Proved && width > 1 {
-            statements
-                .extend(self.lines(self.arrays().map(|array| format!("ACC_ALIGNED({});", self.names.array(array)))));
-        }
-        let point = format!("acc::Point<{}>", ir.loops.len());
-        statements
-            .push(ir.line, format!("acc::for_each<{width}, {rounds}>(space, fault, [&]({point} at) ACC_INLINE {{"));
-        statements.indented(iteration);
+        let mut statements = self.lines([
+            "acc::begin();".to_string(),
+            "acc::Fault fault;".to_string(),
+            format!("acc::for_each<{width}, {rounds}>(space, fault, [&](auto run) ACC_INLINE {{"),
+        ]);
+        statements.indented(self.run(body));
         statements.push(ir.line, "});");
         statements.extend(self.reductions(faults));
         if !faults.is_empty() {
@@ -37,12 +31,36 @@ impl Frame<'_> {
 
         let entry = &self.names.entry;
         let mut function =
-            self.lines([format!("extern \"C\" __global__ void __launch_bounds__({MAX_THREADS}) {entry}(")]);
+            self.lines([format!("extern \"C\" __global__ void __launch_bounds__({MAX_THREADS}{}) {entry}(", match super::tiling::knob("K_MINB", 0) { 0 => String::new(), n => format!(", {n}") })]);
         function.indented(self.lines(self.parameters().join(",\n").lines()));
         function.push(ir.line, ") {");
         function.indented(statements);
         function.push(ir.line, "}");
         format!("#include \"accrt.cuh\"\n\n{}", function.render(self.kernel.file))
+    }
+
+    /// A run is a few neighbouring iterations, which one thread does together.
+    fn run(&self, body: Lines) -> Lines {
+        let end = self.lines(["return true;"]);
+        let mut iteration = self.lines(self.loop_variables());
+        iteration.extend(body);
+        iteration.extend(end);
+        if self.unrolling.width == 1 {
+            return iteration;
+        }
+        let origin = format!("{}origin", self.names.variable(self.kernel.ir.loops[0].variable));
+        let declare = |stream: &Stream| {
+            let (name, function) = (self.names.array(stream.array), if stream.loads { "load" } else { "blank" });
+            format!("auto {name}run = run.{function}({name}, {origin});")
+        };
+        let written = self.streams.iter().filter(|stream| self.kernel.ir[stream.array].written);
+        let stores = written.map(|stream| format!("run.store({0}, {origin}, {0}run);", self.names.array(stream.array)));
+        let mut lines = self.lines(self.streams.iter().map(declare));
+        lines.extend(self.lines(["if (!run.each([&](u32 lane) ACC_INLINE {"]));
+        lines.indented(iteration);
+        lines.extend(self.lines(["})) return false;"]));
+        lines.extend(self.lines(stores.chain(["return true;".to_string()])));
+        lines
     }
 
     fn lines(&self, texts: impl IntoIterator<Item = impl Into<String>>) -> Lines {
@@ -80,9 +98,9 @@ impl Frame<'_> {
     fn loop_variables(&self) -> impl Iterator<Item = String> {
         self.kernel.ir.loops.iter().enumerate().map(|(depth, parallel)| {
             let (ty, name) = (self.kernel.variable_type(parallel.variable), self.names.variable(parallel.variable));
-            let position = format!("at.along[{depth}]");
+            let position = format!("run.along[{depth}]{}", if self.unrolling.width > 1 { " + lane" } else { "" });
             let value = match parallel.stride {
-                Stride::Up => format!("acc::ascend<{}>({name}origin, {position})", self.unrolling.width),
+                Stride::Up => format!("acc::add({name}origin, {ty}({position}))"),
                 Stride::Down => format!("acc::sub({name}origin, {ty}({position}))"),
                 Stride::Any => format!("acc::add({name}origin, acc::mul({name}step, {ty}({position})))"),
             };

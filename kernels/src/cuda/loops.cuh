@@ -5,83 +5,133 @@ namespace acc {
 
 constexpr u32 WARP = 32;
 
-// Positions along each collapsed loop. The innermost loop's first iteration is at `lead`, the others' at zero.
-template <int Depth> struct Point {
+// A thread's neighbouring elements of one array, which move to and from memory together.
+template <class T, u32 Width> struct alignas(Width * sizeof(T) < 16 ? Width * sizeof(T) : 16) Pack {
+  T elements[Width];
+
+  ACC_FUNCTION T& operator[](u32 lane) { return elements[lane]; }
+};
+
+// `Width` neighbouring iterations, by the first one's position along each collapsed loop. The innermost loop starts
+// at position `lead`, and the others at zero. A position plus the loop's origin is the value of its variable.
+template <int Depth, u32 Width = 1> struct Run {
   u64 along[Depth];
+
+  template <class Iteration> ACC_FUNCTION bool each(Iteration iteration) const {
+#pragma unroll
+    for (u32 lane = 0; lane < Width; lane++)
+      if (!iteration(lane)) return false;
+    return true;
+  }
+
+  template <class T, class Index> ACC_FUNCTION Pack<T, Width> blank(const T*, Index) const { return {}; }
+
+  template <class T, class Index> ACC_FUNCTION Pack<T, Width> load(const T* array, Index origin) const {
+    return *reinterpret_cast<const Pack<T, Width>*>(array + usize(add(origin, Index(along[0]))));
+  }
+
+  template <class T, class Index> ACC_FUNCTION void store(T* array, Index origin, Pack<T, Width> pack) const {
+    auto* target = reinterpret_cast<Pack<T, Width>*>(array + usize(add(origin, Index(along[0]))));
+    if constexpr (sizeof pack > 16) {
+      *target = pack;
+    } else {
+      // As one integer, since the compiler splits the store of a struct.
+      Unsigned<Pack<T, Width>> bits;
+      memcpy(&bits, &pack, sizeof bits);
+      *reinterpret_cast<decltype(bits)*>(target) = bits;
+    }
+  }
+};
+
+// Divides by multiplying, since the GPU has no divide instruction.
+struct Divisor {
+  u64 value, reciprocal;
+
+  // Leaves the quotient in `number`, and returns the remainder.
+  ACC_FUNCTION u64 split(u64& number) const {
+    const u64 quotient = __umul64hi(number, reciprocal), remainder = number - quotient * value;
+    const bool one_short = remainder >= value;
+    number = quotient + one_short;
+    return one_short ? remainder - value : remainder;
+  }
 };
 
 template <int Depth> struct Space {
-  u64 lead, tiles, rows, tiles_x, tiles_y, depth;
+  u64 lead, tiles, rows;
+  Divisor tiles_x, tiles_y;
+  u64 depth;
   u32 x_bits, y_bits;
   u64 end[Depth];
 
-  ACC_FUNCTION u64 order(Point<Depth> at) const {
+  // Where a run comes in the order of the plain loops.
+  ACC_FUNCTION u64 order(const u64 (&along)[Depth]) const {
     u64 order = 0;
 #pragma unroll
-    for (int axis = 0; axis < Depth; axis++) order = order * end[axis] + at.along[axis];
+    for (int axis = 0; axis < Depth; axis++) order = order * end[axis] + along[axis];
     return order;
   }
 };
 
-// `origin` is a multiple of `Width` already; masking it tells the compiler so.
-template <int Width, class T> ACC_FUNCTION T ascend(T origin, u64 position) {
-  return add(T(origin & ~T(Width - 1)), T(position));
-}
-
-#define ACC_ITERATE(at)                         \
-  if (!body(at)) {                              \
-    fault.iteration = space.order(at);          \
-    return;                                     \
+#define ACC_DO(run)                           \
+  if (!body(run)) {                           \
+    fault.iteration = space.order(run.along); \
+    return;                                   \
   }
 
-// A warp takes `Rounds` runs of `WARP * Width` positions, and each of its threads `Width` neighbours from each run.
-template <int Width, int Rounds, class Body>
+// A warp takes `Rounds` stretches of `WARP * Width` positions, and each of its threads one run from each stretch.
+template <u32 Width, u32 Rounds, class Body>
 ACC_FUNCTION void for_each(const Space<1>& space, Fault& fault, Body body) {
-  constexpr u32 RUN = WARP * Width, SPAN = RUN * Rounds;
+  constexpr u32 STRETCH = WARP * Width, SPAN = STRETCH * Rounds;
+  u64 tile = blockIdx.x;
 #pragma unroll 1
-  for (u64 tile = blockIdx.x; tile < space.tiles; tile += gridDim.x) {
+  do {
     const u64 start = (tile * (blockDim.x / WARP) + threadIdx.x / WARP) * SPAN;
     const u64 own = start + threadIdx.x % WARP * Width;
     if (Width * Rounds > 1 && start >= space.lead && start + SPAN <= space.end[0]) {
 #pragma unroll
-      for (u32 step = 0; step < Width * Rounds; step++) {
-        const Point<1> at{own + step / Width * RUN + step % Width};
-        ACC_ITERATE(at)
+      for (u32 round = 0; round < Rounds; round++) {
+        const Run<1, Width> run{own + round * STRETCH};
+        ACC_DO(run)
       }
     } else {
 #pragma unroll 1
       for (u32 step = 0; step < Width * Rounds; step++) {
-        const Point<1> at{own + step / Width * RUN + step % Width};
-        if (at.along[0] >= space.lead && at.along[0] < space.end[0]) ACC_ITERATE(at)
+        const Run<1> run{own + step / Width * STRETCH + step % Width};
+        if (run.along[0] >= space.end[0]) break;
+        if (run.along[0] >= space.lead) ACC_DO(run)
       }
     }
-  }
+  } while ((tile += gridDim.x) < space.tiles);
 }
 
 // A block covers a box of the nest, and each thread a line of `depth` iterations of the outermost loop.
-template <int, int Rounds, int Depth, class Body>
+template <u32, u32 Rounds, int Depth, class Body>
 ACC_FUNCTION void for_each(const Space<Depth>& space, Fault& fault, Body body) {
-  const u32 plane_bits = space.x_bits + space.y_bits;
+  const u32 plane_bits = space.x_bits + space.y_bits, in_plane = threadIdx.x & ((1u << plane_bits) - 1);
+  u64 tile = blockIdx.x;
 #pragma unroll 1
-  for (u64 tile = blockIdx.x; tile < space.tiles; tile += gridDim.x) {
-    const u64 tile_row = tile / space.tiles_x, tile_z = Depth == 2 ? tile_row : tile_row / space.tiles_y;
-    const u64 x = (tile - tile_row * space.tiles_x << space.x_bits) + (threadIdx.x & (1u << space.x_bits) - 1);
-    u64 y = (tile_row - tile_z * space.tiles_y << space.y_bits) + ((threadIdx.x & (1u << plane_bits) - 1) >> space.x_bits);
-    const u64 z = (tile_z * (blockDim.x >> plane_bits) + (threadIdx.x >> plane_bits)) * space.depth;
+  do {
+    u64 rest = tile;
+    const u64 x = (space.tiles_x.split(rest) << space.x_bits) + (in_plane & ((1u << space.x_bits) - 1));
+    u64 y = Depth == 2 ? 0 : (space.tiles_y.split(rest) << space.y_bits) + (in_plane >> space.x_bits);
+    const u64 z = (rest * (blockDim.x >> plane_bits) + (threadIdx.x >> plane_bits)) * u32(space.depth);
     if (x < space.lead || x >= space.end[Depth - 1] || y >= space.rows || z >= space.end[0]) continue;
 
-    Point<Depth> at;
-    at.along[Depth - 1] = x;
+    Run<Depth> run;
+    run.along[Depth - 1] = x;
 #pragma unroll
-    for (int axis = Depth - 2; axis > 1; axis--) at.along[axis] = y % space.end[axis], y /= space.end[axis];
-    if (Depth > 2) at.along[1] = y;
-    const u32 steps = min(space.depth, space.end[0] - z);
-#pragma unroll Rounds
-    for (u32 step = 0; step < steps; step++) {
-      at.along[0] = z + step;
-      ACC_ITERATE(at)
+    for (int axis = Depth - 2; axis > 1; axis--) run.along[axis] = y % space.end[axis], y /= space.end[axis];
+    if (Depth > 2) run.along[1] = y;
+    const u64 z_end = min(z + space.depth, space.end[0]);
+    run.along[0] = z;
+#pragma unroll 1
+    for (u32 groups = u32(z_end - z) / Rounds; Rounds > 1 && groups > 0; groups--) {
+#pragma unroll
+      for (u32 round = 0; round < Rounds; round++, run.along[0]++) ACC_DO(run)
     }
-  }
+#pragma unroll 1
+    for (; run.along[0] < z_end; run.along[0]++) ACC_DO(run)
+  } while ((tile += gridDim.x) < space.tiles);
 }
 
 // A Rust range with `rev` and `step_by` applied. It counts in unsigned numbers, so no range is too long for it.

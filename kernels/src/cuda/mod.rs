@@ -21,7 +21,7 @@ pub const HEADERS: [(&str, &str); 5] = [
 ];
 
 /// What NVRTC must be given for the arithmetic to be Rust's.
-pub const OPTIONS: [&str; 4] = ["--std=c++17", "--fmad=false", "--device-int128", "--disable-warnings"];
+pub const OPTIONS: [&str; 5] = ["--device-as-default-execution-space", "--std=c++17", "--fmad=false", "--device-int128", "--disable-warnings"];
 
 /// The alignment, in bytes, that [`Variant::Proved`] expects of element zero of each array.
 pub const ALIGNMENT: u64 = 16;
@@ -79,9 +79,11 @@ impl FaultSite {
 impl Source {
     pub fn emit(kernel: &TypedKernel, variant: Variant) -> Source {
         let names = text::Names::new(&kernel.ir);
-        let (body, mut faults) = body::emit(kernel, &names, variant);
-        let unrolling = tiling::Unrolling::choose(kernel, variant, !faults.is_empty());
-        let frame = frame::Frame { kernel, names: &names, variant, unrolling };
+        let mut streams = if variant == Variant::Proved { kernel.accesses.streams(&kernel.ir) } else { Vec::new() };
+        let unrolling = tiling::Unrolling::choose(kernel, &streams);
+        streams.retain(|_| unrolling.width > 1);
+        let (body, mut faults) = body::emit(kernel, &names, variant, &streams);
+        let frame = frame::Frame { kernel, names: &names, streams: &streams, unrolling };
         let text = frame.around(body, &mut faults);
         Source { entry: names.entry, text, faults, unrolling }
     }

@@ -3,10 +3,10 @@
 //! A loop with reductions is tiled from its ranges alone, never from the device, the alignment of its arrays or the
 //! variant of its kernel, because the tiling is the order in which a float sum is added up.
 
-use super::{ALIGNMENT, Source, Variant};
+use super::{ALIGNMENT, Source};
 use crate::TypedKernel;
-use crate::footprint::Steps;
-use crate::ir::{ArrayId, Stride};
+use crate::footprint::{Steps, Stream};
+use crate::ir::Stride;
 
 /// Fits every GPU even at 255 registers a thread, so that a launch never fails for lack of them.
 pub const MAX_THREADS: u32 = 256;
@@ -19,7 +19,7 @@ const LIGHT_WEIGHT: u64 = 96;
 /// What tilings of reductions assume in place of the real [`Resources::resident_threads`].
 const NOMINAL_RESIDENT_THREADS: u64 = 1 << 18;
 
-fn knob(name: &str, default: u64) -> u64 {
+pub(super) fn knob(name: &str, default: u64) -> u64 {
     static K: std::sync::OnceLock<std::collections::HashMap<String, u64>> = std::sync::OnceLock::new();
     K.get_or_init(|| std::env::vars().filter_map(|(k, v)| Some((k, v.parse().ok()?))).collect())
         .get(name)
@@ -35,7 +35,7 @@ pub(super) struct Unrolling {
 }
 
 impl Unrolling {
-    pub fn choose(kernel: &TypedKernel, variant: Variant, has_checks: bool) -> Unrolling {
+    pub fn choose(kernel: &TypedKernel, streams: &[Stream]) -> Unrolling {
         let ir = &kernel.ir;
         if ir.has_inner_loop() || ir.weight() > LIGHT_WEIGHT {
             return Unrolling { width: 1, rounds: 1 };
@@ -46,13 +46,9 @@ impl Unrolling {
         if ir.reductions.iter().any(|reduction| kernel.is_order_sensitive(reduction)) {
             return Unrolling { width: 2, rounds: knob("K_RROUNDS", 4) };
         }
-        let widest = (0..ir.arrays.len()).map(|array| kernel.element_type(ArrayId(array)).bytes() as u64).max();
-        match widest {
-            Some(bytes) if variant == Variant::Proved && !has_checks && kernel.accesses.are_contiguous(ir) => {
-                Unrolling {
-                    width: ALIGNMENT / bytes,
-                    rounds: if ir.reductions.is_empty() { knob("K_ROUNDS", 1) } else { 4 },
-                }
+        match streams.iter().map(|stream| kernel.element_type(stream.array).bytes() as u64).max() {
+            Some(widest) if widest < ALIGNMENT => {
+                Unrolling { width: ALIGNMENT / widest, rounds: if ir.reductions.is_empty() { knob("K_ROUNDS", 1) } else { 4 } }
             }
             _ => Unrolling { width: 1, rounds: 4 },
         }
@@ -129,7 +125,9 @@ impl Tiling {
     /// Mirrors `acc::Space`.
     pub(super) fn space(&self, loops: &[Steps]) -> impl Iterator<Item = u64> {
         let Tiling { lead, tiles, rows, tiles_x, tiles_y, x_bits, y_bits, depth, .. } = *self;
-        let fields = [lead, tiles, rows, tiles_x, tiles_y, depth, u64::from(x_bits) | u64::from(y_bits) << 32];
+        let [per_x, per_y] = [tiles_x, tiles_y].map(|divisor| u64::MAX / divisor.max(1));
+        let bits = u64::from(x_bits) | u64::from(y_bits) << 32;
+        let fields = [lead, tiles, rows, tiles_x, per_x, tiles_y, per_y, depth, bits];
         let ends =
             loops.iter().enumerate().map(move |(at, steps)| steps.count + lead * u64::from(at + 1 == loops.len()));
         fields.into_iter().chain(ends)

@@ -9,11 +9,13 @@ mod affine;
 mod collision;
 mod domain;
 mod launch;
+mod streams;
 mod symbolic;
 mod trace;
 mod uniform;
 
 pub use launch::{ArrayFootprint, Conflict, Footprints, LaunchValues, MAX_RANK, Shape, Steps, hull};
+pub(crate) use streams::Stream;
 pub use symbolic::Objection;
 
 use crate::ir::{ArrayId, ExprId};

@@ -3,7 +3,7 @@
 use super::affine::{Affine, Polynomial};
 use super::uniform::Uniform;
 use super::{Access, Accesses, Constraint};
-use crate::ir::{ArrayId, ExprId, Kernel, Stride};
+use crate::ir::{ArrayId, ExprId, Kernel};
 use std::collections::BTreeSet;
 
 /// A reason to refuse a loop when it is compiled.
@@ -113,22 +113,6 @@ impl Accesses {
     /// The accesses whose bounds a launch may be able to prove.
     pub(crate) fn affine(&self) -> impl Iterator<Item = ExprId> {
         self.list.iter().filter(|access| access.subscripts.is_some()).map(|access| access.expr)
-    }
-
-    /// Whether a single ascending loop over `i` always writes at `i`, and reads at literal distances from it.
-    pub(crate) fn are_contiguous(&self, kernel: &Kernel) -> bool {
-        let [parallel] = kernel.loops.as_slice() else { return false };
-        let first = self.uniforms.iter().position(|uniform| matches!(uniform, Uniform::First(0)));
-        let Some(variable) = first.and_then(|first| Affine::counter(0).plus(&Polynomial::uniform(first).into())) else {
-            return false;
-        };
-        let distance = |access: &Access| match access.plain_forms()?.as_slice() {
-            [form] => form.minus(&variable)?.as_uniform()?.as_constant(),
-            _ => None,
-        };
-        let is_contiguous = |access: &Access| distance(access).is_some_and(|distance| distance == 0 || !access.writes);
-        parallel.stride == Stride::Up
-            && self.list.iter().all(|access| access.is_unconditional() && is_contiguous(access))
     }
 }
 

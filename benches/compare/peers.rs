@@ -1,0 +1,45 @@
+//! Builds and runs the hand-written CUDA programs, which check their own results.
+
+use crate::table::{Row, Table};
+use std::error::Error;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+/// Each program, with the workloads that it times.
+const PEERS: [(&str, &[&str]); 3] = [
+    ("stream", &["triad 2^27", "dot 2^27", "jacobi 4096^2", "jacobi 512^2"]),
+    ("stencil", &["diffusion 512^3", "diffusion 768^3"]),
+    ("launch", &["vecadd 128^3", "vecadd 1024"]),
+];
+
+pub fn run(sources: &Path, table: &mut Table) -> Result<(), Box<dyn Error>> {
+    let built = tempfile::tempdir()?;
+    let wanted = PEERS.iter().filter(|(_, workloads)| workloads.iter().any(|workload| table.wants(workload)));
+    let mut builds = Vec::new();
+    for (name, _) in wanted {
+        let (mut nvcc, program) = (Command::new("nvcc"), built.path().join(name));
+        // Rust never contracts a multiplication and an addition, so the peers may not either.
+        nvcc.args(["-O3", "-std=c++17", "-arch=native", "-fmad=false", "-o"]).arg(&program);
+        let build = nvcc.arg(sources.join(format!("{name}.cu"))).spawn();
+        builds.push((program, build.map_err(|error| format!("cannot start nvcc ({error}); try --no-peers"))?));
+    }
+    for (program, build) in &mut builds {
+        build.wait()?.success().then_some(()).ok_or(format!("nvcc failed to build {}", program.display()))?;
+    }
+    for (program, _) in builds {
+        let output = Command::new(&program).stderr(Stdio::inherit()).output()?;
+        output.status.success().then_some(()).ok_or(format!("{} failed", program.display()))?;
+        for line in String::from_utf8(output.stdout)?.lines() {
+            table.push(parse(line).ok_or(format!("a peer printed `{line}`"))?);
+        }
+    }
+    Ok(())
+}
+
+/// A workload's name is two words, and a row ends with its value, unit and verdict.
+fn parse(line: &str) -> Option<Row> {
+    let words = Vec::from_iter(line.split_whitespace());
+    let [name, size, variant @ .., value, unit, verdict] = words.as_slice() else { return None };
+    let (workload, variant) = (format!("{name} {size}"), variant.join(" "));
+    Some(Row { workload, variant, value: value.parse().ok()?, unit: unit.to_string(), right: *verdict == "ok" })
+}
