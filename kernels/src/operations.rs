@@ -247,8 +247,8 @@ impl Operation {
         Self::find(|row| row.symbol == Some(symbol) && row.operands == operands)
     }
 
-    pub fn methods() -> impl Iterator<Item = Operation> {
-        (0..TABLE.len()).map(Operation).filter(|operation| operation.symbol().is_none())
+    pub fn all() -> impl Iterator<Item = Operation> {
+        (0..TABLE.len()).map(Operation)
     }
 
     fn row(self) -> &'static Row {

@@ -1,0 +1,232 @@
+//! The loop shapes of real programs are accepted, and their racing twins refused before anything is written.
+
+use crate::oracle::{panic_of, ramp};
+
+/// Runs a loop over a copy of `ramp(len)`, beside its plain twin.
+macro_rules! assert_accepted {
+    ($name:ident($len:expr $(, $argument:expr)*)) => {{
+        let (mut found, mut expected) = (ramp($len), ramp($len));
+        $name(&mut found $(, $argument)*);
+        $name::plain(&mut expected $(, $argument)*);
+        assert_eq!(found, expected);
+    }};
+}
+
+macro_rules! assert_refused {
+    ($name:ident($len:expr $(, $argument:expr)*)) => {{
+        let mut values = ramp($len);
+        let message = panic_of(|| $name(&mut values $(, $argument)*));
+        assert!(message.contains("independent") && message.contains("`a`"), "{message}");
+        assert_eq!(values, ramp($len));
+        message
+    }};
+}
+
+twins! {
+    fn strided(a: &mut [i64], ny: usize, nx: usize, row_stride: usize, plane_stride: usize) {
+        #[acc(parallel loop collapse(3))]
+        for k in 0..3 {
+            for j in 0..ny {
+                for i in 0..nx {
+                    let row = k * plane_stride + j * row_stride;
+                    let at = row + i;
+                    a[at] *= -2;
+                }
+            }
+        }
+    }
+
+    fn two_writes(a: &mut [i64], len: usize, stride: usize, gap: usize) {
+        #[acc(parallel loop)]
+        for i in 0..len {
+            a[stride * i] = -1;
+            a[stride * i + gap] = -(i as i64);
+        }
+    }
+
+    fn halo(a: &mut [i64], n: usize, along: usize, across: usize) {
+        #[acc(parallel loop collapse(2))]
+        for depth in 0..2 {
+            for i in 0..n {
+                a[i * along + depth * across] = a[i * along + (n - 4 + depth) * across];
+                a[i * along + (n - 1 - depth) * across] = -a[i * along + (n - 4 + depth) * across];
+            }
+        }
+    }
+
+    #[allow(clippy::manual_swap)]
+    fn reverse(a: &mut [i64], count: usize) {
+        #[acc(parallel loop)]
+        for i in 0..count {
+            let kept = a[i];
+            a[i] = a[a.len() - 1 - i];
+            a[a.len() - 1 - i] = kept;
+        }
+    }
+
+    fn sweeps(a: &mut [i64], rows: usize, columns: usize, stride: usize) {
+        #[acc(parallel loop)]
+        for i in 0..columns {
+            for k in 1..rows {
+                a[k * stride + i] += a[(k - 1) * stride + i];
+            }
+            for k in (0..rows - 1).rev() {
+                a[k * stride + i] -= a[(k + 1) * stride + i] / 2;
+            }
+        }
+    }
+
+    fn time_planes(a: &mut [i64], n: usize, old: usize, new: usize) {
+        #[acc(parallel loop)]
+        for i in 1..n - 1 {
+            a[(new * n + i + 1) * 2] = a[(old * n + i) * 2];
+            a[(new * n + i - 1) * 2 + 1] = a[(old * n + i) * 2 + 1];
+        }
+    }
+
+    fn behind_guards(a: &mut [i64], n: usize, owner: usize, everyone: bool) {
+        #[acc(parallel loop)]
+        for i in 0..n {
+            if i == owner {
+                a[n] = -1;
+            }
+            if everyone {
+                a[n + 1] = -2;
+            }
+            if a[i] % 3 == 0 {
+                a[i] = 0;
+            }
+        }
+    }
+
+    fn signed_offset(a: &mut [i64], offset: isize) {
+        #[acc(parallel loop)]
+        for i in 5..20_usize {
+            a[i.wrapping_add(offset as usize)] = -1;
+        }
+        #[acc(parallel loop)]
+        for i in 5..20_usize {
+            a[(2 * i).wrapping_add_signed(offset)] *= 3;
+        }
+    }
+
+    fn float_offset(a: &mut [i64], offset: f64) {
+        #[acc(parallel loop)]
+        for i in 0..20 {
+            a[i + offset as usize] = -1;
+        }
+    }
+
+    fn narrowed(a: &mut [i64], len: usize) {
+        #[acc(parallel loop)]
+        for i in 0..len {
+            a[i as u8 as usize] += 1;
+        }
+    }
+
+    fn widened(a: &mut [i64], len: usize) {
+        #[acc(parallel loop)]
+        for i in 0..len {
+            if i.wrapping_sub(1) as i128 >= len as i128 - 2 {
+                a[0] = i as i64;
+            }
+        }
+    }
+
+    #[allow(unreachable_code)]
+    fn unreachable_writes(a: &mut [i64], len: usize) {
+        #[acc(parallel loop)]
+        for i in 0..len {
+            a[2 * len + i] = 0;
+            continue;
+            for k in 0..2 {
+                a[2 * i + k] = 0;
+            }
+        }
+    }
+}
+
+#[test]
+fn run_time_strides_must_keep_rows_and_planes_apart() {
+    assert_accepted!(strided(200, 5, 7, 7, 35));
+    assert_accepted!(strided(200, 5, 7, 9, 50));
+    assert_accepted!(strided(200, 5, 7, 21, 7));
+    assert_refused!(strided(200, 5, 7, 6, 35));
+    assert_refused!(strided(200, 5, 7, 7, 34));
+}
+
+#[test]
+fn several_writes_may_be_a_plane_apart_or_interleaved() {
+    assert_accepted!(two_writes(100, 40, 1, 40));
+    assert_accepted!(two_writes(100, 40, 2, 1));
+    assert_accepted!(two_writes(100, 40, 2, 0));
+    assert_refused!(two_writes(100, 40, 2, 2));
+}
+
+#[test]
+fn a_refusal_names_two_iterations_that_collide() {
+    let message = assert_refused!(two_writes(100, 40, 1, 39));
+    assert!(message.contains("(i = 0)") && message.contains("(i = 39)"), "{message}");
+}
+
+#[test]
+fn a_halo_may_be_copied_within_one_array_on_any_face() {
+    assert_accepted!(halo(81, 9, 1, 9));
+    assert_accepted!(halo(81, 9, 9, 1));
+    assert_refused!(halo(81, 5, 5, 1));
+}
+
+#[test]
+fn a_reversal_in_place_must_stop_at_the_middle() {
+    assert_accepted!(reverse(70, 35));
+    assert_accepted!(reverse(71, 36));
+    assert_refused!(reverse(70, 36));
+}
+
+#[test]
+fn each_iteration_may_sweep_its_own_column() {
+    assert_accepted!(sweeps(400, 10, 40, 40));
+    assert_refused!(sweeps(400, 10, 40, 39));
+}
+
+#[test]
+fn time_planes_may_swap_but_not_coincide() {
+    assert_accepted!(time_planes(160, 40, 0, 1));
+    assert_accepted!(time_planes(160, 40, 1, 0));
+    assert_refused!(time_planes(160, 40, 1, 1));
+}
+
+#[test]
+fn guards_decide_who_writes() {
+    assert_accepted!(behind_guards(42, 40, 17, false));
+    assert_accepted!(behind_guards(42, 40, 99, false));
+    assert_accepted!(behind_guards(42, 1, 0, true));
+    assert_refused!(behind_guards(42, 40, 17, true));
+}
+
+#[test]
+fn a_negative_offset_may_wrap_into_place() {
+    assert_accepted!(signed_offset(50, -5));
+    assert_accepted!(signed_offset(50, 3));
+}
+
+#[test]
+fn an_offset_that_all_iterations_share_may_come_from_a_float() {
+    assert_accepted!(float_offset(30, 3.7));
+}
+
+#[test]
+fn a_subscript_that_wraps_onto_itself_is_refused() {
+    assert_accepted!(narrowed(300, 256));
+    assert_refused!(narrowed(300, 257));
+}
+
+#[test]
+fn a_wrapped_value_stays_large_when_widened() {
+    assert_refused!(widened(1, 40));
+}
+
+#[test]
+fn writes_that_never_run_change_nothing() {
+    assert_accepted!(unreachable_writes(120, 40));
+}

@@ -1,0 +1,22 @@
+//! The one suite that runs on every device. `ACC_DEVICE_TYPE` chooses which.
+//!
+//! Its oracle is the same code without directives. CI also runs it on a slow simulation of the GPU, where each loop
+//! costs a compilation, so loops are few and short.
+#![recursion_limit = "512"]
+
+#[macro_use]
+mod oracle;
+
+mod captures;
+mod casts;
+mod control_flow;
+mod expressions;
+mod faults;
+mod footprints;
+mod independence;
+mod nests;
+mod operations;
+mod ranges;
+mod reductions;
+mod scale;
+mod slices;
