@@ -1,0 +1,164 @@
+// A fake libcuda: the calls that accrt makes, with the real one's checks of their arguments. Work is done at once.
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <mutex>
+
+#include "grid.h"
+#include "memory.h"
+
+namespace {
+
+enum Status {
+  SUCCESS = 0,
+  INVALID_VALUE = 1,
+  OUT_OF_MEMORY = 2,
+  NO_DEVICE = 100,
+  INVALID_DEVICE = 101,
+  INVALID_IMAGE = 200,
+  INVALID_CONTEXT = 201,
+  NO_BINARY_FOR_GPU = 209,
+  NOT_FOUND = 500,
+};
+
+enum Attribute { MULTIPROCESSOR_COUNT = 16, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
+
+using Handle = void*;
+
+struct LaunchConfig {
+  shim::Dim3 grid, block;
+  unsigned dynamic_shared_bytes;
+};
+
+size_t knob(const char* name, size_t usual) {
+  const char* text = std::getenv(name);
+  return text ? std::strtoull(text, nullptr, 10) : usual;
+}
+
+const int DEVICES = knob("SHIM_DEVICES", 1);
+const int DRIVER_VERSION = knob("SHIM_DRIVER_VERSION", 13000);
+// Old enough that kernels use no inline PTX.
+const unsigned ARCHITECTURE = knob("SHIM_ARCHITECTURE", 75);
+const size_t CAPACITY = knob("SHIM_MEMORY", size_t(4) << 30);
+// Few, so that small tests reach the tilings meant for loops that fill the GPU.
+constexpr int MULTIPROCESSORS = 2, THREADS_PER_MULTIPROCESSOR = 1024;
+
+// Contexts, streams and pools have no state, so they all have this handle.
+char token;
+thread_local Handle current_context;
+std::mutex lock;
+
+template <class Work> Status in_context(Work work) {
+  const std::lock_guard guard(lock);
+  return current_context ? work() : INVALID_CONTEXT;
+}
+
+Status give_token(Handle* handle) { return in_context([&] { return *handle = &token, SUCCESS; }); }
+
+template <class Work> Status on_device_range(const char* start, size_t bytes, Work work) {
+  return in_context([&] { return shim::is_allocated(start, bytes) ? (work(), SUCCESS) : INVALID_VALUE; });
+}
+
+Handle open_shared_object(const void* bytes, size_t size) {
+  // The loader knows a library by its path, so no path may come twice.
+  static unsigned count;
+  const char* folder = std::getenv("TMPDIR");
+  std::string path = std::string(folder ? folder : "/tmp") + "/accrt-shim-" + std::to_string(count++) + "-XXXXXX";
+  const int file = mkstemp(path.data());
+  const Handle module = write(file, bytes, size) == ssize_t(size) ? dlopen(path.c_str(), RTLD_NOW) : nullptr;
+  close(file), unlink(path.c_str());
+  return module;
+}
+
+bool fits(shim::Dim3 size, shim::Dim3 most) { return size.x - 1 < most.x && size.y - 1 < most.y && size.z - 1 < most.z; }
+
+}  // namespace
+
+extern "C" {
+
+// ---- Devices
+
+Status cuInit(unsigned) { return DEVICES > 0 ? SUCCESS : NO_DEVICE; }
+Status cuDriverGetVersion(int* version) { return *version = DRIVER_VERSION, SUCCESS; }
+Status cuGetErrorString(Status, const char** text) { return *text = "the shim refused the call", SUCCESS; }
+Status cuDeviceGetCount(int* count) { return *count = DEVICES, SUCCESS; }
+Status cuDeviceGet(int* device, int number) { return *device = number, number < DEVICES ? SUCCESS : INVALID_DEVICE; }
+Status cuDeviceGetName(char* name, int size, int device) { return snprintf(name, size, "shim GPU %d", device), SUCCESS; }
+
+Status cuDeviceGetAttribute(int* value, int attribute, int) {
+  switch (attribute) {
+    case MULTIPROCESSOR_COUNT: return *value = MULTIPROCESSORS, SUCCESS;
+    case CAPABILITY_MAJOR: return *value = ARCHITECTURE / 10, SUCCESS;
+    case CAPABILITY_MINOR: return *value = ARCHITECTURE % 10, SUCCESS;
+    default: return INVALID_VALUE;
+  }
+}
+
+Status cuDevicePrimaryCtxRetain(Handle* context, int) { return *context = &token, SUCCESS; }
+Status cuCtxSetCurrent(Handle context) { return current_context = context, SUCCESS; }
+Status cuStreamCreate(Handle* stream, unsigned) { return give_token(stream); }
+Status cuStreamSynchronize(Handle) { return in_context([] { return SUCCESS; }); }
+
+// ---- Memory
+
+Status cuMemPoolCreate(Handle* pool, const void*) { return give_token(pool); }
+Status cuMemPoolSetAttribute(Handle, int, void*) { return SUCCESS; }
+Status cuMemPoolTrimTo(Handle, size_t) { return SUCCESS; }
+
+Status cuMemAlloc_v2(char** start, size_t bytes) {
+  if (bytes == 0) return INVALID_VALUE;
+  return in_context([&] { return (*start = shim::allocate(bytes, CAPACITY)) ? SUCCESS : OUT_OF_MEMORY; });
+}
+
+Status cuMemAllocFromPoolAsync(char** start, size_t bytes, Handle, Handle) { return cuMemAlloc_v2(start, bytes); }
+// Kernels can write it, so it is guarded like device memory.
+Status cuMemHostAlloc(char** start, size_t bytes, unsigned) { return cuMemAlloc_v2(start, bytes); }
+
+Status cuMemFreeAsync(char* start, Handle) {
+  return in_context([&] { return shim::release(start) ? SUCCESS : INVALID_VALUE; });
+}
+
+Status cuMemcpyHtoDAsync_v2(char* target, const void* source, size_t bytes, Handle) {
+  return on_device_range(target, bytes, [&] { std::memcpy(target, source, bytes); });
+}
+
+Status cuMemcpyDtoHAsync_v2(void* target, const char* source, size_t bytes, Handle) {
+  return on_device_range(source, bytes, [&] { std::memcpy(target, source, bytes); });
+}
+
+Status cuMemsetD8Async(char* target, unsigned char value, size_t bytes, Handle) {
+  return on_device_range(target, bytes, [&] { std::memset(target, value, bytes); });
+}
+
+// ---- Kernels
+
+Status cuModuleLoadData(Handle* module, const shim::ImageHeader* image) {
+  if (image->stamp != SHIM_STAMP) return INVALID_IMAGE;
+  if (image->architecture / 10 != ARCHITECTURE / 10 || image->architecture > ARCHITECTURE) return NO_BINARY_FOR_GPU;
+  return in_context([&] { return (*module = open_shared_object(image + 1, image->bytes)) ? SUCCESS : INVALID_IMAGE; });
+}
+
+Status cuModuleGetFunction(shim::Kernel** kernel, Handle module, const char* name) {
+  const void* entry = dlsym(module, (std::string("shim_entry_") + name).c_str());
+  if (!entry) return NOT_FOUND;
+  const bool threads_meet = dlsym(module, "shim_threads_meet");
+  return *kernel = new shim::Kernel{name, static_cast<const shim::Entry*>(entry), threads_meet}, SUCCESS;
+}
+
+Status cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, shim::Kernel*, int block_threads, size_t) {
+  return *blocks = THREADS_PER_MULTIPROCESSOR / block_threads, SUCCESS;
+}
+
+Status cuLaunchKernelEx(const LaunchConfig* config, shim::Kernel* kernel, void** parameters, void**) {
+  const auto [grid, block, dynamic_shared_bytes] = *config;
+  const bool is_valid = fits(grid, {0x7fffffff, 0xffff, 0xffff}) && fits(block, {1024, 1024, 64}) &&
+                        block.x * block.y * block.z <= std::min(kernel->entry->max_threads, shim::MAX_BLOCK_THREADS);
+  // `extern __shared__` is not supported.
+  if (!is_valid || dynamic_shared_bytes != 0) return INVALID_VALUE;
+  return in_context([&] { return shim::run_grid(*kernel, grid, block, parameters), SUCCESS; });
+}
+}

@@ -1,0 +1,119 @@
+// A fake libnvrtc, which compiles CUDA C++ with g++ into a shared object for the fake driver.
+
+#include <dlfcn.h>
+#include <regex.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <sstream>
+#include <string>
+
+#include "abi.h"
+
+// The headers are built in, so that tests can copy the library anywhere.
+#define EMBED(name, file)                                                                      \
+  asm(".pushsection .rodata\n" #name ": .incbin \"" file "\"\n.byte 0\n.popsection");          \
+  extern "C" __attribute__((visibility("hidden"))) const char name[];
+EMBED(ABI_HEADER, "abi.h")
+EMBED(DEVICE_HEADER, "device.h")
+
+namespace {
+
+namespace fs = std::filesystem;
+
+enum Status { SUCCESS = 0, INVALID_OPTION = 5, COMPILATION_FAILED = 6, INTERNAL_ERROR = 11 };
+
+constexpr unsigned NEWEST_ARCHITECTURE = 121;
+
+// LD_LIBRARY_PATH is cleared because cargo points it at libraries that are not meant for the compiler.
+constexpr char COMPILE[] =
+    "LD_LIBRARY_PATH= g++ -std=c++17 -Og -w -pipe -shared -fPIC -fvisibility=hidden -fno-exceptions -fno-rtti"
+    " -ffp-contract=off -fno-math-errno -fno-zero-initialized-in-bss"
+    " -fsanitize=undefined,float-cast-overflow -fsanitize-undefined-trap-on-error"
+    " -nostdinc -nostdlib -Wl,--no-undefined -I. -include shim/device.h kernel.cpp -o kernel.so -lm -lc -lgcc";
+
+struct Program {
+  std::string source;
+  std::map<std::string, std::string> headers;
+  std::string log, image;
+};
+
+std::string read_file(const fs::path& path) {
+  std::ostringstream contents;
+  contents << std::ifstream(path, std::ios::binary).rdbuf();
+  return contents.str();
+}
+
+// A line for each `__global__` function, which gives the driver a way to call it.
+std::string entries(const std::string& source) {
+  regex_t pattern;
+  regcomp(&pattern, R"(__global__\s+void\s+(__launch_bounds__\(([^)]*)\)\s*)?(\w+)\s*\()", REG_EXTENDED);
+  std::string lines;
+  regmatch_t groups[4];
+  for (const char* rest = source.c_str(); regexec(&pattern, rest, 4, groups, 0) == 0; rest += groups[0].rm_eo) {
+    const auto text = [&](regmatch_t at) { return at.rm_so < 0 ? "" : std::string(rest + at.rm_so, rest + at.rm_eo); };
+    lines += "\nSHIM_ENTRY(" + text(groups[3]) + ", " + text(groups[2]) + ")\n";
+  }
+  regfree(&pattern);
+  return lines;
+}
+
+// Tells tests how often, and by which copy of this library, something was compiled.
+void record_compilation() {
+  Dl_info library;
+  if (const char* path = std::getenv("SHIM_COMPILE_LOG"); path && dladdr(ABI_HEADER, &library))
+    std::ofstream(path, std::ios::app) << library.dli_fname << '\n';
+}
+
+Status compile_in(const fs::path& folder, Program& program, unsigned architecture) {
+  fs::create_directory(folder / "shim");
+  std::ofstream(folder / "shim/abi.h") << ABI_HEADER;
+  std::ofstream(folder / "shim/device.h") << DEVICE_HEADER;
+  for (const auto& [name, text] : program.headers) std::ofstream(folder / name) << text;
+  std::ofstream(folder / "kernel.cpp") << program.source << entries(program.source);
+
+  const std::string target = " -D__CUDA_ARCH__=" + std::to_string(10 * architecture);
+  const int status = std::system(("cd '" + folder.string() + "' && " + COMPILE + target + " >log 2>&1").c_str());
+  program.log = read_file(folder / "log");
+  if (status != 0) return COMPILATION_FAILED;
+
+  const std::string object = read_file(folder / "kernel.so");
+  const shim::ImageHeader header{SHIM_STAMP, object.size(), architecture};
+  program.image = std::string(reinterpret_cast<const char*>(&header), sizeof header) + object;
+  return SUCCESS;
+}
+
+}  // namespace
+
+extern "C" {
+
+Status nvrtcCreateProgram(Program** program, const char* source, const char*, int header_count,
+                          const char* const* headers, const char* const* header_names) {
+  *program = new Program{source, {}, {}, {}};
+  for (int at = 0; at < header_count; at++) (*program)->headers[header_names[at]] = headers[at];
+  return SUCCESS;
+}
+
+Status nvrtcCompileProgram(Program* program, int option_count, const char* const* options) {
+  unsigned architecture = 0;
+  for (int at = 0; at < option_count; at++) std::sscanf(options[at], "--gpu-architecture=sm_%u", &architecture);
+  if (architecture == 0 || architecture > NEWEST_ARCHITECTURE) return INVALID_OPTION;
+
+  std::string folder = fs::temp_directory_path() / "accrt-shim-XXXXXX";
+  if (!mkdtemp(folder.data())) return INTERNAL_ERROR;
+  record_compilation();
+  const Status status = compile_in(folder, *program, architecture);
+  fs::remove_all(folder);
+  return status;
+}
+
+Status nvrtcDestroyProgram(Program** program) { return delete *program, *program = nullptr, SUCCESS; }
+Status nvrtcGetProgramLogSize(Program* program, size_t* size) { return *size = program->log.size() + 1, SUCCESS; }
+Status nvrtcGetProgramLog(Program* program, char* log) { return std::strcpy(log, program->log.c_str()), SUCCESS; }
+Status nvrtcGetCUBINSize(Program* program, size_t* size) { return *size = program->image.size(), SUCCESS; }
+Status nvrtcGetCUBIN(Program* program, char* image) { return program->image.copy(image, -1), SUCCESS; }
+}

@@ -1,0 +1,103 @@
+// Shows that the shim runs sound kernels and catches faulty ones, without which a pass on it would prove nothing.
+
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+extern "C" {
+int nvrtcCreateProgram(void**, const char*, const char*, int, const char* const*, const char* const*);
+int nvrtcCompileProgram(void*, int, const char* const*);
+int nvrtcGetCUBINSize(void*, size_t*);
+int nvrtcGetCUBIN(void*, char*);
+int cuDevicePrimaryCtxRetain(void**, int);
+int cuCtxSetCurrent(void*);
+int cuMemAlloc_v2(int**, size_t);
+int cuModuleLoadData(void**, const void*);
+int cuModuleGetFunction(void**, void*, const char*);
+int cuLaunchKernelEx(const void*, void*, void**, void**);
+}
+
+namespace {
+
+// Each body runs in 2 x 3 x 2 blocks of 64 threads, with `int a[10]`, `one`, and the thread's number `t`.
+const struct Case {
+  const char *name, *body, *output;
+  bool from_another_shim = false;
+} CASES[] = {
+    {"every_block_runs", "if (t == 0) a[0] += blockIdx.x + 2 * blockIdx.y + 6 * blockIdx.z + 1;", "a[0] = 77\n"},
+    {"barriers_order_warps", "__shared__ int s[64]; s[t] = t; __syncthreads(); if (t == 0) a[0] = s[63];", "= 63\n"},
+    {"shared_memory_is_poisoned", "__shared__ int s[64]; s[t] = t; if (t == 0) a[0] = s[63 * one];", "= -1\n"},
+    {"shuffles_sum_a_warp",
+     "int s = t; for (int d = 16; d; d /= 2) s += __shfl_down_sync(~0u, s, d); if (t == 32) a[0] = s;", "= 1520\n"},
+    {"a_read_past_the_end_is_huge", "a[0] = a[10];", "= 2071690107\n"},
+    {"a_write_past_the_end_aborts", "a[10] = 0;", "a write outside an allocation"},
+    {"a_write_before_the_start_aborts", "a[-1] = 0;", "a write outside an allocation"},
+    {"a_far_read_aborts", "a[0] = a[1000];", "illegal address"},
+    {"signed_overflow_aborts", "a[0] = 0x7fffffff + one;", "undefined behaviour"},
+    {"a_float_cast_out_of_range_aborts", "a[0] = int(1e30 * one);", "undefined behaviour"},
+    {"a_misaligned_access_aborts", "*(long long*)(a + one) = 0;", "undefined behaviour"},
+    {"a_false_alignment_aborts", "*(int*)__builtin_assume_aligned(a + one, 16) = 0;", "undefined behaviour"},
+    {"a_false_assumption_aborts", "__builtin_assume(t < 63);", "undefined behaviour"},
+    {"a_divergent_shuffle_aborts", "if (t % 2) __syncthreads(); else __shfl_sync(~0u, t, 0);", "deadlock"},
+    {"a_stale_image_is_refused", "", "status 200", true},
+};
+
+void check(int status) {
+  if (status != 0) std::fprintf(stderr, "status %d\n", status), _exit(1);
+}
+
+void launch(const Case& test) {
+  const std::string source = "extern \"C\" __global__ void __launch_bounds__(64, 2) kernel(char one, int* a) {" +
+                             std::string("const int t = threadIdx.x;") + test.body + "}";
+  const char* option = "--gpu-architecture=sm_75";
+  void *program, *context, *module, *kernel;
+  size_t size;
+  check(nvrtcCreateProgram(&program, source.c_str(), test.name, 0, nullptr, nullptr));
+  check(nvrtcCompileProgram(program, 1, &option));
+  check(nvrtcGetCUBINSize(program, &size));
+  std::string image(size, 0);
+  check(nvrtcGetCUBIN(program, image.data()));
+  image[0] ^= test.from_another_shim;
+
+  char one = 1;
+  int* a;
+  void* parameters[] = {&one, &a};
+  const unsigned config[14] = {2, 3, 2, 64, 1, 1};
+  check(cuDevicePrimaryCtxRetain(&context, 0));
+  check(cuCtxSetCurrent(context));
+  check(cuMemAlloc_v2(&a, 10 * sizeof(int)));
+  check(cuModuleLoadData(&module, image.data()));
+  check(cuModuleGetFunction(&kernel, module, "kernel"));
+  check(cuLaunchKernelEx(config, kernel, parameters, nullptr));
+  std::fprintf(stderr, "a[0] = %d\n", a[0]);
+}
+
+std::string output_of(const Case& test) {
+  int ends[2];
+  check(pipe(ends));
+  if (fork() == 0) dup2(ends[1], STDERR_FILENO), launch(test), _exit(0);
+  close(ends[1]);
+  std::string output;
+  for (char letter; read(ends[0], &letter, 1) == 1;) output += letter;
+  close(ends[0]), wait(nullptr);
+  return output;
+}
+
+}  // namespace
+
+int main() {
+  const rlimit no_core_files = {};
+  setrlimit(RLIMIT_CORE, &no_core_files);
+  int passed = 0, failed = 0;
+  for (const Case& test : CASES) {
+    const std::string output = output_of(test);
+    if (output.find(test.output) != output.npos) passed++;
+    else failed++, std::printf("%s: expected \"%s\" in:\n%s\n", test.name, test.output, output.c_str());
+  }
+  std::printf("shim: %d passed, %d failed\n", passed, failed);
+  return failed != 0;
+}
