@@ -55,7 +55,7 @@ twins! {
         out
     }
 
-    #[allow(non_snake_case, mixed_script_confusables, uncommon_codepoints)]
+    #[allow(non_snake_case)]
     fn awkward_names(double: &[f64], r#return: f64, Δt: f64) -> Vec<f64> {
         let mut class = vec![0.0; double.len()];
         #[acc(parallel loop)]
@@ -80,7 +80,7 @@ twins! {
         (real, whole)
     }
 
-    #[allow(unused_assignments)]
+    #[allow(unused_assignments, unused_parens)]
     fn side_effects(len: usize) -> Vec<i64> {
         let (mut out, table) = (ramp(2 * len), ramp(8));
         #[acc(parallel loop)]
@@ -93,7 +93,7 @@ twins! {
             if (i % 2 == 0 && { y += 100; y > 400 }) || { y -= 7; i % 3 == 0 } {
                 y = -y;
             }
-            for k in x % 3..{ x = 6; x } {
+            for k in x % 3..({ x = 6; x }) {
                 x += 1;
                 y += k;
             }

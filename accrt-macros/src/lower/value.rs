@@ -164,7 +164,11 @@ impl Lowerer<'_> {
         let name = name.unwrap_or_default();
         if let ("from" | "into", [operand]) = (name.as_str(), operands.as_mut_slice()) {
             // Between primitives these are casts that lose nothing.
-            let (value, target) = (self.value(operand), self.slot(SlotSource::Tag));
+            let value = self.value(operand);
+            let target = match compact(callee).strip_suffix("::from") {
+                Some(ty) => self.shared_slot(ty.to_string(), SlotSource::Tag),
+                None => self.slot(SlotSource::Tag),
+            };
             tag(expr, target);
             return ExprKind::Cast(value, target);
         }
