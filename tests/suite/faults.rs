@@ -1,6 +1,6 @@
 //! A panic in a loop: its wording, which iteration's it is, and when it surfaces.
 
-use crate::oracle::{assert_fails_with, outcome, panic_of, ramp};
+use crate::oracle::{assert_fails_with, outcome, ramp};
 use accrt::Array;
 
 twins! {
@@ -179,7 +179,7 @@ fn a_later_loop_does_not_hide_an_earlier_fault() {
 }
 
 #[accrt::offload]
-fn mark_even(flags: &mut [bool], divisor: usize) {
+fn mark_even(flags: &mut Array<bool>, divisor: usize) {
     #[acc(parallel loop)]
     for i in 0..flags.len() {
         flags[i] = (i / divisor).is_multiple_of(2);
@@ -188,9 +188,12 @@ fn mark_even(flags: &mut [bool], divisor: usize) {
 
 #[test]
 fn a_faulted_loop_leaves_valid_bools() {
-    let mut flags = [false; 64];
-    assert!(panic_of(|| mark_even(&mut flags, 0)).starts_with("attempt to divide by zero"));
-    // SAFETY: a `bool` is one initialised byte.
-    let bytes = unsafe { (&raw const flags).cast::<[u8; 64]>().read_volatile() };
+    let mut flags = Array::from(vec![false; 64]);
+    assert_fails_with("attempt to divide by zero", || {
+        mark_even(&mut flags, 0);
+        accrt::wait();
+    });
+    // SAFETY: there are 64 of them, and a `bool` is one initialised byte.
+    let bytes = unsafe { flags.as_slice().as_ptr().cast::<[u8; 64]>().read_volatile() };
     assert!(bytes.iter().all(|byte| *byte <= 1), "{bytes:?}");
 }

@@ -223,6 +223,7 @@ fn a_subscript_that_wraps_onto_itself_is_refused() {
 
 #[test]
 fn a_wrapped_value_stays_large_when_widened() {
+    assert_accepted!(widened(1, 1));
     assert_refused!(widened(1, 40));
 }
 

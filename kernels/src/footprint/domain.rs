@@ -31,6 +31,12 @@ impl Linear {
         self.scaled_plus(-1, &Linear { offset: constant, slopes: vec![0; self.slopes.len()] })
     }
 
+    /// The same `usize` at every point, with a number such as `usize::MAX` read as the `-1` that it wraps to.
+    pub fn nearest_zero(self) -> Linear {
+        let wrap = |value: i128| value as isize as i128;
+        Linear { offset: wrap(self.offset), slopes: self.slopes.into_iter().map(wrap).collect() }
+    }
+
     pub fn terms(&self) -> impl Iterator<Item = (CounterId, i128)> {
         self.slopes.iter().copied().enumerate().filter(|(_, slope)| *slope != 0)
     }
@@ -129,6 +135,7 @@ impl<'a> Evaluator<'a> {
     fn constrain(&self, mut domain: Domain, constraint: &Constraint) -> Option<Domain> {
         let (counter, interval) = match constraint {
             Constraint::Everything => return Some(domain),
+            Constraint::Nothing => return None,
             Constraint::Opaque => return Some(domain.inexact()),
             Constraint::Holds(value, relation) => {
                 return match self.linear(value, &domain) {
@@ -171,8 +178,9 @@ impl<'a> Evaluator<'a> {
             let ty = self.kernel.type_of(proviso.expr);
             let range = domain.range(&self.fill_in(&proviso.form)?)?;
             let fits = ty.holds(range.low) && ty.holds(range.high);
-            let wraps_like_a_subscript = proviso.for_cast && ty.is_integer() && ty.width() >= usize::BITS;
-            if !(fits || wraps_like_a_subscript) {
+            let target = proviso.cast.map(|cast| self.kernel.type_of(cast));
+            let is_cut_anyway = ty.is_integer() && target.is_some_and(|target| target.width() <= ty.width());
+            if !(fits || is_cut_anyway) {
                 return None;
             }
         }

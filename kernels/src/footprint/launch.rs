@@ -4,7 +4,7 @@ use super::collision::{self, Axis, Lattice, Outcome};
 use super::domain::{Domain, Evaluator, Interval, Linear};
 use super::{Access, Relation};
 use crate::ir::ArrayId;
-use crate::{Bits, TypedKernel};
+use crate::{Bits, Type, TypedKernel};
 use std::fmt;
 use std::ops::Range;
 
@@ -95,10 +95,15 @@ impl Footprints {
                 match place(&evaluator, access, shape, values.loops.len()) {
                     Placement::Dead => {}
                     Placement::Outside => footprints.in_bounds = false,
-                    Placement::Unknown if array.written => return Err(conflict(kernel, [access; 2], Evidence::None)),
+                    Placement::Unknown if array.written && !kernel.accesses.are_always_independent(&kernel.ir) => {
+                        return Err(conflict(kernel, [access; 2], Evidence::None));
+                    }
                     Placement::Unknown => {
                         footprints.in_bounds &= access.subscripts.is_none();
                         footprint.touched = 0..shape.iter().product();
+                        if array.written {
+                            footprint.written = footprint.touched.clone();
+                        }
                     }
                     Placement::Known(known) => {
                         footprints.in_bounds &= known.in_bounds;
@@ -107,7 +112,9 @@ impl Footprints {
                 }
             }
             check_independence(kernel, values, &placed)?;
-            footprint.include(&placed);
+            // A fault leaves some elements unwritten, and fresh device memory need not hold valid `bool`s.
+            let may_skip_upload = footprint.touched.is_empty() && kernel.element_type(ArrayId(at)) != Type::Bool;
+            footprint.include(&placed, may_skip_upload);
             footprints.arrays.push(footprint);
         }
         Ok(footprints)
@@ -115,13 +122,13 @@ impl Footprints {
 }
 
 impl ArrayFootprint {
-    fn include(&mut self, placed: &[Placed]) {
-        let is_read = placed.iter().any(|placed| placed.access.reads);
+    fn include(&mut self, placed: &[Placed], may_skip_upload: bool) {
+        let needs_old = !may_skip_upload || placed.iter().any(|placed| placed.access.reads);
         for Placed { access, lattice, elements, exact, in_bounds } in placed {
             self.touched = hull(&self.touched, elements);
             if access.writes {
                 self.written = hull(&self.written, elements);
-                if !is_read && *exact && *in_bounds && elements.len() > self.overwritten.len() && lattice.is_dense() {
+                if !needs_old && *exact && *in_bounds && elements.len() > self.overwritten.len() && lattice.is_dense() {
                     self.overwritten = elements.clone();
                 }
             }
@@ -150,7 +157,7 @@ fn place<'a>(evaluator: &Evaluator, access: &'a Access, shape: &Shape, depth: us
         let mut in_bounds = true;
         let mut flat = Linear { offset: 0, slopes: vec![0; domain.counters.len()] };
         for (subscript, extent) in access.subscripts.as_ref()?.iter().zip(shape.map(|extent| extent as i128)) {
-            let linear = evaluator.linear(subscript, domain)?;
+            let linear = evaluator.linear(subscript, domain)?.nearest_zero();
             let range = domain.range(&linear).filter(|range| is_moderate(*range))?;
             if range.low < 0 || range.high >= extent {
                 in_bounds = false;

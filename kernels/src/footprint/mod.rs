@@ -57,8 +57,8 @@ struct Integer {
 struct Proviso {
     form: Affine,
     expr: ExprId,
-    /// Only a cast depends on it. Wrapping at 64 bits is then harmless, since subscripts wrap there too.
-    for_cast: bool,
+    /// The cast that is all that depends on it. Wrapping is harmless there, unless the cast widens.
+    cast: Option<ExprId>,
 }
 
 type ScopeId = usize;
@@ -73,6 +73,8 @@ struct Scope {
 #[derive(Debug)]
 enum Constraint {
     Everything,
+    /// The code follows a jump.
+    Nothing,
     /// An unknown subset.
     Opaque,
     /// Where the integer, which is a difference of two exact values, is as the relation says.

@@ -84,7 +84,7 @@ impl Accesses {
         let mut polynomials = Vec::new();
         for scope in &self.scopes {
             match &scope.constraint {
-                Constraint::Everything | Constraint::Opaque => {}
+                Constraint::Everything | Constraint::Nothing | Constraint::Opaque => {}
                 Constraint::Holds(value, _) => integers.push(value),
                 Constraint::Between { start, end, .. } => integers.extend([start, end]),
                 Constraint::Counts { length, step, .. } => {

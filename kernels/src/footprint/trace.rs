@@ -50,8 +50,8 @@ impl Integer {
     }
 
     /// The same value, on condition that `expr`, which it stands for, has not wrapped.
-    fn unwrapped(mut self, expr: ExprId, for_cast: bool) -> Integer {
-        self.provisos.push(Proviso { form: self.form.clone(), expr, for_cast });
+    fn unwrapped(mut self, expr: ExprId, cast: Option<ExprId>) -> Integer {
+        self.provisos.push(Proviso { form: self.form.clone(), expr, cast });
         self
     }
 
@@ -104,9 +104,16 @@ impl Tracer<'_> {
         }
     }
 
+    /// Code after a jump gets a scope too, so that every access has an entry.
+    fn current_scope(&mut self) -> ScopeId {
+        *self.scope.get_or_insert_with(|| {
+            self.found.scopes.push(Scope { parent: 0, constraint: Constraint::Nothing });
+            self.found.scopes.len() - 1
+        })
+    }
+
     fn narrow(&mut self, constraint: Constraint) {
-        // Code after a jump is still recorded, so that every access has an entry.
-        let parent = self.scope.unwrap_or(0);
+        let parent = self.current_scope();
         self.found.scopes.push(Scope { parent, constraint });
         self.scope = Some(self.found.scopes.len() - 1);
     }
@@ -158,7 +165,7 @@ impl Tracer<'_> {
                 if let Value::Integer(value) = self.walk(*operand) {
                     return match value.as_uniform() {
                         Some(uniform) => Value::from_form(self.uniform(Uniform::Derived(id, vec![uniform])).into()),
-                        None => Value::Integer(value.unwrapped(*operand, true)),
+                        None => Value::Integer(value.unwrapped(*operand, Some(id))),
                     };
                 }
             }
@@ -196,10 +203,7 @@ impl Tracer<'_> {
     fn record(&mut self, place: &Place, expr: ExprId, reads: bool, writes: bool) {
         let Place::Element(array, subscripts) = place else { return };
         let subscripts: Vec<_> = subscripts.iter().map(|subscript| self.walk(*subscript).integer()).collect();
-        if self.scope.is_none() {
-            self.narrow(Constraint::Opaque);
-        }
-        let (subscripts, scope) = (subscripts.into_iter().collect(), self.scope.unwrap_or(0));
+        let (subscripts, scope) = (subscripts.into_iter().collect(), self.current_scope());
         self.found.list.push(Access { array: *array, expr, reads, writes, subscripts, scope });
     }
 
@@ -211,11 +215,13 @@ impl Tracer<'_> {
         }
         let integers: Vec<_> = values.into_iter().map(Value::integer).collect::<Option<_>>()?;
         let difference = |from: usize, take: usize| {
-            let [from, take] = [from, take].map(|at| integers[at].clone().unwrapped(exprs[at], false));
+            let [from, take] = [from, take].map(|at| integers[at].clone().unwrapped(exprs[at], None));
             from.combine(&take, Affine::minus)
         };
         Some(match (name, integers.as_slice()) {
-            ("add" | "wrapping_add" | "wrapping_add_signed", [left, right]) => {Value::Integer(left.combine(right, Affine::plus)?)}
+            ("add" | "wrapping_add" | "wrapping_add_signed", [left, right]) => {
+                Value::Integer(left.combine(right, Affine::plus)?)
+            }
             ("sub" | "wrapping_sub", [left, right]) => Value::Integer(left.combine(right, Affine::minus)?),
             ("mul" | "wrapping_mul", [left, right]) => Value::Integer(left.combine(right, Affine::times)?),
             ("neg", [value]) => {
@@ -280,7 +286,7 @@ impl Tracer<'_> {
     }
 
     fn sequential_for(&mut self, label: Label, variable: VariableId, range: &Range, body: ExprId) {
-        let mut exact = |id: ExprId| self.walk(id).integer().map(|value| value.unwrapped(id, false));
+        let mut exact = |id: ExprId| self.walk(id).integer().map(|value| value.unwrapped(id, None));
         let start = exact(range.start);
         let end = exact(range.end).and_then(|end| end.plus(range.inclusive.into()));
         let adaptors: Vec<_> = (range.adaptors.iter())
