@@ -136,9 +136,14 @@ ACC_LIBRARY(atan2, atan2)
 ACC_LIBRARY(sinh, sinh)
 ACC_LIBRARY(cosh, cosh)
 ACC_LIBRARY(tanh, tanh)
-ACC_LIBRARY(asinh, asinh)
-ACC_LIBRARY(acosh, acosh)
-ACC_LIBRARY(atanh, atanh)
+
+// Rust's own formulas, which are far from the C library's results near the ends of their domains.
+ACC_GENERIC T asinh(T a) {
+  const T size = abs(a), inverse = T(1) / size;
+  return copysign(ln_1p(size + size / (hypot(T(1), inverse) + inverse)), a);
+}
+ACC_GENERIC T acosh(T a) { return ln(a + sqrt(a - T(1)) * sqrt(a + T(1))); }
+ACC_GENERIC T atanh(T a) { return T(0.5) * ln_1p(T(2) * a / (T(1) - a)); }
 
 ACC_GENERIC T log(T a, T base) { return ln(a) / ln(base); }
 ACC_GENERIC T fract(T a) { return a - trunc(a); }
