@@ -11,7 +11,12 @@ use crate::operations::Operation;
 use crate::{Type, TypedKernel};
 use std::collections::HashSet;
 
-pub(super) fn emit(kernel: &TypedKernel, names: &Names, variant: Variant, streams: &[Stream]) -> (Lines, Vec<FaultSite>) {
+pub(super) fn emit(
+    kernel: &TypedKernel,
+    names: &Names,
+    variant: Variant,
+    streams: &[Stream],
+) -> (Lines, Vec<FaultSite>) {
     let mut emitter = Emitter {
         kernel,
         names,
@@ -33,21 +38,50 @@ enum Code {
     Atom(String),
     /// Needs no parentheses as an operand.
     Primary(String),
-    Compound(String),
+    Prefixed(String),
+    /// With its outermost operator.
+    Infix(String, &'static str),
+}
+
+/// Higher binds tighter. Few readers know where the bitwise operators stand, so they have no place here.
+fn precedence(symbol: &str) -> Option<u8> {
+    match symbol {
+        "*" | "/" | "%" => Some(3),
+        "+" | "-" => Some(2),
+        "==" | "!=" | "<" | "<=" | ">" | ">=" => Some(1),
+        "&&" | "||" => Some(0),
+        _ => None,
+    }
 }
 
 impl Code {
     fn bare(&self) -> &str {
-        let (Code::Atom(text) | Code::Primary(text) | Code::Compound(text)) = self;
+        let (Code::Atom(text) | Code::Primary(text) | Code::Prefixed(text) | Code::Infix(text, _)) = self;
         text
     }
 
     fn operand(&self) -> String {
         match self {
-            Code::Compound(text) => format!("({text})"),
+            Code::Prefixed(text) | Code::Infix(text, _) => format!("({text})"),
             other if other.bare().starts_with('-') => format!("({})", other.bare()),
             other => other.bare().to_string(),
         }
+    }
+
+    /// `self symbol right`, with parentheses only where C++ or a reader needs them.
+    fn infix(&self, symbol: &'static str, right: &Code) -> Code {
+        let outer = precedence(symbol);
+        let spell = |code: &Code, is_left: bool| {
+            let Code::Infix(text, own) = code else { return code.operand() };
+            let chains = match outer {
+                Some(2..) => precedence(own) == outer,
+                Some(1) => false,
+                _ => *own == symbol,
+            };
+            let binds_tighter = outer.is_some() && precedence(own) > outer;
+            if binds_tighter || (is_left && chains) { text.clone() } else { code.operand() }
+        };
+        Code::Infix(format!("{} {symbol} {}", spell(self, true), spell(right, false)), symbol)
     }
 }
 
@@ -182,7 +216,7 @@ impl Emitter<'_> {
                 );
             }
             flat = Some(match flat {
-                Some(outer) => Code::Compound(format!("{} * {extent} + {}", outer.operand(), subscript.operand())),
+                Some(outer) => outer.infix("*", &Code::Atom(extent)).infix("+", &subscript),
                 None => subscript,
             });
         }
@@ -203,17 +237,17 @@ impl Emitter<'_> {
             self.fail_if(at, &format!("acc::{}({})", failure.test, list(&codes)), failure.message, values);
         }
         match (operation.symbol().filter(|symbol| means_the_same_in_cpp(symbol, ty)), codes.as_slice()) {
-            (Some(symbol), [left, right]) => Code::Compound(format!("{} {symbol} {}", left.operand(), right.operand())),
-            (Some(symbol), [only]) => Code::Compound(format!("{symbol}{}", only.operand())),
+            (Some(symbol), [left, right]) => left.infix(symbol, right),
+            (Some(symbol), [only]) => Code::Prefixed(format!("{symbol}{}", only.operand())),
             _ => Code::Primary(format!("acc::{}({})", operation.name(), list(&codes))),
         }
     }
 
-    fn short_circuit(&mut self, at: ExprId, left: ExprId, symbol: &str, right: ExprId) -> Code {
+    fn short_circuit(&mut self, at: ExprId, left: ExprId, symbol: &'static str, right: ExprId) -> Code {
         let left = self.value(left);
         let (mut statements, right) = self.aside(|emitter| emitter.value(right));
         if statements.is_empty() {
-            return Code::Compound(format!("{} {symbol} {}", left.operand(), right.operand()));
+            return left.infix(symbol, &right);
         }
         let name = self.temporary();
         self.line(at, format!("bool {name} = {};", left.bare()));

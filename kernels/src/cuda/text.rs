@@ -103,15 +103,16 @@ impl Lines {
         self.0.extend(inner.0.into_iter().map(|line| Line { depth: line.depth + 1, ..line }));
     }
 
-    /// The text, with a `#line` wherever a statement would otherwise be credited to the wrong line of `file`.
+    /// The text, with a `#line` wherever the code for a line of `file` would otherwise start at the wrong number.
     pub fn render(&self, file: &str) -> String {
         let mut text = String::new();
-        let mut next = None;
+        let (mut next, mut current) = (None, None);
         for line in &self.0 {
             let is_statement = !line.text.starts_with('}') && !line.text.ends_with([',', '(']);
+            let starts_anew = is_statement && current.replace(line.source) != Some(line.source);
             match next {
                 None => text += &format!("#line {} {}\n", next.insert(line.source), string_literal(file)),
-                Some(expected) if is_statement && expected != line.source => {
+                Some(expected) if starts_anew && expected != line.source => {
                     text += &format!("#line {}\n", next.insert(line.source));
                 }
                 Some(_) => {}
