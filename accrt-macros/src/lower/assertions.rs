@@ -1,7 +1,6 @@
 //! Spells `assert!` and `unreachable!` as `if` and `panic!`, so that their conditions are ordinary expressions.
 
 use crate::host_use::standard_name;
-use quote::ToTokens;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
@@ -33,7 +32,7 @@ fn spelt(invocation: &syn::Macro) -> Option<Expr> {
         ("panic", [message]) => (None, plain_text(message)?),
         ("unreachable", []) => (None, UNREACHABLE.to_string()),
         ("unreachable", [message]) => (None, format!("{UNREACHABLE}: {}", plain_text(message)?)),
-        ("assert", [condition]) => (Some(*condition), format!("assertion failed: {}", source_text(condition))),
+        ("assert", [condition]) => (Some(*condition), format!("assertion failed: {}", source_text(invocation))),
         ("assert", [condition, message]) => (Some(*condition), plain_text(message)?),
         _ => return None,
     };
@@ -44,8 +43,9 @@ fn spelt(invocation: &syn::Macro) -> Option<Expr> {
     })
 }
 
-fn source_text(expr: &Expr) -> String {
-    expr.to_token_stream().to_string().split_whitespace().collect::<Vec<_>>().join(" ")
+/// The user's own tokens remember their spacing, which a parsed expression has lost.
+fn source_text(invocation: &syn::Macro) -> String {
+    invocation.tokens.to_string().trim_end_matches(',').split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 struct Speller;

@@ -4,6 +4,7 @@ mod assertions;
 mod capture;
 mod collapse;
 mod control;
+mod grouping;
 mod reduction;
 mod value;
 
@@ -21,6 +22,7 @@ use proc_macro2::Span;
 use quote::ToTokens;
 use std::collections::HashMap;
 use std::fmt::Display;
+use syn::visit_mut::VisitMut;
 use syn::{Block, Expr};
 
 /// Takes the place of an expression that was refused.
@@ -93,6 +95,7 @@ pub fn lower(
     let errors_before = errors.count();
     let mut body = nest.body.clone();
     assertions::spell_out(&mut body);
+    grouping::Parenthesise.visit_block_mut(&mut body);
     let mut lowerer = Lowerer::new(function, directive.span, &body, outside, errors);
     lowerer.declare_reductions(directive);
     nest.headers.iter().enumerate().for_each(|(depth, header)| lowerer.declare_loop(nest, depth, header));

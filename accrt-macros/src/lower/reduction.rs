@@ -118,19 +118,20 @@ impl Updates<'_> {
     /// `s + a + b`, `a.max(s)` and the like: the variable, once, under nothing but the reduction's operator.
     fn chain(&mut self, id: ExprId) -> Option<()> {
         match (&self.kernel[id].kind, self.operator) {
-            (ExprKind::Read(place), _) if self.is_own(place) => Some(self.uses.push(id)),
+            (ExprKind::Read(place), _) if self.is_own(place) => self.uses.push(id),
             (ExprKind::Apply(operation, operands), _) if self.accepts(*operation) => {
                 let candidates = if operation.name().ends_with("sub") { &operands[..1] } else { operands };
                 candidates.iter().find_map(|operand| self.chain(*operand))?;
-                Some(self.operations.push(*operation))
+                self.operations.push(*operation);
             }
             (ExprKind::And(left, right), ReductionOperator::All | ReductionOperator::BitAnd)
             | (ExprKind::Or(left, right), ReductionOperator::Any | ReductionOperator::BitOr) => {
                 self.is_pure(*right).then_some(())?;
-                self.chain(*left).or_else(|| self.chain(*right))
+                self.chain(*left).or_else(|| self.chain(*right))?;
             }
-            _ => None,
+            _ => return None,
         }
+        Some(())
     }
 
     /// `if x > s { s = x }`, in any of its spellings.
