@@ -35,6 +35,7 @@ twins! {
         (whole, real)
     }
 
+    #[allow(clippy::needless_late_init)]
     fn shadowing(x: i64) -> Vec<i64> {
         let mut out = ramp(40);
         #[acc(parallel loop)]
@@ -107,7 +108,7 @@ twins! {
         let mut out = vec![0.0; values.len()];
         #[acc(parallel loop)]
         for i in 0..values.len() {
-            let bounded = std::cmp::max(3, core::cmp::min(i, 9)) as u8;
+            let bounded = std::cmp::max(i / 2, core::cmp::min(i, 7)) as u8;
             let narrowed: f32 = values[i] as _;
             out[i] = f64::abs(values[i]) + <f64>::from(bounded) * f64::from(narrowed) + f64::from(i > 4);
         }

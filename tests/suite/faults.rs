@@ -56,6 +56,7 @@ twins! {
         out
     }
 
+    #[allow(clippy::manual_checked_ops)]
     fn guarded(values: &[i64], enabled: bool, divisor: usize) -> Vec<i64> {
         let mut out = vec![0; 50];
         #[acc(parallel loop)]

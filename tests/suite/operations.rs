@@ -19,7 +19,7 @@ struct Table<T, Output> {
 /// One kernel holds all the rows, and each iteration picks one.
 macro_rules! table {
     ($ty:ty => $output:ty, |$a:ident, $b:ident, $c:ident, $n:ident| $($row:ident: $value:expr,)*) => {
-        #[allow(unused_variables, unused_assignments, clippy::unnecessary_cast)]
+        #[allow(unused_variables, unused_assignments, clippy::unnecessary_cast, clippy::cast_abs_to_unsigned)]
         pub const TABLE: super::Table<$ty, $output> = {
             fn plain((row, [$a, $b, $c], $n): super::Case<$ty>) -> $output {
                 $(if TABLE.rows[row] == stringify!($row) {

@@ -1,5 +1,6 @@
 //! A flat loop touches exactly its elements, whatever their size, number and alignment.
 
+use crate::oracle::noise;
 use accrt::Value;
 use std::fmt::Debug;
 use std::ops::{BitXor, Range};
@@ -47,4 +48,39 @@ fn wider_elements_are_written_exactly() {
     check(|bits| bits as u32);
     check(|bits| bits as i64);
     check(|bits| bits);
+}
+
+twins! {
+    fn mixed_widths(real: &[f64], start: i32, end: i32) -> (Vec<u8>, Vec<i16>, Vec<u128>, u32) {
+        let (mut bytes, mut halves, mut wide) = (vec![9_u8; real.len()], vec![-1_i16; real.len()], vec![5; real.len()]);
+        let mut count = 0;
+        #[acc(parallel loop)]
+        for i in start..end {
+            let at = i as usize;
+            bytes[at] = (real[at] * 300.0) as u8;
+            halves[at] = i as i16;
+            if real[at] > 0.0 {
+                halves[at] ^= bytes[at] as i16;
+            }
+        }
+        #[acc(parallel loop reduction(^: count))]
+        for i in start as usize..end as usize {
+            count ^= halves[i] as u32;
+            if bytes[i] > 100 {
+                bytes[i] = 1;
+            }
+        }
+        #[acc(parallel loop)]
+        for i in start as usize..end as usize {
+            wide[i] <<= bytes[i];
+        }
+        (bytes, halves, wide, count)
+    }
+}
+
+#[test]
+fn one_loop_may_mix_elements_of_several_widths() {
+    for (start, end) in [(0, 3000), (7, 2999), (64, 1100), (45, 46)] {
+        assert_agree!(mixed_widths(&noise(3000), start, end));
+    }
 }

@@ -106,7 +106,7 @@ impl Lines {
     /// The text, with a `#line` wherever the code for a line of `file` would otherwise start at the wrong number.
     pub fn render(&self, file: &str) -> String {
         let mut text = String::new();
-        let (mut next, mut current) = (None, None);
+        let (mut next, mut current) = (None, self.0.first().map(|line| line.source));
         for line in &self.0 {
             let is_statement = !line.text.starts_with('}') && !line.text.ends_with([',', '(']);
             let starts_anew = is_statement && current.replace(line.source) != Some(line.source);
