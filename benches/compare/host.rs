@@ -90,14 +90,17 @@ macro_rules! both_ways {
     };
 }
 
-both_ways!(plain_scale, scale, |x, y, sum| #[acc(parallel loop)] for i in 0..x.len() {
+both_ways!(plain_scale, scale, |x, y, sum| #[acc(parallel loop)]
+for i in 0..x.len() {
     y[i] = 2.0 * x[i] + sum;
 });
-both_ways!(plain_butterfly, butterfly, |x, y, sum| #[acc(parallel loop)] for i in 0..x.len() / 2 {
+both_ways!(plain_butterfly, butterfly, |x, y, sum| #[acc(parallel loop)]
+for i in 0..x.len() / 2 {
     y[2 * i] = x[2 * i] + x[2 * i + 1];
     y[2 * i + 1] = x[2 * i] - x[2 * i + 1];
 });
-both_ways!(plain_dot, dot, |x, y, sum| #[acc(parallel loop reduction(+: sum))] for i in 0..x.len() {
+both_ways!(plain_dot, dot, |x, y, sum| #[acc(parallel loop reduction(+: sum))]
+for i in 0..x.len() {
     sum += x[i] * y[i];
 });
 

@@ -23,13 +23,11 @@ use crate::error::{OrPanic, Result};
 use crate::queue::{Launch, Queue};
 use crate::stats;
 use accrt_kernels::Bits;
+use accrt_kernels::cuda::MAX_ITERATIONS;
 use accrt_kernels::footprint::{LaunchValues, Shape, Steps};
 use body::{Closure, Partials};
 use probe::Slots;
 use smallvec::SmallVec;
-
-/// Leaves room for padding a loop out to whole tiles.
-const MAX_ITERATIONS: u64 = 1 << 62;
 
 /// What one execution of a loop takes from the function around it, in the order of the kernel's IR.
 pub struct Call<'a, const LOOPS: usize, const ARRAYS: usize> {
@@ -99,7 +97,11 @@ impl Execution<'_> {
             return;
         }
         let (file, line) = (kernel.file, kernel.ir.line);
-        assert!(iterations <= MAX_ITERATIONS, "the parallel loop at {file}:{line} has more than 2^62 iterations");
+        assert!(
+            iterations <= MAX_ITERATIONS,
+            "the parallel loop at {file}:{line} has more than 2^{} iterations",
+            MAX_ITERATIONS.ilog2()
+        );
         self.refuse_aliases();
         let mut partials = SmallVec::<[Bits; 4]>::from_slice(totals);
         reduce::turn_into_seeds(kernel, &mut partials);

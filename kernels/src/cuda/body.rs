@@ -11,7 +11,12 @@ use crate::operations::Operation;
 use crate::{Type, TypedKernel};
 use std::collections::HashSet;
 
-pub(super) fn emit(kernel: &TypedKernel, names: &Names, variant: Variant, streams: &[Stream]) -> (Lines, Vec<FaultSite>) {
+pub(super) fn emit(
+    kernel: &TypedKernel,
+    names: &Names,
+    variant: Variant,
+    streams: &[Stream],
+) -> (Lines, Vec<FaultSite>) {
     let mut emitter = Emitter {
         kernel,
         names,

@@ -1,10 +1,10 @@
 //! Writes the `__global__` function around an iteration: its parameters, its share of the loop, its reductions.
 
+use super::FaultSite;
 use super::text::{Lines, Names};
 use super::tiling::{MAX_THREADS, Unrolling};
-use super::FaultSite;
-use crate::footprint::Stream;
 use crate::TypedKernel;
+use crate::footprint::Stream;
 use crate::ir::{ArrayId, Reduction, Stride};
 
 pub(super) struct Frame<'a> {
@@ -17,10 +17,11 @@ pub(super) struct Frame<'a> {
 impl Frame<'_> {
     pub fn around(&self, body: Lines, faults: &mut Vec<FaultSite>) -> String {
         let (ir, Unrolling { width, rounds }) = (&self.kernel.ir, self.unrolling);
+        let driver = if ir.reductions.is_empty() { "for_each" } else { "reduce_each" };
         let mut statements = self.lines([
             "acc::begin();".to_string(),
             "acc::Fault fault;".to_string(),
-            format!("acc::for_each<{width}, {rounds}>(space, fault, [&](auto run) ACC_INLINE {{"),
+            format!("acc::{driver}<{width}, {rounds}>(space, fault, [&](auto run) ACC_INLINE {{"),
         ]);
         statements.indented(self.run(body));
         statements.push(ir.line, "});");
@@ -30,8 +31,13 @@ impl Frame<'_> {
         }
 
         let entry = &self.names.entry;
-        let mut function =
-            self.lines([format!("extern \"C\" __global__ void __launch_bounds__({MAX_THREADS}{}) {entry}(", match super::tiling::knob("K_MINB", 0) { 0 => String::new(), n => format!(", {n}") })]);
+        let mut function = self.lines([format!(
+            "extern \"C\" __global__ void __launch_bounds__({MAX_THREADS}{}) {entry}(",
+            match super::tiling::knob("K_MINB", 0) {
+                0 => String::new(),
+                n => format!(", {n}"),
+            }
+        )]);
         function.indented(self.lines(self.parameters().join(",\n").lines()));
         function.push(ir.line, ") {");
         function.indented(statements);

@@ -80,58 +80,63 @@ template <int Depth> struct Space {
 
 // A warp takes `Rounds` stretches of `WARP * Width` positions, and each of its threads one run from each stretch.
 template <u32 Width, u32 Rounds, class Body>
-ACC_FUNCTION void for_each(const Space<1>& space, Fault& fault, Body body) {
+ACC_FUNCTION void do_tile(const Space<1>& space, u64 tile, Fault& fault, Body body) {
   constexpr u32 STRETCH = WARP * Width, SPAN = STRETCH * Rounds;
-  u64 tile = blockIdx.x;
-#pragma unroll 1
-  do {
-    const u64 start = (tile * (blockDim.x / WARP) + threadIdx.x / WARP) * SPAN;
-    const u64 own = start + threadIdx.x % WARP * Width;
-    if (Width * Rounds > 1 && start >= space.lead && start + SPAN <= space.end[0]) {
+  const u64 start = (tile * (blockDim.x / WARP) + threadIdx.x / WARP) * SPAN;
+  const u64 own = start + threadIdx.x % WARP * Width;
+  if (Width * Rounds > 1 && start >= space.lead && start + SPAN <= space.end[0]) {
 #pragma unroll
-      for (u32 round = 0; round < Rounds; round++) {
-        const Run<1, Width> run{own + round * STRETCH};
-        ACC_DO(run)
-      }
-    } else {
-#pragma unroll 1
-      for (u32 step = 0; step < Width * Rounds; step++) {
-        const Run<1> run{own + step / Width * STRETCH + step % Width};
-        if (run.along[0] >= space.end[0]) break;
-        if (run.along[0] >= space.lead) ACC_DO(run)
-      }
+    for (u32 round = 0; round < Rounds; round++) {
+      const Run<1, Width> run{own + round * STRETCH};
+      ACC_DO(run)
     }
-  } while ((tile += gridDim.x) < space.tiles);
+    return;
+  }
+#pragma unroll 1
+  for (u32 step = 0; step < Width * Rounds; step++) {
+    const Run<1> run{own + step / Width * STRETCH + step % Width};
+    if (run.along[0] >= space.end[0]) return;
+    if (run.along[0] >= space.lead) ACC_DO(run)
+  }
 }
 
-// A block covers a box of the nest, and each thread a line of `depth` iterations of the outermost loop.
+// A block covers a box of the nest, and each thread a line of up to `Rounds` iterations of the outermost loop. A whole
+// line is straight code: in a loop, the compiler keeps a pointer for each access, and the registers cost occupancy.
 template <u32, u32 Rounds, int Depth, class Body>
-ACC_FUNCTION void for_each(const Space<Depth>& space, Fault& fault, Body body) {
+ACC_FUNCTION void do_tile(const Space<Depth>& space, u64 tile, Fault& fault, Body body) {
   const u32 plane_bits = space.x_bits + space.y_bits, in_plane = threadIdx.x & ((1u << plane_bits) - 1);
-  u64 tile = blockIdx.x;
-#pragma unroll 1
-  do {
-    u64 rest = tile;
-    const u64 x = (space.tiles_x.split(rest) << space.x_bits) + (in_plane & ((1u << space.x_bits) - 1));
-    u64 y = Depth == 2 ? 0 : (space.tiles_y.split(rest) << space.y_bits) + (in_plane >> space.x_bits);
-    const u64 z = (rest * (blockDim.x >> plane_bits) + (threadIdx.x >> plane_bits)) * u32(space.depth);
-    if (x < space.lead || x >= space.end[Depth - 1] || y >= space.rows || z >= space.end[0]) continue;
+  const u64 x = (space.tiles_x.split(tile) << space.x_bits) + (in_plane & ((1u << space.x_bits) - 1));
+  u64 y = Depth == 2 ? 0 : (space.tiles_y.split(tile) << space.y_bits) + (in_plane >> space.x_bits);
+  const u64 z = (tile * (blockDim.x >> plane_bits) + (threadIdx.x >> plane_bits)) * u32(space.depth);
+  if (x < space.lead || x >= space.end[Depth - 1] || y >= space.rows || z >= space.end[0]) return;
 
-    Run<Depth> run;
-    run.along[Depth - 1] = x;
+  Run<Depth> run;
+  run.along[0] = z, run.along[Depth - 1] = x;
 #pragma unroll
-    for (int axis = Depth - 2; axis > 1; axis--) run.along[axis] = y % space.end[axis], y /= space.end[axis];
-    if (Depth > 2) run.along[1] = y;
-    const u64 z_end = min(z + space.depth, space.end[0]);
-    run.along[0] = z;
-#pragma unroll 1
-    for (u32 groups = u32(z_end - z) / Rounds; Rounds > 1 && groups > 0; groups--) {
+  for (int axis = Depth - 2; axis > 1; axis--) run.along[axis] = y % space.end[axis], y /= space.end[axis];
+  if constexpr (Depth > 2) run.along[1] = y;
+  u32 steps = Rounds == 1 ? 1 : min(space.depth, space.end[0] - z);
+  if (steps == Rounds) {
 #pragma unroll
-      for (u32 round = 0; round < Rounds; round++, run.along[0]++) ACC_DO(run)
-    }
+    for (u32 round = 0; round < Rounds; round++, run.along[0]++) ACC_DO(run)
+    return;
+  }
 #pragma unroll 1
-    for (; run.along[0] < z_end; run.along[0]++) ACC_DO(run)
-  } while ((tile += gridDim.x) < space.tiles);
+  for (; steps > 0; steps--, run.along[0]++) ACC_DO(run)
+}
+
+// A block does one tile. The grid's second dimension only extends its first.
+template <u32 Width, u32 Rounds, int Depth, class Body>
+ACC_FUNCTION void for_each(const Space<Depth>& space, Fault& fault, Body body) {
+  do_tile<Width, Rounds>(space, u64(blockIdx.y) * gridDim.x + blockIdx.x, fault, body);
+}
+
+// Each block leaves a partial result, so there are few of them, and each does several tiles.
+template <u32 Width, u32 Rounds, int Depth, class Body>
+ACC_FUNCTION void reduce_each(const Space<Depth>& space, Fault& fault, Body body) {
+#pragma unroll 1
+  for (u64 tile = blockIdx.x; tile < space.tiles && fault.site == 0; tile += gridDim.x)
+    do_tile<Width, Rounds>(space, tile, fault, body);
 }
 
 // A Rust range with `rev` and `step_by` applied. It counts in unsigned numbers, so no range is too long for it.

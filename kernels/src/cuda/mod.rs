@@ -7,7 +7,7 @@ mod text;
 mod tiling;
 
 pub use parameters::{Arguments, Mailbox, Parameters};
-pub use tiling::{MAX_REDUCING_BLOCKS, MAX_THREADS, Resources, Tiling};
+pub use tiling::{MAX_ITERATIONS, MAX_REDUCING_BLOCKS, MAX_THREADS, Resources, Tiling};
 
 use crate::{Bits, Type, TypedKernel};
 
@@ -21,7 +21,8 @@ pub const HEADERS: [(&str, &str); 5] = [
 ];
 
 /// What NVRTC must be given for the arithmetic to be Rust's.
-pub const OPTIONS: [&str; 5] = ["--device-as-default-execution-space", "--std=c++17", "--fmad=false", "--device-int128", "--disable-warnings"];
+pub const OPTIONS: [&str; 5] =
+    ["--device-as-default-execution-space", "--std=c++17", "--fmad=false", "--device-int128", "--disable-warnings"];
 
 /// The alignment, in bytes, that [`Variant::Proved`] expects of element zero of each array.
 pub const ALIGNMENT: u64 = 16;

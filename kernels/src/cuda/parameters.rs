@@ -3,6 +3,7 @@
 use super::Tiling;
 use crate::footprint::LaunchValues;
 use crate::{Bits, TypedKernel};
+use smallvec::SmallVec;
 
 /// Where a launch reports its results and faults. Mirrors `acc::Mailbox`.
 #[derive(Clone, Copy, Debug)]
@@ -30,13 +31,13 @@ pub struct Arguments<'a> {
 
 /// Little-endian words, so that a parameter narrower than its place reads the right bytes.
 pub struct Parameters {
-    words: Vec<u64>,
-    starts: Vec<usize>,
+    words: SmallVec<[u64; 64]>,
+    starts: SmallVec<[usize; 32]>,
 }
 
 impl Parameters {
     pub fn new(kernel: &TypedKernel, tiling: &Tiling, arguments: &Arguments) -> Parameters {
-        let mut parameters = Parameters { words: Vec::with_capacity(64), starts: Vec::with_capacity(32) };
+        let mut parameters = Parameters { words: SmallVec::new(), starts: SmallVec::new() };
         let Arguments { values, seeds, addresses, mailbox } = arguments;
         parameters.push(tiling.space(values.loops));
         let Mailbox { scratch, partials, report, kernel: sender, launch, reported } = *mailbox;

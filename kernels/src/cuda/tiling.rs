@@ -10,14 +10,19 @@ use crate::ir::Stride;
 
 /// Fits every GPU even at 255 registers a thread, so that a launch never fails for lack of them.
 pub const MAX_THREADS: u32 = 256;
-pub const MAX_REDUCING_BLOCKS: u64 = 16384;
+pub const MAX_REDUCING_BLOCKS: u64 = 4096;
+/// However thinly they fill their tiles, this many fit a grid.
+pub const MAX_ITERATIONS: u64 = 1 << 46;
 
 const WARP: u64 = 32;
-const MAX_BLOCKS: u64 = i32::MAX as u64;
+const MAX_GRID_WIDTH: u64 = i32::MAX as u64;
 /// Iterations heavier than this keep the memory system busy without being unrolled.
-const LIGHT_WEIGHT: u64 = 96;
-/// What tilings of reductions assume in place of the real [`Resources::resident_threads`].
-const NOMINAL_RESIDENT_THREADS: u64 = 1 << 18;
+const HEAVY_WEIGHT: u64 = 128;
+/// A nest's iterations lighter than this are unrolled twice as far.
+const LIGHT_WEIGHT: u64 = 48;
+/// What tilings of reductions assume in place of the real ones.
+const NOMINAL_RESOURCES: Resources =
+    Resources { block_threads: MAX_THREADS, resident_threads: 1 << 18, multiprocessors: 1 };
 
 pub(super) fn knob(name: &str, default: u64) -> u64 {
     static K: std::sync::OnceLock<std::collections::HashMap<String, u64>> = std::sync::OnceLock::new();
@@ -37,19 +42,20 @@ pub(super) struct Unrolling {
 impl Unrolling {
     pub fn choose(kernel: &TypedKernel, streams: &[Stream]) -> Unrolling {
         let ir = &kernel.ir;
-        if ir.has_inner_loop() || ir.weight() > LIGHT_WEIGHT {
+        if ir.has_inner_loop() || ir.weight() > HEAVY_WEIGHT {
             return Unrolling { width: 1, rounds: 1 };
         }
         if ir.loops.len() > 1 {
-            return Unrolling { width: 1, rounds: knob("K_UNROLL", 4) };
+            return Unrolling { width: 1, rounds: knob("K_UNROLL", if ir.weight() < LIGHT_WEIGHT { 8 } else { 4 }) };
         }
         if ir.reductions.iter().any(|reduction| kernel.is_order_sensitive(reduction)) {
             return Unrolling { width: 2, rounds: knob("K_RROUNDS", 4) };
         }
         match streams.iter().map(|stream| kernel.element_type(stream.array).bytes() as u64).max() {
-            Some(widest) if widest < ALIGNMENT => {
-                Unrolling { width: ALIGNMENT / widest, rounds: if ir.reductions.is_empty() { knob("K_ROUNDS", 1) } else { 4 } }
-            }
+            Some(widest) if widest < ALIGNMENT => Unrolling {
+                width: ALIGNMENT / widest,
+                rounds: if ir.reductions.is_empty() { knob("K_ROUNDS", 1) } else { 4 },
+            },
             _ => Unrolling { width: 1, rounds: 4 },
         }
     }
@@ -61,11 +67,12 @@ pub struct Resources {
     /// The block size, a power of two up to [`MAX_THREADS`], at which the most threads are resident.
     pub block_threads: u32,
     pub resident_threads: u64,
+    pub multiprocessors: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tiling {
-    pub blocks: u32,
+    pub grid: [u32; 2],
     pub threads: u32,
     /// Idle positions before the innermost loop's first, so that a warp starts at a round value of its variable.
     pub(super) lead: u64,
@@ -84,41 +91,48 @@ impl Tiling {
     /// No loop may be empty.
     pub fn new(kernel: &TypedKernel, source: &Source, loops: &[Steps], resources: Resources) -> Tiling {
         let reduces = !kernel.ir.reductions.is_empty();
-        let Resources { block_threads, resident_threads } = match reduces {
-            true => Resources { block_threads: MAX_THREADS, resident_threads: NOMINAL_RESIDENT_THREADS },
-            false => resources,
-        };
+        let resources = if reduces { NOMINAL_RESOURCES } else { resources };
         let Unrolling { width, rounds } = source.unrolling;
         let (innermost, outer) = loops.split_last().expect("a kernel has a loop");
         let ascends = kernel.ir.loops[outer.len()].stride == Stride::Up;
         let aligns = ascends && (outer.is_empty() || innermost.count >= 2 * WARP);
         let lead = if aligns { innermost.first as u64 % WARP } else { 0 };
-        let (columns, threads) = (lead + innermost.count, u64::from(block_threads));
-        let mut tiling = Tiling { threads: block_threads, lead, ..Tiling::default() };
+        let columns = lead + innermost.count;
+        let iterations: u64 = loops.iter().map(|steps| steps.count).product();
+        let mut threads = u64::from(resources.block_threads);
+        if !reduces && width * rounds == 1 {
+            // A few heavy iterations would otherwise crowd onto a few multiprocessors.
+            threads = (iterations / resources.multiprocessors).next_power_of_two().clamp(WARP, threads);
+        }
+        let mut tiling = Tiling { threads: threads as u32, lead, ..Tiling::default() };
         match outer.split_first() {
             None => tiling.tiles = columns.div_ceil(threads * width * rounds),
             Some((planes, middle)) => {
                 tiling.rows = middle.iter().map(|steps| steps.count).product();
-                let deepest = if rounds > 1 { knob("K_DEPTH", 8) } else { 1 };
-                tiling.tile_nest(columns, planes.count, deepest, resident_threads);
+                let fills_the_device = iterations >= knob("K_FILL", 2) * resources.resident_threads;
+                tiling.tile_nest(columns, planes.count, if fills_the_device { rounds } else { 1 });
             }
         }
-        tiling.blocks =
-            tiling.tiles.min(if reduces { knob("K_BLOCKS", MAX_REDUCING_BLOCKS) } else { MAX_BLOCKS }) as u32;
+        let across = tiling.tiles.min(if reduces { knob("K_BLOCKS", MAX_REDUCING_BLOCKS) } else { MAX_GRID_WIDTH });
+        tiling.grid = [across as u32, if reduces { 1 } else { tiling.tiles.div_ceil(across) as u32 }];
         tiling
     }
 
-    fn tile_nest(&mut self, columns: u64, planes: u64, deepest: u64, resident_threads: u64) {
+    fn tile_nest(&mut self, columns: u64, planes: u64, depth: u64) {
         let threads = u64::from(self.threads);
-        let across = tile_side(columns, if self.rows > 1 { knob("K_X", threads / 2) } else { threads }, WARP);
+        let across = tile_side(columns, if self.rows > 1 { threads.min(knob("K_X", 2 * WARP)) } else { threads }, WARP);
         let down = tile_side(self.rows, threads / across, 1);
+        // With few rows or planes to stack, the threads are better spent along x.
+        let across = across.max(tile_side(
+            columns,
+            threads / (down * planes.div_ceil(depth)).next_power_of_two().min(threads),
+            WARP,
+        ));
         let layers = threads / (across * down);
         (self.x_bits, self.y_bits) = (across.ilog2(), down.ilog2());
         (self.tiles_x, self.tiles_y) = (columns.div_ceil(across), self.rows.div_ceil(down));
         // Walking along z would part the neighbours in a warp that spans several planes.
-        let spare =
-            if across * down < WARP { 1 } else { columns.saturating_mul(self.rows * planes) / resident_threads };
-        self.depth = 1 << spare.clamp(1, deepest).ilog2();
+        self.depth = if across * down < WARP { 1 } else { depth };
         self.tiles = self.tiles_x * self.tiles_y * planes.div_ceil(layers * self.depth);
     }
 

@@ -26,7 +26,8 @@ impl Accesses {
         let is_own = |access: &&Access| matches!(access.subscripts.as_deref(), Some([at]) if Some(&at.form) == variable.as_ref());
         let mut streams = Vec::new();
         for array in (0..kernel.arrays.len()).map(ArrayId) {
-            let (own, others): (Vec<_>, Vec<_>) = self.list.iter().filter(|access| access.array == array).partition(is_own);
+            let (own, others): (Vec<_>, Vec<_>) =
+                self.list.iter().filter(|access| access.array == array).partition(is_own);
             let always = || own.iter().filter(|access| access.scope == 0);
             if always().next().is_some() && (others.is_empty() || !kernel[array].written) {
                 let loads = own.iter().any(|access| access.reads) || !always().any(|access| access.writes);

@@ -62,8 +62,8 @@ impl Function {
             value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
         };
         let config = sys::CUlaunchConfig {
-            gridDimX: tiling.blocks,
-            gridDimY: 1,
+            gridDimX: tiling.grid[0],
+            gridDimY: tiling.grid[1],
             gridDimZ: 1,
             blockDimX: tiling.threads,
             blockDimY: 1,
@@ -73,6 +73,9 @@ impl Function {
             attrs: &mut overlap,
             numAttrs: (cuda.architecture >= OVERLAPS_LAUNCHES && !*NO_PDL).into(),
         };
+        if *NO_LAUNCH {
+            return Ok(());
+        }
         // SAFETY: the caller's promise.
         let status = unsafe { sys::cuLaunchKernelEx(&config, self.handle, pointers.as_mut_ptr(), ptr::null_mut()) };
         status.result().or_else(|error| {
@@ -80,18 +83,20 @@ impl Function {
         })
     }
 }
+static NO_LAUNCH: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| std::env::var("K_NOLAUNCH").is_ok());
 static NO_PDL: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| std::env::var("K_NOPDL").is_ok());
 
 /// Finds the block size at which the kernel's registers allow the most threads, and the largest among equals.
 fn resources(cuda: &Cuda, function: sys::CUfunction) -> std::result::Result<Resources, cudarc::driver::DriverError> {
-    let mut best = Resources { block_threads: MAX_THREADS, resident_threads: 1 };
+    let mut best =
+        Resources { block_threads: MAX_THREADS, resident_threads: 1, multiprocessors: cuda.multiprocessors.into() };
     for block_threads in [MAX_THREADS, MAX_THREADS / 2, MAX_THREADS / 4] {
         // SAFETY: the function is loaded.
         let blocks =
             unsafe { result::occupancy::max_active_block_per_multiprocessor(function, block_threads as i32, 0)? };
         let resident_threads = u64::from(blocks as u32 * block_threads * cuda.multiprocessors);
         if resident_threads > best.resident_threads + best.resident_threads / 8 {
-            best = Resources { block_threads, resident_threads };
+            best = Resources { block_threads, resident_threads, ..best };
         }
     }
     Ok(best)
