@@ -5,6 +5,7 @@ mod capture;
 mod collapse;
 mod control;
 mod grouping;
+mod hygiene;
 mod reduction;
 mod value;
 
@@ -100,6 +101,7 @@ pub fn lower(
     lowerer.declare_reductions(directive);
     nest.headers.iter().enumerate().for_each(|(depth, header)| lowerer.declare_loop(nest, depth, header));
     lowerer.out.kernel.body = lowerer.body(&mut body);
+    body.stmts.splice(..0, hygiene::checks(nest, &lowerer.out.body, outside));
     lowerer.out.probe = body;
     lowerer.check_collapse(nest);
     lowerer.check_limits(directive.span);
