@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -74,7 +75,10 @@ Handle open_shared_object(const void* bytes, size_t size) {
   return module;
 }
 
-bool fits(shim::Dim3 size, shim::Dim3 most) { return size.x - 1 < most.x && size.y - 1 < most.y && size.z - 1 < most.z; }
+// A side of zero wraps round, and so is refused too.
+bool fits(shim::Dim3 size, shim::Dim3 most) {
+  return size.x - 1 < most.x && size.y - 1 < most.y && size.z - 1 < most.z;
+}
 
 }  // namespace
 
@@ -87,7 +91,7 @@ Status cuDriverGetVersion(int* version) { return *version = DRIVER_VERSION, SUCC
 Status cuGetErrorString(Status, const char** text) { return *text = "the shim refused the call", SUCCESS; }
 Status cuDeviceGetCount(int* count) { return *count = DEVICES, SUCCESS; }
 Status cuDeviceGet(int* device, int number) { return *device = number, number < DEVICES ? SUCCESS : INVALID_DEVICE; }
-Status cuDeviceGetName(char* name, int size, int device) { return snprintf(name, size, "shim GPU %d", device), SUCCESS; }
+Status cuDeviceGetName(char* name, int size, int gpu) { return snprintf(name, size, "shim GPU %d", gpu), SUCCESS; }
 
 Status cuDeviceGetAttribute(int* value, int attribute, int) {
   switch (attribute) {

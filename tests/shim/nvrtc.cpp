@@ -31,7 +31,7 @@ constexpr unsigned NEWEST_ARCHITECTURE = 121;
 
 // LD_LIBRARY_PATH is cleared because cargo points it at libraries that are not meant for the compiler.
 constexpr char COMPILE[] =
-    "LD_LIBRARY_PATH= g++ -std=c++17 -Og -w -pipe -shared -fPIC -fvisibility=hidden -fno-exceptions -fno-rtti"
+    "LD_LIBRARY_PATH= g++ -std=c++17 -Og -g1 -w -pipe -shared -fPIC -fvisibility=hidden -fno-exceptions -fno-rtti"
     " -ffp-contract=off -fno-math-errno -fno-zero-initialized-in-bss"
     " -fsanitize=undefined,float-cast-overflow -fsanitize-undefined-trap-on-error"
     " -nostdinc -nostdlib -Wl,--no-undefined -I. -include shim/device.h kernel.cpp -o kernel.so -lm -lc -lgcc";
