@@ -1,6 +1,6 @@
 //! This executable, as `cargo accrt build` makes it, on a real GPU or the shim's.
 
-use crate::child::{Child, run_a_loop};
+use crate::child::{self, Child, run_a_loop};
 use std::ops::Add;
 
 #[accrt::offload]
@@ -35,4 +35,11 @@ fn kernels_run_with_no_nvrtc_and_no_cache() {
     let nowhere = child.path("nowhere");
     child.env("ACCRT_NVRTC", nowhere).runs_quietly_on("Nvidia");
     assert!(!child.path("cache").exists());
+}
+
+/// Here too, because this is how it reaches a real driver, whose memory pool the shim does not model.
+#[test]
+#[ignore = "needs a GPU or the shim, and a build by `cargo accrt build`"]
+fn the_gpu_survives_running_out_of_memory() {
+    Child::new(child::run_out_of_memory).runs_on("Nvidia").assert_mentions(&child::OUT_OF_MEMORY);
 }
