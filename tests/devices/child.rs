@@ -111,7 +111,7 @@ pub fn run_a_loop() {
 /// What [`run_out_of_memory`] must print: the array that does not fit, those that hold memory, and the mend.
 pub const OUT_OF_MEMORY: [&str; 5] = [
     "out of device memory: `values`",
-    "needs 1152921504606846976 bytes",
+    "needs 281474976710656 bytes",
     "accrt holds 800 bytes",
     ": 800 bytes\n",
     "help: drop arrays that are no longer needed",
@@ -121,7 +121,7 @@ pub const OUT_OF_MEMORY: [&str; 5] = [
 pub fn run_out_of_memory() {
     let mut earlier = Array::device_only(100);
     number(&mut earlier);
-    assert!(panic::catch_unwind(|| number(&mut Array::device_only(1 << 57))).is_err());
+    assert!(panic::catch_unwind(|| number(&mut Array::device_only(1 << 45))).is_err());
     assert_eq!(earlier.to_vec(), Vec::from_iter(0..100));
     run_a_loop();
 }

@@ -43,3 +43,14 @@ fn kernels_run_with_no_nvrtc_and_no_cache() {
 fn the_gpu_survives_running_out_of_memory() {
     Child::new(child::run_out_of_memory).runs_on("Nvidia").assert_mentions(&child::OUT_OF_MEMORY);
 }
+
+#[test]
+#[ignore = "needs the shim, and a build by `cargo accrt build`"]
+fn on_the_shim_another_architecture_falls_back_to_the_host() {
+    let mut child = Child::new(run_a_loop);
+    let nowhere = child.path("nowhere");
+    child
+        .env("ACCRT_NVRTC", nowhere)
+        .env("SHIM_ARCHITECTURE", "120")
+        .falls_back_with(&["no kernels for sm_120", "--arch"]);
+}

@@ -107,6 +107,15 @@ fn a_missing_nvrtc_says_how_to_install_it() {
 
 #[test]
 #[ignore = "needs tests/shim/run"]
+fn an_nvrtc_that_will_not_load_says_why() {
+    let mut child = with_driver(run_a_loop);
+    let library = child.path(NVRTC);
+    fs::write(&library, "not a library").unwrap();
+    child.env("ACCRT_NVRTC", library).falls_back_with(&["could not be loaded from", "file too short"]);
+}
+
+#[test]
+#[ignore = "needs tests/shim/run"]
 fn an_nvrtc_newer_than_the_driver_is_not_used() {
     with_driver_and_nvrtc(run_a_loop)
         .env("SHIM_DRIVER_VERSION", "12040")

@@ -83,8 +83,12 @@ impl Loop {
 
 fn loops() -> impl Strategy<Value = Loop> {
     let subscript = || {
-        (25..95, -16..=16, -4..=4, -2..=2)
-            .prop_map(|(base, per_row, per_column, per_step)| Subscript { base, per_row, per_column, per_step })
+        (25..95, -16..=16, -4..=4, -2..=2).prop_map(|(base, per_row, per_column, per_step)| Subscript {
+            base,
+            per_row,
+            per_column,
+            per_step,
+        })
     };
     let ranges = (1..4, (-3..2, 0..6, 1..3_usize), (1..4, 1..3_usize));
     let guards = ((-2..=2, -2..=2, prop_oneof![Just(-99), -3..4]), -6..12, any::<bool>());

@@ -95,22 +95,18 @@ fn from_environment() -> Result<Selected> {
     match kind {
         Some(kind) => open(kind, number.unwrap_or(0)),
         #[cfg(feature = "gpu")]
-        None => match open(DeviceType::Nvidia, number.unwrap_or(0)).and_then(with_kernels) {
+        None => match super::cuda::Cuda::open_if_usable(number.unwrap_or(0)) {
             Err(Error::Unavailable { cause, mend }) if number.is_none() => {
                 eprintln!("accrt: running on the host, because {cause}; {mend}");
                 Ok(HOST)
             }
-            outcome => outcome,
+            outcome => {
+                Ok(Selected { kind: DeviceType::Nvidia, number: number.unwrap_or(0), accelerator: Some(outcome?) })
+            }
         },
         #[cfg(not(feature = "gpu"))]
         None => Ok(HOST),
     }
-}
-
-/// A GPU is of no use without a way to get kernels for it.
-#[cfg(feature = "gpu")]
-fn with_kernels(selected: Selected) -> Result<Selected> {
-    super::cuda::check_kernel_supply().map(|()| selected)
 }
 
 /// An unset or empty variable gives `None`. Letter case and surrounding spaces do not matter.

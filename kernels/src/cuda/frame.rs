@@ -31,13 +31,8 @@ impl Frame<'_> {
         }
 
         let entry = &self.names.entry;
-        let mut function = self.lines([format!(
-            "extern \"C\" __global__ void __launch_bounds__({MAX_THREADS}{}) {entry}(",
-            match super::tiling::knob("K_MINB", 0) {
-                0 => String::new(),
-                n => format!(", {n}"),
-            }
-        )]);
+        let mut function =
+            self.lines([format!("extern \"C\" __global__ void __launch_bounds__({MAX_THREADS}) {entry}(")]);
         function.indented(self.lines(self.parameters().join(",\n").lines()));
         function.push(ir.line, ") {");
         function.indented(statements);

@@ -22,15 +22,7 @@ const HEAVY_WEIGHT: u64 = 128;
 const LIGHT_WEIGHT: u64 = 48;
 /// What tilings of reductions assume in place of the real ones.
 const NOMINAL_RESOURCES: Resources =
-    Resources { block_threads: MAX_THREADS, resident_threads: 1 << 18, multiprocessors: 1 };
-
-pub(super) fn knob(name: &str, default: u64) -> u64 {
-    static K: std::sync::OnceLock<std::collections::HashMap<String, u64>> = std::sync::OnceLock::new();
-    K.get_or_init(|| std::env::vars().filter_map(|(k, v)| Some((k, v.parse().ok()?))).collect())
-        .get(name)
-        .copied()
-        .unwrap_or(default)
-}
+    Resources { block_threads: MAX_THREADS, resident_threads: 1 << 16, multiprocessors: 1 };
 
 /// How many iterations a thread has in flight: `rounds` runs of `width` neighbours.
 #[derive(Clone, Copy, Debug)]
@@ -46,16 +38,15 @@ impl Unrolling {
             return Unrolling { width: 1, rounds: 1 };
         }
         if ir.loops.len() > 1 {
-            return Unrolling { width: 1, rounds: knob("K_UNROLL", if ir.weight() < LIGHT_WEIGHT { 8 } else { 4 }) };
+            return Unrolling { width: 1, rounds: if ir.weight() < LIGHT_WEIGHT { 8 } else { 4 } };
         }
         if ir.reductions.iter().any(|reduction| kernel.is_order_sensitive(reduction)) {
-            return Unrolling { width: 2, rounds: knob("K_RROUNDS", 4) };
+            return Unrolling { width: 2, rounds: 4 };
         }
         match streams.iter().map(|stream| kernel.element_type(stream.array).bytes() as u64).max() {
-            Some(widest) if widest < ALIGNMENT => Unrolling {
-                width: ALIGNMENT / widest,
-                rounds: if ir.reductions.is_empty() { knob("K_ROUNDS", 1) } else { 4 },
-            },
+            Some(widest) if widest < ALIGNMENT => {
+                Unrolling { width: ALIGNMENT / widest, rounds: if ir.reductions.is_empty() { 1 } else { 4 } }
+            }
             _ => Unrolling { width: 1, rounds: 4 },
         }
     }
@@ -109,18 +100,18 @@ impl Tiling {
             None => tiling.tiles = columns.div_ceil(threads * width * rounds),
             Some((planes, middle)) => {
                 tiling.rows = middle.iter().map(|steps| steps.count).product();
-                let fills_the_device = iterations >= knob("K_FILL", 2) * resources.resident_threads;
+                let fills_the_device = iterations >= 2 * resources.resident_threads;
                 tiling.tile_nest(columns, planes.count, if fills_the_device { rounds } else { 1 });
             }
         }
-        let across = tiling.tiles.min(if reduces { knob("K_BLOCKS", MAX_REDUCING_BLOCKS) } else { MAX_GRID_WIDTH });
+        let across = tiling.tiles.min(if reduces { MAX_REDUCING_BLOCKS } else { MAX_GRID_WIDTH });
         tiling.grid = [across as u32, if reduces { 1 } else { tiling.tiles.div_ceil(across) as u32 }];
         tiling
     }
 
     fn tile_nest(&mut self, columns: u64, planes: u64, depth: u64) {
         let threads = u64::from(self.threads);
-        let across = tile_side(columns, if self.rows > 1 { threads.min(knob("K_X", 2 * WARP)) } else { threads }, WARP);
+        let across = tile_side(columns, if self.rows > 1 { threads.min(2 * WARP) } else { threads }, WARP);
         let down = tile_side(self.rows, threads / across, 1);
         // With few rows or planes to stack, the threads are better spent along x.
         let across = across.max(tile_side(

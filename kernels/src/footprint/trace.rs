@@ -215,7 +215,9 @@ impl Tracer<'_> {
             from.combine(&take, Affine::minus)
         };
         Some(match (name, integers.as_slice()) {
-            ("add" | "wrapping_add" | "wrapping_add_signed", [left, right]) => {Value::Integer(left.combine(right, Affine::plus)?)}
+            ("add" | "wrapping_add" | "wrapping_add_signed", [left, right]) => {
+                Value::Integer(left.combine(right, Affine::plus)?)
+            }
             ("sub" | "wrapping_sub", [left, right]) => Value::Integer(left.combine(right, Affine::minus)?),
             ("mul" | "wrapping_mul", [left, right]) => Value::Integer(left.combine(right, Affine::times)?),
             ("neg", [value]) => {

@@ -71,11 +71,8 @@ impl Function {
             sharedMemBytes: 0,
             hStream: cuda.stream,
             attrs: &mut overlap,
-            numAttrs: (cuda.architecture >= OVERLAPS_LAUNCHES && !*NO_PDL).into(),
+            numAttrs: (cuda.architecture >= OVERLAPS_LAUNCHES).into(),
         };
-        if *NO_LAUNCH {
-            return Ok(());
-        }
         // SAFETY: the caller's promise.
         let status = unsafe { sys::cuLaunchKernelEx(&config, self.handle, pointers.as_mut_ptr(), ptr::null_mut()) };
         status.result().or_else(|error| {
@@ -83,8 +80,6 @@ impl Function {
         })
     }
 }
-static NO_LAUNCH: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| std::env::var("K_NOLAUNCH").is_ok());
-static NO_PDL: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| std::env::var("K_NOPDL").is_ok());
 
 /// Finds the block size at which the kernel's registers allow the most threads, and the largest among equals.
 fn resources(cuda: &Cuda, function: sys::CUfunction) -> std::result::Result<Resources, cudarc::driver::DriverError> {

@@ -11,7 +11,6 @@ mod supply;
 pub(crate) use function::Variants;
 #[cfg(list_kernels)]
 pub(crate) use listing::list_kernel;
-pub(crate) use supply::check_kernel_supply;
 
 use super::{Accelerator, Lane};
 use crate::error::{Error, Result};
@@ -113,6 +112,12 @@ impl Cuda {
             return Err(unavailable(cause, "use a GPU of sm_70 or later, or set ACC_DEVICE_TYPE=host"));
         }
         Ok(Box::leak(Box::new(cuda)))
+    }
+
+    /// A GPU is of no use without a way to get kernels for it.
+    pub fn open_if_usable(number: usize) -> Result<&'static Cuda> {
+        let cuda = Cuda::open(number)?;
+        supply::check(cuda.architecture).map(|()| cuda)
     }
 
     fn set_up(device: sys::CUdevice, number: usize) -> std::result::Result<Cuda, DriverError> {

@@ -40,18 +40,32 @@ pub(super) fn get(driver_version: Option<i32>) -> Result<&'static Nvrtc> {
         let newest = driver_version.map_or(MAJOR_VERSIONS[0], |version| version / 1000);
         let chosen = env::var_os("ACCRT_NVRTC").filter(|path| !path.is_empty()).map(PathBuf::from);
         let majors = MAJOR_VERSIONS.into_iter().filter(|major| *major <= newest);
-        let mut candidates = majors.flat_map(|major| candidates(chosen.as_deref(), &format!("libnvrtc.so.{major}")));
-        candidates.find_map(|path| Nvrtc::open(path).ok()).ok_or_else(|| not_found(chosen.as_deref(), newest))
+        let mut failure = None;
+        for path in majors.flat_map(|major| candidates(chosen.as_deref(), &format!("libnvrtc.so.{major}"))) {
+            match Nvrtc::open(path.clone()) {
+                Ok(nvrtc) => return Ok(nvrtc),
+                Err(error) if path.is_file() => failure = failure.or(Some((path, error))),
+                Err(_) => {}
+            }
+        }
+        Err(missing(chosen.as_deref(), failure, newest))
     })
 }
 
-fn not_found(chosen: Option<&Path>, newest: i32) -> Error {
-    let place = chosen.map(|path| format!(" at ACCRT_NVRTC={}", path.display())).unwrap_or_default();
+fn missing(chosen: Option<&Path>, failure: Option<(PathBuf, libloading::Error)>, newest: i32) -> Error {
+    let state = match (failure, chosen) {
+        (Some((path, error)), _) => {
+            let cause = std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
+            format!("could not be loaded from {} ({cause})", path.display())
+        }
+        (None, Some(path)) => format!("was not found at ACCRT_NVRTC={}", path.display()),
+        (None, None) => "was not found".to_string(),
+    };
     let mend = match newest {
         12 => "run `pip install nvidia-cuda-nvrtc-cu12`, or set ACCRT_NVRTC to the folder that holds libnvrtc",
         _ => "run `pip install 'nvidia-cuda-nvrtc==13.0.*'`, or set ACCRT_NVRTC to the folder that holds libnvrtc",
     };
-    unavailable(format!("NVRTC, the CUDA compiler library, was not found{place}"), mend)
+    unavailable(format!("NVRTC, the CUDA compiler library, {state}"), mend)
 }
 
 fn candidates(chosen: Option<&Path>, file: &str) -> Vec<PathBuf> {
@@ -65,9 +79,10 @@ fn candidates(chosen: Option<&Path>, file: &str) -> Vec<PathBuf> {
             let programs = env::var_os("PATH").unwrap_or_default();
             let on_path = env::split_paths(&programs).filter_map(|bin| bin.parent().map(Path::to_path_buf));
             let usual = dirs::home_dir().map(|home| home.join(".local")).into_iter().chain(["/usr/local/cuda".into()]);
-            let prefixes = named.map(PathBuf::from).chain(on_path).chain(usual).filter(|prefix| prefix.is_absolute());
+            let search = |prefix: PathBuf| if prefix.is_absolute() { below(&prefix) } else { Vec::new() };
             // The bare name leaves the search to the dynamic loader.
-            [PathBuf::from(file)].into_iter().chain(prefixes.flat_map(|prefix| -> Vec<_> { below(&prefix) })).collect()
+            let preferred = named.map(PathBuf::from).flat_map(search).chain([PathBuf::from(file)]);
+            preferred.chain(on_path.chain(usual).flat_map(search)).collect()
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Gets a kernel's machine code: from the program itself, from the disk cache, or from NVRTC, in that order.
 
-use super::{cache, driver_version, nvrtc};
-use crate::error::Result;
+use super::nvrtc::{self, Nvrtc};
+use super::{cache, driver_version, unavailable};
+use crate::error::{Error, Result};
 use accrt_kernels::bundle::{Bundle, SourceHash};
 use accrt_kernels::cuda::{HEADERS, OPTIONS, Source};
 use std::sync::LazyLock;
@@ -18,9 +19,22 @@ pub(super) fn hash(source: &Source) -> SourceHash {
     hasher.finalize().into()
 }
 
-/// Succeeds if there is some way to get kernels.
-pub(crate) fn check_kernel_supply() -> Result<()> {
-    if EMBEDDED.images.is_empty() { nvrtc::get(Some(driver_version()?)).map(drop) } else { Ok(()) }
+/// Succeeds if there is some way to get kernels for a GPU.
+pub(super) fn check(architecture: u32) -> Result<()> {
+    match EMBEDDED.images.first() {
+        Some(image) if EMBEDDED.find(&image.source, architecture).is_some() => Ok(()),
+        _ => compiler(architecture).map(drop),
+    }
+}
+
+fn compiler(architecture: u32) -> Result<&'static Nvrtc> {
+    nvrtc::get(Some(driver_version()?)).map_err(|error| match error {
+        Error::Unavailable { cause, .. } if !EMBEDDED.images.is_empty() => unavailable(
+            format!("this program has no kernels for sm_{architecture}, and {cause}"),
+            "add this GPU to the `--arch` of `cargo accrt build`, or install NVRTC",
+        ),
+        other => other,
+    })
 }
 
 /// Hands cubins to `load` until one is accepted. A stored one may come from an NVRTC too new for this driver.
@@ -32,7 +46,7 @@ pub(super) fn load<T>(source: &Source, architecture: u32, load: impl Fn(&[u8]) -
     if let Some(loaded) = embedded.chain(cached).flatten().find_map(|cubin| load(&cubin).ok()) {
         return Ok(loaded);
     }
-    let cubin = nvrtc::get(Some(driver_version()?))?.compile(source, architecture)?;
+    let cubin = compiler(architecture)?.compile(source, architecture)?;
     cache::write(&hash, architecture, &cubin);
     load(&cubin)
 }
