@@ -80,6 +80,7 @@ fn parse_kind(input: ParseStream) -> Result<Kind> {
         Ident::parse_any(input).map_err(|error| Error::new(error.span(), with_help("expected a directive", KNOWN)))?;
     match word.to_string().as_str() {
         "parallel" if input.parse::<Option<Token![loop]>>()?.is_some() => Ok(Kind::ParallelLoop),
+        "parallel" => Err(Error::new(word.span(), with_help("expected `loop` after `parallel`", KNOWN))),
         "data" => Ok(Kind::Data),
         "wait" => Ok(Kind::Wait),
         _ => Err(Error::new(word.span(), with_help(format!("`{word}` is not a supported directive"), KNOWN))),
@@ -103,8 +104,15 @@ impl Directive {
             // Every parallel loop claims that, and is checked.
             return Ok(());
         }
+        let incomplete = || Error::new(clause.span(), with_help(format!("`{name}` needs arguments"), usage(&name)));
+        if !input.peek(syn::token::Paren) {
+            return Err(incomplete());
+        }
         let arguments;
         syn::parenthesized!(arguments in input);
+        if arguments.is_empty() {
+            return Err(incomplete());
+        }
         let repeated = match name.as_str() {
             "collapse" => self.collapse.replace(parse_depth(&arguments)?).is_some(),
             "if" => self.condition.replace(arguments.parse()?).is_some(),
@@ -115,7 +123,10 @@ impl Directive {
                 false
             }
         };
-        if repeated { Err(Error::new(clause.span(), format!("`{name}` is given twice"))) } else { Ok(()) }
+        if repeated {
+            return Err(Error::new(clause.span(), with_help(format!("`{name}` is given twice"), "keep one of them")));
+        }
+        Ok(())
     }
 
     fn parse_reduction(&mut self, input: ParseStream) -> Result<()> {
@@ -136,12 +147,25 @@ impl Directive {
                 return Err(Error::new_spanned(item, with_help("a reduction takes a variable or a field", mend)));
             };
             if self.reductions.iter().any(|(_, other)| *other == variable) {
-                return Err(Error::new_spanned(item, format!("`{variable}` is in two reductions")));
+                return Err(Error::new_spanned(
+                    item,
+                    with_help(format!("`{variable}` is in two reductions"), "give each reduction its own variable"),
+                ));
             }
             self.reductions.push((operator, variable));
         }
         Ok(())
     }
+}
+
+fn usage(clause: &str) -> String {
+    let arguments = match clause {
+        "collapse" => "2",
+        "if" => "n > 1000",
+        "reduction" => "+: sum",
+        _ => "a, b[lo..hi]",
+    };
+    format!("write it as `{clause}({arguments})`")
 }
 
 fn parse_list(input: ParseStream) -> Result<Punctuated<Expr, Token![,]>> {
@@ -164,7 +188,13 @@ fn parse_data_item(clause: &Ident, item: &Expr) -> Result<DataItem> {
     };
     let Some(variable) = VariablePath::of(variable) else {
         let problem = format!("`{clause}` takes a variable, a field, or a section such as `a[lo..hi]`");
-        return Err(Error::new_spanned(item, with_help(problem, "bind this to a variable with `let` first")));
+        let mend = match unwrapped(item) {
+            Expr::Index(_) => {
+                "write `a[lo..lo + len]` for OpenACC's `a[lo:len]`, or bind this to a variable with `let` first"
+            }
+            _ => "bind this to a variable with `let` first",
+        };
+        return Err(Error::new_spanned(item, with_help(problem, mend)));
     };
     Ok(DataItem { clause: clause.clone(), variable, section: section.cloned() })
 }

@@ -17,6 +17,10 @@ pub fn slot(at: usize) -> Ident {
     hidden(format!("slot{at}"))
 }
 
+fn element(slot: usize) -> Ident {
+    hidden(format!("element{slot}"))
+}
+
 fn range(depth: usize) -> Ident {
     hidden(format!("range{depth}"))
 }
@@ -29,8 +33,8 @@ pub fn launch(nest: &Nest, lowered: Lowered, scope: &Scope) -> TokenStream {
     let slots = bind_slots(&lowered);
     let tree = slot_tree(&(0..lowered.slots.len()).map(slot).collect::<Vec<_>>());
 
-    let scalars: Vec<_> = (0..lowered.scalars.len()).map(|at| hidden(format!("scalar{at}"))).collect();
-    let scalar_values = lowered.scalars.iter().map(Capture::value);
+    let scalars = lowered.scalars.iter().enumerate().map(|(at, capture)| read_scalar(at, capture));
+    let bits = (0..lowered.scalars.len()).map(|at| hidden(format!("bits{at}")));
     let (prepare, operands): (Vec<_>, Vec<_>) =
         (0..lowered.arrays.len()).map(|at| operand(&lowered, at, scope)).unzip();
     let reduced: Vec<_> = lowered.reductions.iter().map(|variable| &variable.expr).collect();
@@ -43,14 +47,14 @@ pub fn launch(nest: &Nest, lowered: Lowered, scope: &Scope) -> TokenStream {
     quote! {
         #(#ranges)*
         #probe
-        #(let #scalars = #scalar_values;)*
+        #(#scalars)*
         #slots
         #(#prepare)*
         let #body = ::accrt::__private::iteration(#initial, #iteration);
         let #call = ::accrt::__private::Call {
             enabled: #enabled,
             loops: [#(#steps.steps()),*],
-            scalars: &[#(::accrt::__private::bits(#scalars)),*],
+            scalars: &[#(#bits),*],
             arrays: [#(#operands),*],
         };
         let #results = unsafe { ::accrt::__private::launch((#source, #tree), #call, #body) };
@@ -121,6 +125,13 @@ fn probe(nest: &Nest, lowered: &Lowered) -> TokenStream {
     }
 }
 
+/// At the span of its slot, so that rustc reports a wrong type once.
+fn read_scalar(at: usize, capture: &Capture) -> TokenStream {
+    let (value, [scalar, bits]) = (capture.value(), ["scalar", "bits"].map(|role| hidden(format!("{role}{at}"))));
+    let read = quote_spanned!(value.span()=> ::accrt::__private::with_bits(&#value));
+    quote!(let (#scalar, #bits) = #read;)
+}
+
 fn bind_slots(lowered: &Lowered) -> TokenStream {
     let bind = |(at, source): (usize, &SlotSource)| {
         let value = match source {
@@ -130,7 +141,11 @@ fn bind_slots(lowered: &Lowered) -> TokenStream {
                 quote!(#range.item())
             }
             SlotSource::Value(expr) => quote_spanned!(expr.span()=> ::accrt::__private::type_of(&#expr)),
-            SlotSource::Elements(expr) => quote_spanned!(expr.span()=> ::accrt::__private::Operand::element(&#expr)),
+            SlotSource::Elements(expr) => {
+                let (element, name) = (element(at), slot(at));
+                let both = quote_spanned!(expr.span()=> ::accrt::__private::Operand::element(&#expr));
+                return Some(quote!(let (#element, #name) = #both;));
+            }
             SlotSource::Constant(path) => {
                 quote_spanned!(path.span()=> ::accrt::__private::constant(|| const { #path }))
             }
@@ -146,11 +161,14 @@ fn operand(lowered: &Lowered, at: usize, scope: &Scope) -> (TokenStream, TokenSt
     let variable = &lowered.arrays[at];
     let expr = &variable.expr;
     let operand = match lowered.kernel.arrays[at].written {
-        true => quote!({
-            use ::accrt::__private::Writable as _;
-            (#expr).__accrt_write()
-        }),
-        false => quote!(::accrt::__private::Operand::read(&#expr)),
+        true => {
+            let method = Ident::new("__accrt_write", expr.span());
+            quote!({
+                use ::accrt::__private::Writable as _;
+                (#expr).#method()
+            })
+        }
+        false => quote_spanned!(expr.span()=> ::accrt::__private::Operand::read(&#expr)),
     };
     let (prepare, guard) = host_use::guard_or_release(scope, variable);
     let borrowed = hidden("operand");
@@ -163,7 +181,7 @@ fn iteration(nest: &Nest, lowered: &Lowered) -> TokenStream {
     Localise(lowered).visit_block_mut(&mut body);
     let [raw, at] = ["views", "at"].map(hidden);
     let views = lowered.kernel.arrays.iter().enumerate().map(|(index, array)| {
-        let (name, element, rank) = (hidden(format!("array{index}")), slot(array.element.0), array.rank);
+        let (name, element, rank) = (view(lowered, index), element(array.element.0), array.rank);
         quote!(let mut #name = unsafe { ::accrt::__private::View::<_, #rank>::new(#raw[#index], #element) };)
     });
     let partials: Vec<_> = (0..lowered.reductions.len()).map(|at| partial(&lowered.reductions[at], at)).collect();
@@ -179,6 +197,11 @@ fn iteration(nest: &Nest, lowered: &Lowered) -> TokenStream {
             #result
         }
     }
+}
+
+/// With the hygiene of the user's own name, so that rustc's errors in the two copies of the body are equal, and merge.
+fn view(lowered: &Lowered, at: usize) -> Ident {
+    Ident::new(&format!("__accrt_array{at}"), lowered.arrays[at].root.span())
 }
 
 /// A plain variable keeps its name in the closure, where a debugger shows it.
@@ -207,7 +230,7 @@ impl VisitMut for Localise<'_> {
             *expr = local(name, expr);
         } else if let Expr::Index(element) = expr {
             let array = self.0.arrays.iter().position(|array| Some(array) == VariablePath::of(&element.expr).as_ref());
-            *element.expr = local(hidden(format!("array{}", array.expect("lowering captured it"))), &element.expr);
+            *element.expr = local(view(self.0, array.expect("lowering captured it")), &element.expr);
             self.visit_expr_mut(&mut element.index);
         } else {
             visit_mut::visit_expr_mut(self, expr);

@@ -6,6 +6,7 @@ use crate::host_use::{self, Position};
 use crate::nest::Nest;
 use crate::region::{self, Surroundings, hidden};
 use crate::scope::Scope;
+use crate::stray::{Forget, Strays, first_directive};
 use crate::{expand, lower};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
@@ -65,17 +66,6 @@ fn attributes(expr: &mut Expr) -> Option<&mut Vec<Attribute>> {
     }
 }
 
-fn has_directive(tokens: TokenStream) -> Option<TokenTree> {
-    let mut after_pound = false;
-    tokens.into_iter().find_map(|token| {
-        let is_attribute = mem::replace(&mut after_pound, matches!(&token, TokenTree::Punct(p) if p.as_char() == '#'));
-        let TokenTree::Group(group) = &token else { return None };
-        let names_acc = matches!(group.stream().into_iter().next(), Some(TokenTree::Ident(name)) if name == "acc");
-        let is_directive = is_attribute && group.delimiter() == Delimiter::Bracket && names_acc;
-        if is_directive { Some(token) } else { has_directive(group.stream()) }
-    })
-}
-
 impl Walker<'_> {
     fn scoped<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
         let mark = self.scope.mark();
@@ -95,7 +85,7 @@ impl Walker<'_> {
         }
         let is_loop = matches!(expr, Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_));
         // A plain host loop is prepared for once, not in each iteration.
-        if is_loop && has_directive(expr.to_token_stream()).is_none() {
+        if is_loop && first_directive(expr.to_token_stream()).is_none() {
             return self.opaque(expr, position);
         }
         self.scoped(|walker| match expr {
@@ -177,19 +167,31 @@ impl Walker<'_> {
 
     fn matching(&mut self, matching: &mut syn::ExprMatch) -> Vec<Stmt> {
         let position = Position::matched_by(matching.arms.iter().map(|arm| &arm.pat));
-        let mut before = self.expr(&mut matching.expr, position);
+        let before = self.expr(&mut matching.expr, position);
         for arm in &mut matching.arms {
             self.scoped(|walker| {
                 walker.scope.bind_pattern(&arm.pat);
                 if let Some((_, guard)) = &mut arm.guard {
-                    // A guard may hold a `let`, so it cannot be wrapped in a block. Nor can a name in it be borrowed
-                    // earlier without moving, so the whole guard is prepared for with the scrutinee.
-                    before.extend(walker.condition(guard));
+                    walker.arm_guard(guard);
                 }
                 walker.visit_expr_mut(&mut arm.body);
             });
         }
         before
+    }
+
+    /// Prepares in the guard itself, since the scrutinee and earlier guards may change what is current.
+    fn arm_guard(&mut self, guard: &mut Expr) {
+        fn has_let(guard: &Expr) -> bool {
+            matches!(guard, Expr::Let(_))
+                || matches!(guard, Expr::Binary(chain) if has_let(&chain.left) || has_let(&chain.right))
+        }
+        let before = self.condition(guard);
+        match before.is_empty() {
+            true => {}
+            false if has_let(guard) => *guard = Expr::Verbatim(quote!({ #(#before)* true } && #guard)),
+            false => *guard = parse_quote!({ #(#before)* #guard }),
+        }
     }
 
     fn statement(&mut self, statement: &mut Stmt) -> Vec<Stmt> {
@@ -238,7 +240,10 @@ impl Walker<'_> {
         let expanded = attribute.parse_args::<Directive>().and_then(|directive| match (directive.kind, &mut *expr) {
             (Kind::Data, _) => Ok(Some(self.data_region(&directive, attribute, expr))),
             (Kind::ParallelLoop, Expr::ForLoop(source)) => self.parallel_loop(&directive, source),
-            (Kind::ParallelLoop, _) => Err(syn::Error::new(directive.span, "`parallel loop` goes on a `for` loop")),
+            (Kind::ParallelLoop, _) => {
+                let mend = "write `for i in a..b`, so that the number of iterations is known before the first";
+                Err(syn::Error::new(directive.span, with_help("`parallel loop` goes on a `for` loop", mend)))
+            }
             (Kind::Wait, _) => {
                 Err(syn::Error::new(directive.span, with_help("`wait` stands alone", "write `acc!(wait);`")))
             }
@@ -329,42 +334,4 @@ impl Visit<'_> for Awaits<'_> {
     }
 
     fn visit_expr_async(&mut self, _: &syn::ExprAsync) {}
-}
-
-/// Removes the directives under one that was refused.
-struct Forget;
-
-impl VisitMut for Forget {
-    fn visit_attributes_mut(&mut self, attrs: &mut Vec<Attribute>) {
-        attrs.retain(|attribute| !is_acc(attribute.path()));
-    }
-
-    fn visit_macro_mut(&mut self, invocation: &mut syn::Macro) {
-        if is_acc(&invocation.path) {
-            *invocation = parse_quote!(::core::assert!(true));
-        }
-    }
-
-    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
-}
-
-/// Reports the directives that are left after the walk.
-struct Strays<'a>(&'a mut Errors);
-
-impl VisitMut for Strays<'_> {
-    fn visit_attributes_mut(&mut self, attrs: &mut Vec<Attribute>) {
-        for stray in attrs.extract_if(.., |attribute| is_acc(attribute.path())) {
-            let mend = "`parallel loop` goes on a `for` loop, and `data` on a block, a loop, an `if` or a `match`";
-            self.0.add(stray, with_help("a directive cannot go here", mend));
-        }
-    }
-
-    fn visit_macro_mut(&mut self, invocation: &mut syn::Macro) {
-        if let Some(stray) = has_directive(invocation.tokens.clone()) {
-            let mend = "move the loop out of the macro, or into a function of its own";
-            self.0.add(stray, with_help("`offload` cannot see a directive inside a macro's arguments", mend));
-        }
-    }
-
-    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
 }

@@ -1,8 +1,9 @@
 //! Works out what a piece of host code does with the mapped variables, and the calls that must go before it.
 
 use crate::path::{VariablePath, format_arguments, mentions, unwrapped};
-use crate::region::hidden;
+use crate::region::borrow;
 use crate::scope::{Mapping, Scope, bound_names};
+use crate::swap;
 use accrt_kernels::operations::Operation;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
@@ -96,7 +97,7 @@ pub fn prepare(scope: &Scope, expr: &Expr, position: Position) -> Vec<Stmt> {
         return Vec::new();
     }
     let line = expr.span().start().line as u32;
-    if let Some(exchange) = exchange(scope, expr, line) {
+    if let Some(exchange) = swap::exchange(scope, expr, line) {
         return vec![exchange];
     }
     let mut finder =
@@ -119,49 +120,16 @@ pub fn guard_or_release(scope: &Scope, variable: &VariablePath) -> (TokenStream,
 }
 
 fn call(scope: &Scope, mapping: &Mapping, used: Use, line: u32) -> Option<TokenStream> {
-    let Mapping { guard, variable: VariablePath { expr, .. }, .. } = mapping;
+    let Mapping { guard, variable, .. } = mapping;
     match used {
         Use::None => None,
         // An inner clause on the same variable shares its entry, and stands for both.
-        _ if scope.is_certain(mapping) && scope.guard(&mapping.variable) != Some(guard) => None,
+        _ if scope.is_certain(mapping) && scope.guard(variable) != Some(guard) => None,
         Use::Read if scope.is_certain(mapping) => {
-            let borrowed = hidden("variable");
-            Some(quote!({ #guard.read(); let #borrowed = &#expr; unsafe { #guard.reclaim(#borrowed) } }))
+            let (borrow, borrowed) = borrow(variable);
+            Some(quote!({ #guard.read(); #borrow unsafe { #guard.reclaim(#borrowed) } }))
         }
         Use::Read | Use::Lend => Some(quote!(#guard.lend(#line))),
-    }
-}
-
-/// Recognises `swap(&mut a, &mut b)` and `(a, b) = (b, a)` on two mapped variables.
-fn exchange(scope: &Scope, expr: &Expr, line: u32) -> Option<Stmt> {
-    let guards = |pair: &Punctuated<Expr, Token![,]>| {
-        let guard = |expr: &Expr| match unwrapped(expr) {
-            Expr::Reference(reference) => scope.guard(&VariablePath::of(&reference.expr)?),
-            other => scope.guard(&VariablePath::of(other)?),
-        };
-        let guards: Vec<_> = pair.iter().map(guard).collect::<Option<_>>()?;
-        <[_; 2]>::try_from(guards).ok().filter(|[first, second]| first != second)
-    };
-    match unwrapped(expr) {
-        Expr::Call(call) => {
-            let Expr::Path(function) = &*call.func else { return None };
-            function.path.segments.last().filter(|last| last.ident == "swap")?;
-            let ([first, second], arguments) = (guards(&call.args)?, &call.args);
-            let named = hidden("swap");
-            // The call that never runs gives a generic function its type arguments.
-            Some(syn::parse_quote!({
-                let #named = #function;
-                if false { #named(#arguments); }
-                #first.exchange(&#second, ::accrt::__private::is_std_swap(&#named), #line);
-            }))
-        }
-        Expr::Assign(assign) => {
-            let (Expr::Tuple(left), Expr::Tuple(right)) = (&*assign.left, &*assign.right) else { return None };
-            let [first, second] = guards(&left.elems)?;
-            let crossed = left.elems.iter().eq(right.elems.iter().rev());
-            crossed.then(|| syn::parse_quote!(#first.exchange(&#second, true, #line);))
-        }
-        _ => None,
     }
 }
 
@@ -264,9 +232,7 @@ impl Finder<'_> {
     fn method_call(&mut self, call: &syn::ExprMethodCall) {
         let name = call.method.to_string();
         let only_size = SIZE_METHODS.contains(&name.as_str());
-        let reads = only_size
-            || READING_METHODS.contains(&name.as_str())
-            || Operation::method(&name, call.args.len() + 1).is_some();
+        let reads = only_size || READING_METHODS.contains(&name.as_str());
         match VariablePath::of(&call.receiver) {
             // A method of a struct that holds a mapped variable may do anything, whatever its name.
             Some(place) => self.record(&place, |is_variable| match is_variable {
@@ -274,7 +240,9 @@ impl Finder<'_> {
                 true if reads => Use::Read,
                 _ => Use::Lend,
             }),
-            None => self.expr(&call.receiver, if reads { Position::Value } else { Position::Mutable }),
+            // Only on an element is `max` or `sqrt` a number's. On a whole array it moves it, or is the user's own.
+            None if reads || Operation::method(&name, call.args.len() + 1).is_some() => self.visit_expr(&call.receiver),
+            None => self.expr(&call.receiver, Position::Mutable),
         }
         call.args.iter().for_each(|argument| self.visit_expr(argument));
     }

@@ -14,6 +14,8 @@ mod nest;
 mod path;
 mod region;
 mod scope;
+mod stray;
+mod swap;
 
 use proc_macro::TokenStream;
 use quote::ToTokens;
@@ -36,9 +38,12 @@ pub fn offload(arguments: TokenStream, item: TokenStream) -> TokenStream {
             function::expand(&mut function, &mut errors);
             function.into_token_stream()
         }
-        Ok(_) => {
-            errors.add_at(proc_macro2::Span::call_site(), "`offload` goes on a function or a method that has a body");
-            item.into()
+        Ok(mut other) => {
+            let problem = "`offload` goes on a function or a method that has a body";
+            let message = errors::with_help(problem, "put it on each one that holds a directive");
+            errors.add_at(proc_macro2::Span::call_site(), message);
+            stray::forget_in_item(&mut other);
+            other.into_token_stream()
         }
         // rustc reports the syntax error better.
         Err(_) => item.into(),

@@ -2,16 +2,23 @@
 
 use crate::directive::{DataItem, Directive};
 use crate::host_use::{self, Position};
-use crate::path::mentions;
+use crate::path::{VariablePath, mentions};
 use crate::scope::Scope;
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote};
+use quote::{format_ident, quote, quote_spanned};
 use syn::Ident;
 use syn::spanned::Spanned;
 
 /// A local of the expansion, which the user's code cannot name.
 pub fn hidden(name: impl std::fmt::Display) -> Ident {
     Ident::new(&format!("__accrt_{name}"), Span::mixed_site())
+}
+
+/// Binds a borrow of the variable, with errors placed at its clause. Gives the statement and the local.
+pub fn borrow(variable: &VariablePath) -> (TokenStream, Ident) {
+    let (expr, span) = (&variable.expr, Span::mixed_site().located_at(variable.expr.span()));
+    let borrowed = Ident::new("__accrt_variable", span);
+    (quote_spanned!(span=> let #borrowed = &#expr;), borrowed)
 }
 
 /// The region's own tokens, and the `macro_rules` of its function, which can name a variable from afar.
@@ -32,11 +39,27 @@ pub fn open(directive: &Directive, scope: &mut Scope, surroundings: Option<&Surr
         }
         None => quote!(let #enabled = true;),
     };
+    // All before the first guard, whose drop on the way out of a branch would keep its loans alive there.
+    output.extend(directive.data.iter().zip(scope.mapping_count()..).map(|(item, at)| type_root(item, at)));
     for item in &directive.data {
         let named_again = surroundings.is_none_or(|surroundings| is_named_again(item, scope, surroundings));
         output.extend(enter(item, scope, named_again));
     }
     output
+}
+
+/// Takes the type of the variable's root. The borrow is in a branch that diverges, so that it cannot clash with a
+/// borrow of another of the root's fields.
+fn type_root(item: &DataItem, at: usize) -> TokenStream {
+    let (typed, root) = (hidden(format!("root{at}")), &item.variable.root);
+    let borrow = quote_spanned!(root.span()=> &#root);
+    quote! {
+        let #typed = ::accrt::__private::RootType::unknown();
+        if false {
+            #typed.is_that_of(#borrow);
+            ::core::unreachable!();
+        }
+    }
 }
 
 fn is_named_again(item: &DataItem, scope: &Scope, surroundings: &Surroundings) -> bool {
@@ -50,9 +73,9 @@ fn is_named_again(item: &DataItem, scope: &Scope, surroundings: &Surroundings) -
 
 fn enter(item: &DataItem, scope: &mut Scope, named_again: bool) -> TokenStream {
     let DataItem { clause, variable, section } = item;
-    let [guard, loans, request] =
-        ["guard", "loans", "request"].map(|role| hidden(format!("{role}{}", scope.mapping_count())));
-    let (expr, root, name, enabled) = (&variable.expr, &variable.root, variable.to_string(), hidden("enabled"));
+    let [guard, root, loans, request] =
+        ["guard", "root", "loans", "request"].map(|role| hidden(format!("{role}{}", scope.mapping_count())));
+    let (expr, name, enabled) = (&variable.expr, variable.to_string(), hidden("enabled"));
     let line = expr.span().start().line as u32;
     let clause = clause.to_string();
     let clause = format_ident!("{}{}", clause[..1].to_uppercase(), &clause[1..]);
@@ -64,12 +87,12 @@ fn enter(item: &DataItem, scope: &mut Scope, named_again: bool) -> TokenStream {
         ),
         None => (Vec::new(), quote!(::core::option::Option::None)),
     };
-    let borrowed = Ident::new("__accrt_variable", Span::mixed_site().located_at(expr.span()));
+    let (borrow, borrowed) = borrow(variable);
     scope.map(variable.clone(), guard.clone());
     quote! {
         #(#prepare)*
         #release
-        let #loans = ::accrt::__private::Loans::of(&#root);
+        let #loans = #root.loans();
         let #guard = if #enabled {
             #[allow(unused_imports)]
             use ::accrt::__private::Unshared as _;
@@ -78,7 +101,7 @@ fn enter(item: &DataItem, scope: &mut Scope, named_again: bool) -> TokenStream {
                 #section,
                 ::accrt::__private::Label { name: #name, file: ::core::file!(), line: #line },
             );
-            let #borrowed = &#expr;
+            #borrow
             unsafe { ::accrt::__private::Mapped::enter(#borrowed, #outer, #request, #loans.is_shared(), #named_again) }
         } else {
             ::accrt::__private::Mapped::inactive(#outer)

@@ -44,6 +44,10 @@ pub struct Array<T, const D: usize = 1> {
 }
 
 /// The shape of an [`Array`]: `[usize; D]`, or a `usize` for one dimension.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not the shape of this `Array`",
+    note = "give a `usize` for one dimension, or an array of them such as `[rows, columns]`, one for each dimension"
+)]
 pub trait Extents<const D: usize>: Copy + sealed::LaidOutAsArray {}
 
 impl Extents<1> for usize {}

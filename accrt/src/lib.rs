@@ -52,7 +52,7 @@ macro_rules! acc {
 /// What the expansion of [`offload`] calls. Not a stable interface.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::data::{Clause, Label, Loans, Mapped, Operand, Region, Unshared, Writable};
+    pub use crate::data::{Clause, Label, Mapped, Operand, Region, RootType, Unshared, Writable};
     pub use crate::data::{is_std_swap, len, rows, shape};
     pub use crate::launch::probe::*;
     pub use crate::launch::{Call, Instances, RawView, Sequence, Source, View, iteration, launch};

@@ -9,6 +9,9 @@ use accrt_kernels::{Bits, Type};
     note = "copy what the loop needs into variables of those types before it; write `*x` to use a reference's target"
 )]
 pub trait Value: Copy + Default + Send + Sync + 'static + sealed::Sealed {
+    /// `Self`. Of any other type it is unknown, which keeps rustc from repeating its error at each later use.
+    #[doc(hidden)]
+    type __Checked: Value;
     #[doc(hidden)]
     const TYPE: Type;
     #[doc(hidden)]
@@ -25,7 +28,9 @@ macro_rules! values {
     ($($rust:ident: $ty:ident),* => |$value:ident| $to_bits:expr, |$bits:ident| $from_bits:expr) => {$(
         impl sealed::Sealed for $rust {}
         impl Primitive for $rust {}
+        #[diagnostic::do_not_recommend]
         impl Value for $rust {
+            type __Checked = Self;
             const TYPE: Type = Type::$ty;
 
             #[inline(always)]
@@ -53,7 +58,7 @@ macro_rules! receivers {
     ($($function:ident: $class:ident, $message:literal, $note:literal: $($rust:ident)*;)*) => {$(
         #[diagnostic::on_unimplemented(message = $message, label = "this is of type `{Self}`", note = $note)]
         pub trait $class: Copy {}
-        $(impl $class for $rust {})*
+        $(#[diagnostic::do_not_recommend] impl $class for $rust {})*
 
         /// Returns its argument.
         pub fn $function<T: $class>(receiver: T) -> T {

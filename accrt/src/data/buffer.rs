@@ -37,6 +37,12 @@ impl Drop for Buffer {
     }
 }
 
+/// How many live buffers were allocated for variables of this name.
+#[cfg(test)]
+pub(super) fn count_named(name: &str) -> usize {
+    ALLOCATIONS.lock().values().filter(|(label, _)| label.name == name).count()
+}
+
 fn describe_allocations() -> String {
     let mut allocations: Vec<_> = ALLOCATIONS.lock().values().copied().collect();
     allocations.sort_by_key(|(_, bytes)| Reverse(*bytes));

@@ -128,6 +128,10 @@ impl Mirror {
         }
     }
 
+    pub fn has_window(&self) -> bool {
+        self.window.is_some()
+    }
+
     pub fn is_ahead(&self) -> bool {
         !self.ahead.is_empty()
     }

@@ -5,16 +5,19 @@
 //! `data` region maps it, in the thread's [`table`], or else for the length of one loop.
 
 mod buffer;
+mod loans;
 mod mirror;
 mod operand;
 mod region;
 mod resident;
+mod round_trips;
 mod table;
 mod variable;
 
 pub(crate) use buffer::Buffer;
+pub use loans::{RootType, Unshared};
 pub use operand::{Operand, Writable};
-pub use region::{Loans, Mapped, Region, Unshared, is_std_swap, rows};
+pub use region::{Mapped, Region, is_std_swap, rows};
 pub(crate) use resident::Resident;
 pub use table::Clause;
 pub use variable::{len, shape};

@@ -22,30 +22,43 @@ pub struct Operand<'a> {
     mapped: Option<&'a Mapped>,
 }
 
+type ElementType<T> = (Typed<T>, Typed<<T as Value>::__Checked>);
+
 /// Called with method syntax, so that a `&mut [T]` need not be in a `mut` variable.
-pub trait Writable {
-    fn __accrt_write(&mut self) -> Operand<'_>;
+///
+/// The bound is on the method, so that a wrong element type gives the same error as elsewhere, and is reported once.
+pub trait Writable<T> {
+    fn __accrt_write(&mut self) -> Operand<'_>
+    where
+        T: Value;
 }
 
-impl<T: Value> Writable for [T] {
+impl<T> Writable<T> for [T] {
     #[inline]
-    fn __accrt_write(&mut self) -> Operand<'_> {
+    fn __accrt_write(&mut self) -> Operand<'_>
+    where
+        T: Value,
+    {
         let shape = flat(self.len());
         Operand { storage: Storage::Plain(self.as_mut_ptr().cast()), shape, element: T::TYPE, mapped: None }
     }
 }
 
-impl<T: Value, const D: usize> Writable for Array<T, D> {
+impl<T, const D: usize> Writable<T> for Array<T, D> {
     #[inline]
-    fn __accrt_write(&mut self) -> Operand<'_> {
+    fn __accrt_write(&mut self) -> Operand<'_>
+    where
+        T: Value,
+    {
         Operand::read(self)
     }
 }
 
 impl<'a> Operand<'a> {
+    /// The element type for the body, which needs it at once, and for the slot, which must not repeat an error.
     #[inline]
-    pub fn element<V: Variable<Element: Value> + ?Sized>(_variable: &V) -> Typed<V::Element> {
-        Typed::unknown()
+    pub fn element<V: Variable<Element: Value> + ?Sized>(_variable: &V) -> ElementType<V::Element> {
+        (Typed::unknown(), Typed::unknown())
     }
 
     #[inline]

@@ -5,14 +5,7 @@ use super::table::{self, Binding, Clause, EntryRef, Memory};
 use super::variable::{Storage, Variable};
 use crate::error::{OrPanic, raise};
 use crate::{Value, device};
-use parking_lot::Mutex;
-use std::cell::Cell;
-use std::collections::BTreeSet;
-use std::marker::PhantomData;
 use std::ops::{Bound, Range, RangeBounds};
-
-/// Round trips of one variable, in one region, after which the user is told.
-const ROUND_TRIPS_TOLERATED: u32 = 4;
 
 /// Waits when the region ends.
 pub struct Region;
@@ -23,39 +16,27 @@ impl Drop for Region {
     }
 }
 
-/// Keeps alive the borrows in the type of a mapped variable's root, so that rustc refuses access through an alias.
-pub struct Loans<Root: ?Sized>(PhantomData<Root>);
-
-impl<Root: ?Sized> Loans<Root> {
-    pub fn of(_root: &Root) -> Self {
-        Loans(PhantomData)
-    }
-}
-
-impl<Root: ?Sized> Drop for Loans<Root> {
-    fn drop(&mut self) {}
-}
-
-impl<Target: ?Sized> Loans<&Target> {
-    /// Being inherent, this hides [`Unshared::is_shared`] when the root is a shared reference.
-    pub fn is_shared(&self) -> bool {
-        true
-    }
-}
-
-pub trait Unshared {
-    fn is_shared(&self) -> bool {
-        false
-    }
-}
-
-impl<Root: ?Sized> Unshared for Loans<Root> {}
-
 /// The bounds of a section, along the outermost dimension.
 pub type Rows = (Bound<usize>, Bound<usize>);
 
-pub fn rows(range: impl RangeBounds<usize>) -> Rows {
-    (range.start_bound().cloned(), range.end_bound().cloned())
+#[diagnostic::on_unimplemented(
+    message = "the bounds of a section must be of type `usize`",
+    label = "this is a `{Self}`",
+    note = "convert them with `as usize`"
+)]
+pub trait Section {
+    fn rows(self) -> Rows;
+}
+
+#[diagnostic::do_not_recommend]
+impl<R: RangeBounds<usize>> Section for R {
+    fn rows(self) -> Rows {
+        (self.start_bound().cloned(), self.end_bound().cloned())
+    }
+}
+
+pub fn rows(range: impl Section) -> Rows {
+    range.rows()
 }
 
 /// Whether `function` is `std::mem::swap`. Should its name ever be spelt otherwise, swaps only become slower.
@@ -74,7 +55,6 @@ pub struct Mapped {
     inline: bool,
     /// Nothing can look at the variable after the region.
     dies_unseen: bool,
-    round_trips: Cell<u32>,
 }
 
 fn memory<V: Variable + ?Sized>(variable: &V) -> Option<Memory> {
@@ -112,7 +92,7 @@ impl Mapped {
     /// Stands in for a clause whose `if` is false.
     pub fn inactive(outer: Option<&Mapped>) -> Mapped {
         let Some(outer) = outer else { return Mapped::default() };
-        Mapped { entry: outer.entry.clone(), open: false, dies_unseen: false, round_trips: Cell::new(0), ..*outer }
+        Mapped { entry: outer.entry.clone(), open: false, dies_unseen: false, ..*outer }
     }
 
     #[track_caller]
@@ -175,12 +155,7 @@ impl Mapped {
         self.read();
         let Some(entry) = self.entry.as_ref().filter(|_| !self.shared) else { return };
         // SAFETY: promised to `enter`.
-        if unsafe { entry.borrow_mut().lend() }.or_panic() {
-            self.round_trips.set(self.round_trips.get().saturating_add(1));
-            if self.round_trips.get() == ROUND_TRIPS_TOLERATED {
-                advise_once(Label { line, ..entry.borrow().label() });
-            }
-        }
+        unsafe { entry.borrow_mut().lend(line) }.or_panic();
     }
 
     /// Host code on `line` is about to hand both variables to a function, which `swaps` them or is unknown.
@@ -220,16 +195,7 @@ fn resolve((start, end): Rows, len: usize, label: Label) -> Range<usize> {
         Bound::Excluded(end) => end,
         Bound::Unbounded => len,
     };
-    assert!(start <= end && end <= len, "the section {start}..{end} of {label} is out of range: the len is {len}");
-    start..end
-}
-
-fn advise_once(label: Label) {
-    static ADVISED: Mutex<BTreeSet<(&str, u32, &str)>> = Mutex::new(BTreeSet::new());
-    if ADVISED.lock().insert((label.file, label.line, label.name)) {
-        eprintln!(
-            "accrt: host code may change {label}, so each time it travels to the host and back; \
-             pass it by `&`, change it in a parallel loop, or make it an `accrt::Array`"
-        );
-    }
+    assert!(start.max(end) <= len, "the section {start}..{end} of {label} is out of range: the len is {len}");
+    // `a[1..n - 1]` is reversed for one element, and then as empty as the loop over it.
+    start..end.max(start)
 }

@@ -5,6 +5,7 @@
 
 use super::Label;
 use super::mirror::{Demand, Mirror, Window};
+use super::round_trips::RoundTrips;
 use crate::device::Accelerator;
 use crate::error::{Error, Result};
 use crate::queue::Queue;
@@ -97,6 +98,9 @@ impl Binding {
         let [room, data, overwritten] =
             [&demand.room, &demand.data, &demand.overwritten].map(|range| self.shift(range));
         let offset = self.offset();
+        if !self.shared.borrow().mirror.has_window() {
+            count_detour(self.memory);
+        }
         let Mirrored { memory, mirror } = &mut *self.shared.borrow_mut();
         // SAFETY: the caller's promise, and the invariant of `Mirrored::memory`.
         let window = unsafe { mirror.stage(device, memory.start, &Demand { room, data, overwritten }, label)? };
@@ -139,7 +143,9 @@ pub(super) struct Entry {
     pub binding: Binding,
     /// One for each open clause, so their number is the structured reference count.
     sections: Vec<Section>,
-    lent: bool,
+    /// The line of the host code that has the variable on loan.
+    lent: Option<u32>,
+    round_trips: RoundTrips,
 }
 
 pub(super) type EntryRef = Rc<RefCell<Entry>>;
@@ -157,31 +163,38 @@ impl Entry {
         })
     }
 
-    pub fn label(&self) -> Label {
-        self.sections[0].label
+    fn holds(&self, memory: Memory) -> bool {
+        contains(&self.binding.memory.addresses(), &memory.addresses())
     }
 
-    /// Hands the variable to code that the expansion cannot see. Returns whether the device thereby loses data.
+    fn count_round_trip(&self) {
+        self.lent.inspect(|&line| self.round_trips.count(Label { line, ..self.sections[0].label }));
+    }
+
+    /// Hands the variable to code on `line` that the expansion cannot see.
     ///
     /// # Safety
     ///
     /// As for [`Binding::download`].
-    pub unsafe fn lend(&mut self) -> Result<bool> {
+    pub unsafe fn lend(&mut self, line: u32) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { self.binding.download()? };
-        self.lent = true;
-        Ok(self.binding.shared.borrow_mut().mirror.invalidate())
+        self.lent = Some(line);
+        if self.binding.shared.borrow_mut().mirror.invalidate() {
+            self.count_round_trip();
+        }
+        Ok(())
     }
 
     /// The region's own code has borrowed the variable, which ends any loan, and found it at `memory`.
     pub fn reclaim(&mut self, memory: Memory) {
         if self.binding.memory != memory {
             self.binding = Binding::new(memory);
-        } else if self.lent && Rc::strong_count(&self.binding.shared) == 1 && self.binding.offset() == 0 {
+        } else if self.lent.is_some() && Rc::strong_count(&self.binding.shared) == 1 && self.binding.offset() == 0 {
             // The same address may be another allocation by now.
             self.binding.shared.borrow_mut().memory.start = memory.start;
         }
-        self.lent = false;
+        self.lent = None;
     }
 
     /// The two variables are about to be swapped.
@@ -209,7 +222,7 @@ fn lookup(addresses: &Range<usize>) -> Presence {
                 }
                 if mapped.start.max(addresses.start) < mapped.end.min(addresses.end) {
                     // A lent variable may have moved, so its old addresses prove no clash.
-                    overlaps |= !entry.lent;
+                    overlaps |= entry.lent.is_none();
                     covered.insert(mapped);
                 }
             }
@@ -224,11 +237,19 @@ fn lookup(addresses: &Range<usize>) -> Presence {
 
 /// The mirror of a live variable that holds all of `memory`.
 pub(super) fn find(memory: Memory) -> Option<Binding> {
-    let holds = |entry: &Entry| !entry.lent && contains(&entry.binding.memory.addresses(), &memory.addresses());
+    let holds = |entry: &Entry| entry.lent.is_none() && entry.holds(memory);
     TABLE.with_borrow(|table| {
         let entry = table.iter().rev().map(|entry| entry.borrow()).find(|entry| holds(entry))?;
         Some(Binding { shared: entry.binding.shared.clone(), memory })
     })
+}
+
+/// `memory` is getting a device copy of its own, which is a round trip if a region has lent it out.
+fn count_detour(memory: Memory) {
+    TABLE.with_borrow(|table| {
+        let entries = table.iter().map(|entry| entry.borrow());
+        entries.filter(|entry| entry.holds(memory)).for_each(|entry| entry.count_round_trip());
+    });
 }
 
 /// Opens a clause on `memory`, or on a section of it. `outer` is the entry of an open clause on the same variable.
@@ -248,7 +269,12 @@ pub(super) fn enter(
     }
     let entry = outer.cloned().unwrap_or_else(|| {
         let binding = find(memory).unwrap_or_else(|| Binding::new(memory));
-        let entry = Rc::new(RefCell::new(Entry { binding, sections: Vec::new(), lent: false }));
+        let entry = Rc::new(RefCell::new(Entry {
+            binding,
+            sections: Vec::new(),
+            lent: None,
+            round_trips: RoundTrips::default(),
+        }));
         TABLE.with_borrow_mut(|table| table.push(entry.clone()));
         entry
     });
@@ -293,7 +319,7 @@ fn describe() -> String {
     let describe_entry = |entry: &EntryRef| {
         let entry = entry.borrow();
         let current = match entry.binding.shared.borrow().mirror.is_ahead() {
-            _ if entry.lent => "lent to host code",
+            _ if entry.lent.is_some() => "lent to host code",
             true => "newer on the device",
             false => "current on the host",
         };

@@ -30,13 +30,13 @@ impl<T> Typed<T> {
 }
 
 #[inline(always)]
-pub fn type_of<T: Value>(_value: &T) -> Typed<T> {
+pub fn type_of<T: Value>(_value: &T) -> Typed<T::__Checked> {
     Typed::unknown()
 }
 
 #[inline(always)]
-pub fn bits<T: Value>(value: T) -> Bits {
-    value.__to_bits()
+pub fn with_bits<T: Value>(value: &T) -> (T, Bits) {
+    (*value, value.__to_bits())
 }
 
 /// A named constant, carried by the type of a closure that returns it.

@@ -1,0 +1,83 @@
+//! Finds and removes the directives that are not expanded, so that rustc does not report them a second time.
+
+use crate::errors::{Errors, with_help};
+use crate::function::is_acc;
+use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use syn::visit_mut::{self, VisitMut};
+use syn::{Attribute, parse_quote};
+
+/// Whether the two tokens are `#` and `[acc ..]`.
+fn is_directive(pound: &TokenTree, brackets: &TokenTree) -> bool {
+    let (TokenTree::Punct(pound), TokenTree::Group(group)) = (pound, brackets) else { return false };
+    let names_acc = matches!(group.stream().into_iter().next(), Some(TokenTree::Ident(name)) if name == "acc");
+    pound.as_char() == '#' && group.delimiter() == Delimiter::Bracket && names_acc
+}
+
+pub fn first_directive(tokens: TokenStream) -> Option<TokenTree> {
+    let tokens = Vec::from_iter(tokens);
+    tokens.iter().enumerate().find_map(|(at, token)| match token {
+        _ if at > 0 && is_directive(&tokens[at - 1], token) => Some(token.clone()),
+        TokenTree::Group(group) => first_directive(group.stream()),
+        _ => None,
+    })
+}
+
+fn without_directives(tokens: TokenStream) -> TokenStream {
+    let mut kept = Vec::new();
+    for token in tokens {
+        match token {
+            _ if kept.pop_if(|pound| is_directive(pound, &token)).is_some() => {}
+            TokenTree::Group(group) => {
+                let mut rest = Group::new(group.delimiter(), without_directives(group.stream()));
+                rest.set_span(group.span());
+                kept.push(rest.into());
+            }
+            other => kept.push(other),
+        }
+    }
+    kept.into_iter().collect()
+}
+
+/// For an item that `offload` has refused.
+pub fn forget_in_item(item: &mut syn::Item) {
+    visit_mut::visit_item_mut(&mut Forget, item);
+}
+
+/// Removes the directives under one that was refused.
+pub struct Forget;
+
+impl VisitMut for Forget {
+    fn visit_attributes_mut(&mut self, attrs: &mut Vec<Attribute>) {
+        attrs.retain(|attribute| !is_acc(attribute.path()));
+    }
+
+    fn visit_macro_mut(&mut self, invocation: &mut syn::Macro) {
+        if is_acc(&invocation.path) {
+            *invocation = parse_quote!(::core::assert!(true));
+        }
+    }
+
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+}
+
+/// Reports the directives that are left after the walk.
+pub struct Strays<'a>(pub &'a mut Errors);
+
+impl VisitMut for Strays<'_> {
+    fn visit_attributes_mut(&mut self, attrs: &mut Vec<Attribute>) {
+        for stray in attrs.extract_if(.., |attribute| is_acc(attribute.path())) {
+            let mend = "`parallel loop` goes on a `for` loop, and `data` on a block, a loop, an `if` or a `match`";
+            self.0.add(stray, with_help("a directive cannot go here", mend));
+        }
+    }
+
+    fn visit_macro_mut(&mut self, invocation: &mut syn::Macro) {
+        if let Some(stray) = first_directive(invocation.tokens.clone()) {
+            let mend = "move the loop out of the macro, or into a function of its own";
+            self.0.add(stray, with_help("`offload` cannot see a directive inside a macro's arguments", mend));
+            invocation.tokens = without_directives(invocation.tokens.clone());
+        }
+    }
+
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+}
