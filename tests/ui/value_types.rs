@@ -1,0 +1,19 @@
+//! Outer values and ranges of types that a kernel cannot take.
+
+#[accrt::offload]
+fn reference(a: &mut [f64], scale: &f64) {
+    #[acc(parallel loop)]
+    for i in 0..a.len() {
+        a[i] *= scale;
+    }
+}
+
+#[accrt::offload]
+fn iterator(a: &mut [f64], picks: Vec<usize>) {
+    #[acc(parallel loop)]
+    for i in picks {
+        a[i] = 0.0;
+    }
+}
+
+fn main() {}
