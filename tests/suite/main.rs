@@ -10,6 +10,7 @@ mod oracle;
 mod captures;
 mod casts;
 mod control_flow;
+mod data;
 mod expressions;
 mod faults;
 mod footprints;
