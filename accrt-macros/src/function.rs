@@ -2,6 +2,7 @@
 
 use crate::directive::{Directive, Kind};
 use crate::errors::{Errors, with_help};
+use crate::fragments::Parenthesise;
 use crate::host_use::{self, Position};
 use crate::nest::Nest;
 use crate::region::{self, Surroundings, hidden};
@@ -22,6 +23,7 @@ pub fn is_acc(path: &syn::Path) -> bool {
 }
 
 pub fn expand(function: &mut ItemFn, errors: &mut Errors) {
+    Parenthesise.visit_item_fn_mut(function);
     let mut local_macros = LocalMacros::default();
     local_macros.visit_block(&function.block);
     let name = function.sig.ident.unraw().to_string();

@@ -7,6 +7,7 @@
 mod directive;
 mod errors;
 mod expand;
+mod fragments;
 mod function;
 mod host_use;
 mod lower;

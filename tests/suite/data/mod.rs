@@ -6,6 +6,7 @@ mod clauses;
 mod conditions;
 mod device_only;
 mod exits;
+mod generated;
 mod globals;
 mod host_reads;
 mod host_writes;
