@@ -4,7 +4,6 @@ mod assertions;
 mod capture;
 mod collapse;
 mod control;
-mod grouping;
 mod hygiene;
 mod reduction;
 mod value;
@@ -13,6 +12,7 @@ pub use capture::Capture;
 
 use crate::directive::Directive;
 use crate::errors::{Errors, with_help};
+use crate::fragments::Parenthesise;
 use crate::nest::{Header, Nest};
 use crate::path::VariablePath;
 use crate::scope::Scope;
@@ -96,7 +96,8 @@ pub fn lower(
     let errors_before = errors.count();
     let mut body = nest.body.clone();
     assertions::spell_out(&mut body);
-    grouping::Parenthesise.visit_block_mut(&mut body);
+    // The conditions of assertions were unparsed tokens until now.
+    Parenthesise.visit_block_mut(&mut body);
     let mut lowerer = Lowerer::new(function, directive.span, &body, outside, errors);
     lowerer.declare_reductions(directive);
     nest.headers.iter().enumerate().for_each(|(depth, header)| lowerer.declare_loop(nest, depth, header));
