@@ -12,7 +12,6 @@ pub use capture::Capture;
 
 use crate::directive::Directive;
 use crate::errors::{Errors, with_help};
-use crate::fragments::Parenthesise;
 use crate::nest::{Header, Nest};
 use crate::path::VariablePath;
 use crate::scope::Scope;
@@ -23,7 +22,6 @@ use proc_macro2::Span;
 use quote::ToTokens;
 use std::collections::HashMap;
 use std::fmt::Display;
-use syn::visit_mut::VisitMut;
 use syn::{Block, Expr};
 
 /// Takes the place of an expression that was refused.
@@ -96,8 +94,6 @@ pub fn lower(
     let errors_before = errors.count();
     let mut body = nest.body.clone();
     assertions::spell_out(&mut body);
-    // The conditions of assertions were unparsed tokens until now.
-    Parenthesise.visit_block_mut(&mut body);
     let mut lowerer = Lowerer::new(function, directive.span, &body, outside, errors);
     lowerer.declare_reductions(directive);
     nest.headers.iter().enumerate().for_each(|(depth, header)| lowerer.declare_loop(nest, depth, header));
