@@ -41,12 +41,14 @@ pub fn launch(nest: &Nest, lowered: Lowered, scope: &Scope) -> TokenStream {
     let totals: Vec<_> = (0..reduced.len()).map(|at| hidden(format!("total{at}"))).collect();
     let (initial, results) = (list(&reduced), list(&totals));
 
-    let iteration = iteration(nest, &lowered);
+    let iteration = iteration(nest, &lowered, scope);
     let source = source(&lowered);
     let [enabled, call, body] = ["enabled", "call", "body"].map(hidden);
     quote! {
         #(#ranges)*
         #probe
+        #[allow(unused_imports)]
+        use ::accrt::__private::NotReference as _;
         #(#scalars)*
         #slots
         #(#prepare)*
@@ -176,13 +178,19 @@ fn operand(lowered: &Lowered, at: usize, scope: &Scope) -> (TokenStream, TokenSt
 }
 
 /// The closure that the host and the emulated device run.
-fn iteration(nest: &Nest, lowered: &Lowered) -> TokenStream {
+fn iteration(nest: &Nest, lowered: &Lowered, scope: &Scope) -> TokenStream {
     let mut body = lowered.body.clone();
     Localise(lowered).visit_block_mut(&mut body);
     let [raw, at] = ["views", "at"].map(hidden);
     let views = lowered.kernel.arrays.iter().enumerate().map(|(index, array)| {
         let (name, element, rank) = (view(lowered, index), element(array.element.0), array.rank);
         quote!(let mut #name = unsafe { ::accrt::__private::View::<_, #rank>::new(#raw[#index], #element) };)
+    });
+    // A variable that is a reference is shadowed by its number, since the closure may borrow nothing.
+    let copies = lowered.scalars.iter().enumerate().filter_map(|(at, capture)| {
+        let (path, scalar) = (capture.path(), hidden(format!("scalar{at}")));
+        let name = path.root.path.get_ident().filter(|name| *name != "self" && scope.is_bound(path))?;
+        (capture.is(path) && !path.has_fields()).then(|| quote!(let #name = #scalar;))
     });
     let partials: Vec<_> = (0..lowered.reductions.len()).map(|at| partial(&lowered.reductions[at], at)).collect();
     let (pattern, result) = (list(&partials.iter().map(|name| quote!(mut #name)).collect::<Vec<_>>()), list(&partials));
@@ -192,6 +200,7 @@ fn iteration(nest: &Nest, lowered: &Lowered) -> TokenStream {
         #[inline(always)]
         #[allow(unused, clippy::all, clippy::pedantic)]
         move |#raw: [::accrt::__private::RawView; #arrays], #at: [::core::primitive::u64; #loops], #pattern| {
+            #(#copies)*
             #(#views)*
             #once
             #result

@@ -6,7 +6,7 @@ use accrt_kernels::{Bits, Type};
 #[diagnostic::on_unimplemented(
     message = "a parallel loop cannot use a value of type `{Self}`",
     label = "not a number or a `bool`",
-    note = "copy what the loop needs into variables of those types before it; write `*x` to use a reference's target"
+    note = "copy what the loop needs into variables of those types before it"
 )]
 pub trait Value: Copy + Default + Send + Sync + 'static + sealed::Sealed {
     /// `Self`. Of any other type it is unknown, which keeps rustc from repeating its error at each later use.

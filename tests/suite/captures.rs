@@ -27,6 +27,15 @@ twins! {
         out
     }
 
+    fn referenced(values: &[f64], scale: &f64, shift: &usize) -> Vec<f64> {
+        let mut out = vec![0.0; values.len()];
+        #[acc(parallel loop)]
+        for i in 0..values.len() - shift {
+            out[i + shift] = *scale - values[i] * scale;
+        }
+        out
+    }
+
     fn indirect(settings: &Settings, bias: &f64, grid: &Array<f64, 2>) -> Vec<f64> {
         let mut out = vec![0.0; grid.len()];
         #[acc(parallel loop)]
@@ -48,6 +57,11 @@ twins! {
         }
         out
     }
+}
+
+#[test]
+fn an_operator_takes_a_reference_to_a_number() {
+    assert_agree!(referenced(&noise(40), &1.5, &3));
 }
 
 #[test]

@@ -15,6 +15,7 @@ mod expressions;
 mod faults;
 mod footprints;
 mod independence;
+mod miscompilations;
 mod nests;
 mod operations;
 mod ranges;

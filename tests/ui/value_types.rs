@@ -1,10 +1,10 @@
 //! Outer values and ranges of types that a kernel cannot take.
 
 #[accrt::offload]
-fn reference(a: &mut [f64], scale: &f64) {
+fn wrapper(a: &mut [u32], scale: std::num::NonZeroU32) {
     #[acc(parallel loop)]
     for i in 0..a.len() {
-        a[i] *= scale;
+        a[i] /= scale;
     }
 }
 

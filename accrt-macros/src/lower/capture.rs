@@ -31,7 +31,7 @@ impl Capture {
         VariablePath::of(expr).map(Capture::Value).or_else(|| receiver(expr, "len").map(Capture::Len))
     }
 
-    fn path(&self) -> &VariablePath {
+    pub fn path(&self) -> &VariablePath {
         let (Capture::Value(path) | Capture::Len(path) | Capture::Extent(path, _)) = self;
         path
     }
@@ -48,7 +48,7 @@ impl Capture {
     pub fn value(&self) -> Expr {
         let expr = &self.path().expr;
         match self {
-            Capture::Value(_) => expr.clone(),
+            Capture::Value(_) => parse_quote_spanned!(expr.span()=> *::accrt::__private::Captured(&#expr).number()),
             Capture::Len(_) => parse_quote_spanned!(expr.span()=> ::accrt::__private::len(&#expr)),
             Capture::Extent(_, axis) => parse_quote_spanned!(expr.span()=> ::accrt::__private::shape(&#expr)[#axis]),
         }

@@ -9,11 +9,11 @@ use accrt_kernels::operations::{Operation, Receiver};
 use quote::{ToTokens, format_ident};
 use std::mem;
 use syn::spanned::Spanned;
-use syn::{BinOp, Expr, Lit, UnOp, parse_quote, parse_quote_spanned};
+use syn::{BinOp, Expr, Lit, UnOp, parse_quote_spanned};
 
 fn tag(expr: &mut Expr, with: Slot) {
     let (slot, inner) = (slot(with.0), mem::replace(expr, Expr::PLACEHOLDER));
-    *expr = parse_quote!(#slot.tag(#inner));
+    *expr = parse_quote_spanned!(inner.span()=> #slot.tag(#inner));
 }
 
 /// Makes rustc confirm that `receiver` is one of the types that the standard library gives this method.

@@ -39,6 +39,28 @@ pub fn with_bits<T: Value>(value: &T) -> (T, Bits) {
     (*value, value.__to_bits())
 }
 
+/// A variable that a loop uses as a number. Rust's operators also take a reference to one.
+pub struct Captured<'a, T>(pub &'a T);
+
+impl<'a, T> Captured<'_, &'a T> {
+    /// Being inherent, this hides [`NotReference::number`].
+    #[inline(always)]
+    pub fn number(self) -> &'a T {
+        self.0
+    }
+}
+
+pub trait NotReference<'a, T> {
+    fn number(self) -> &'a T;
+}
+
+impl<'a, T> NotReference<'a, T> for Captured<'a, T> {
+    #[inline(always)]
+    fn number(self) -> &'a T {
+        self.0
+    }
+}
+
 /// A named constant, carried by the type of a closure that returns it.
 pub struct Constant<F>(PhantomData<F>);
 

@@ -3,6 +3,7 @@
 //! An expression becomes a C++ expression without side effects, after statements that do whatever else it needs:
 //! its checks, its `let`s and its assignments. So C++'s loose order of evaluation never matters.
 
+use super::code::{Code, list};
 use super::text::{self, Lines, Names};
 use super::{FaultSite, Variant};
 use crate::footprint::Stream;
@@ -30,63 +31,6 @@ pub(super) fn emit(
     };
     emitter.statement(kernel.ir.body, None);
     (emitter.lines, emitter.faults)
-}
-
-#[derive(Clone)]
-enum Code {
-    /// A name or a constant, which costs nothing to repeat.
-    Atom(String),
-    /// Needs no parentheses as an operand.
-    Primary(String),
-    Prefixed(String),
-    /// With its outermost operator.
-    Infix(String, &'static str),
-}
-
-/// Higher binds tighter. Few readers know where the bitwise operators stand, so they have no place here.
-fn precedence(symbol: &str) -> Option<u8> {
-    match symbol {
-        "*" | "/" | "%" => Some(3),
-        "+" | "-" => Some(2),
-        "==" | "!=" | "<" | "<=" | ">" | ">=" => Some(1),
-        "&&" | "||" => Some(0),
-        _ => None,
-    }
-}
-
-impl Code {
-    fn bare(&self) -> &str {
-        let (Code::Atom(text) | Code::Primary(text) | Code::Prefixed(text) | Code::Infix(text, _)) = self;
-        text
-    }
-
-    fn operand(&self) -> String {
-        match self {
-            Code::Prefixed(text) | Code::Infix(text, _) => format!("({text})"),
-            other if other.bare().starts_with('-') => format!("({})", other.bare()),
-            other => other.bare().to_string(),
-        }
-    }
-
-    /// `self symbol right`, with parentheses only where C++ or a reader needs them.
-    fn infix(&self, symbol: &'static str, right: &Code) -> Code {
-        let outer = precedence(symbol);
-        let spell = |code: &Code, is_left: bool| {
-            let Code::Infix(text, own) = code else { return code.operand() };
-            let chains = match outer {
-                Some(2..) => precedence(own) == outer,
-                Some(1) => false,
-                _ => *own == symbol,
-            };
-            let binds_tighter = outer.is_some() && precedence(own) > outer;
-            if binds_tighter || (is_left && chains) { text.clone() } else { code.operand() }
-        };
-        Code::Infix(format!("{} {symbol} {}", spell(self, true), spell(right, false)), symbol)
-    }
-}
-
-fn list(codes: &[Code]) -> String {
-    codes.iter().map(Code::bare).collect::<Vec<_>>().join(", ")
 }
 
 struct Emitter<'a> {
@@ -175,8 +119,11 @@ impl Emitter<'_> {
             ExprKind::And(left, right) => self.short_circuit(id, *left, "&&", *right),
             ExprKind::Or(left, right) => self.short_circuit(id, *left, "||", *right),
             ExprKind::Cast(operand, _) => {
-                let saturates = kernel.type_of(*operand).is_float() && ty.is_integer();
-                let function = if saturates { format!("acc::saturate<{ty}>") } else { ty.to_string() };
+                let function = match kernel.type_of(*operand) {
+                    from if from.is_float() && ty.is_integer() => format!("acc::saturate<{ty}>"),
+                    _ if ty.bytes() == 2 => format!("acc::wrap<{ty}>"),
+                    _ => ty.to_string(),
+                };
                 Code::Primary(format!("{function}({})", self.value(*operand).bare()))
             }
             ExprKind::Block { statements, value: Some(value) } => {
@@ -280,8 +227,7 @@ impl Emitter<'_> {
             }
             ExprKind::For { label, variable, range, body } => self.sequential_for(id, *label, *variable, range, *body),
             ExprKind::While { label, condition, body } => {
-                self.line(id, "while (true) {");
-                self.loop_body(id, *label, *body, |emitter| {
+                self.sequential_loop(id, "while (true)", *label, *body, |emitter| {
                     let condition = emitter.value(*condition);
                     emitter.line(id, format!("if (!{}) break;", condition.operand()));
                 });
@@ -326,8 +272,8 @@ impl Emitter<'_> {
         let end = self.snapshot(range.end, &bounds[1]);
         let (start, end) = (bounds[0].bare(), end.bare());
         if range.adaptors.is_empty() && !range.inclusive && !self.kernel.ir[variable].assigned {
-            self.line(at, format!("for ({ty} {name} = {start}; {name} < {end}; {name}++) {{"));
-            return self.loop_body(at, label, body, |_| {});
+            let header = format!("for ({ty} {name} = {start}; {name} < {end}; {name}++)");
+            return self.sequential_loop(at, &header, label, body, |_| {});
         }
         let steps = self.temporary();
         self.line(at, format!("acc::Steps<{ty}> {steps}({start}, {end}, {});", range.inclusive));
@@ -345,18 +291,34 @@ impl Emitter<'_> {
             };
             self.line(at, format!("{steps}.{call};"));
         }
-        self.line(at, format!("for (; !{steps}.done; {steps}.advance()) {{"));
-        self.loop_body(at, label, body, |emitter| emitter.line(at, format!("{ty} {name} = {steps}.value();")));
+        let header = format!("for (; !{steps}.done; {steps}.advance())");
+        self.sequential_loop(at, &header, label, body, |emitter| {
+            emitter.line(at, format!("{ty} {name} = {steps}.value();"))
+        });
     }
 
-    /// Writes everything after a loop's opening brace.
-    fn loop_body(&mut self, at: ExprId, label: Label, body: ExprId, prologue: impl FnOnce(&mut Self)) {
+    fn sequential_loop(
+        &mut self,
+        at: ExprId,
+        header: &str,
+        label: Label,
+        body: ExprId,
+        prologue: impl FnOnce(&mut Self),
+    ) {
+        let (ir, faults_before) = (&self.kernel.ir, self.faults.len());
         self.loops.push(label);
         let (inner, ()) = self.aside(|emitter| {
             prologue(emitter);
             emitter.statement(body, None);
         });
         self.loops.pop();
+        let jumps_out = |kind: &ExprKind| match kind {
+            ExprKind::Break(target) => *target <= label,
+            other => matches!(other, ExprKind::Continue(target) if *target < label),
+        };
+        let is_counted = matches!(ir[at].kind, ExprKind::For { .. });
+        let has_other_exit = !is_counted || self.faults.len() > faults_before || ir.contains(body, &jumps_out);
+        self.line(at, format!("{}{header} {{", if has_other_exit { "ACC_ROLLED " } else { "" }));
         let [next, after] = ["continue", "break"].map(|keyword| self.jump_targets.take(&jump_target(keyword, label)));
         match next {
             // The extra braces end the scope of the body's variables, past which a `goto` may not jump.

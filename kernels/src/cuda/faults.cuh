@@ -28,7 +28,7 @@ template <class T> ACC_FUNCTION u128 widen_bits(T value) {
   else return u128(value);
 }
 
-// A thread stops at its first fault, and reports it once it has taken its part in any reduction.
+// A thread leaves its tile at the first fault, and then reports it.
 struct Fault {
   u32 site = 0;
   u64 iteration = ~0ull;

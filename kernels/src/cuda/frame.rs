@@ -21,12 +21,13 @@ impl Frame<'_> {
         let mut statements = self.lines([
             "acc::begin();".to_string(),
             "acc::Fault fault;".to_string(),
-            format!("acc::{driver}<{width}, {rounds}>(space, fault, [&](auto run) ACC_INLINE {{"),
+            format!("acc::{driver}<{width}, {rounds}>(space, fault, mailbox, [&](auto run) ACC_INLINE {{"),
         ]);
         statements.indented(self.run(body));
         statements.push(ir.line, "});");
+        let in_body = faults.len();
         statements.extend(self.reductions(faults));
-        if !faults.is_empty() {
+        if faults.len() > in_body {
             statements.push(ir.line, "fault.report(mailbox);");
         }
 

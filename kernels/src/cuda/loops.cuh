@@ -127,16 +127,21 @@ ACC_FUNCTION void do_tile(const Space<Depth>& space, u64 tile, Fault& fault, Bod
 
 // A block does one tile. The grid's second dimension only extends its first.
 template <u32 Width, u32 Rounds, int Depth, class Body>
-ACC_FUNCTION void for_each(const Space<Depth>& space, Fault& fault, Body body) {
+ACC_FUNCTION void for_each(const Space<Depth>& space, Fault& fault, const Mailbox& mailbox, Body body) {
   do_tile<Width, Rounds>(space, u64(blockIdx.y) * gridDim.x + blockIdx.x, fault, body);
+  fault.report(mailbox);
 }
 
-// Each block leaves a partial result, so there are few of them, and each does several tiles.
+// Each block leaves a partial result, so there are few of them, and each does several tiles. It goes on after a fault,
+// because a later tile can hold an earlier iteration.
 template <u32 Width, u32 Rounds, int Depth, class Body>
-ACC_FUNCTION void reduce_each(const Space<Depth>& space, Fault& fault, Body body) {
+ACC_FUNCTION void reduce_each(const Space<Depth>& space, Fault& fault, const Mailbox& mailbox, Body body) {
 #pragma unroll 1
-  for (u64 tile = blockIdx.x; tile < space.tiles && fault.site == 0; tile += gridDim.x)
+  for (u64 tile = blockIdx.x; tile < space.tiles; tile += gridDim.x) {
     do_tile<Width, Rounds>(space, tile, fault, body);
+    fault.report(mailbox);
+    fault = Fault();
+  }
 }
 
 // A Rust range with `rev` and `step_by` applied. It counts in unsigned numbers, so no range is too long for it.

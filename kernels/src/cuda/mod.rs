@@ -1,6 +1,7 @@
 //! Writes a kernel as CUDA C++, and works out how to launch it.
 
 mod body;
+mod code;
 mod frame;
 mod parameters;
 mod text;

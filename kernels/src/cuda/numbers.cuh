@@ -42,11 +42,23 @@ template <class T> constexpr T MIN = T(~MAX<T>);
 
 // ---- Operators
 
-#define ACC_WRAPPING(name, op)                           \
-  ACC_GENERIC T name(T a, T b) {                         \
-    if constexpr (is_float<T>) return a op b;            \
-    else return T(Promoted<T>(a) op Promoted<T>(b));     \
-  }                                                      \
+// The low bits of an integer. ptxas 13.0 widens a 16-bit negation of `i16::MIN` to +32768, so the compiler is kept from
+// doing in 16 bits what leads up to this.
+template <class T, class From> ACC_FUNCTION T wrap(From value) {
+  if constexpr (sizeof(T) == 2) {
+    u32 opaque = u32(value);
+    asm("" : "+r"(opaque));
+    return T(opaque);
+  } else {
+    return T(value);
+  }
+}
+
+#define ACC_WRAPPING(name, op)                             \
+  ACC_GENERIC T name(T a, T b) {                           \
+    if constexpr (is_float<T>) return a op b;              \
+    else return wrap<T>(Promoted<T>(a) op Promoted<T>(b)); \
+  }                                                        \
   ACC_GENERIC T wrapping_##name(T a, T b) { return name(a, b); }
 ACC_WRAPPING(add, +)
 ACC_WRAPPING(sub, -)
@@ -125,7 +137,6 @@ ACC_LIBRARY(ln_1p, log1p)
 ACC_LIBRARY(log2, log2)
 ACC_LIBRARY(log10, log10)
 ACC_LIBRARY(cbrt, cbrt)
-ACC_LIBRARY(hypot, hypot)
 ACC_LIBRARY(sin, sin)
 ACC_LIBRARY(cos, cos)
 ACC_LIBRARY(tan, tan)
@@ -146,6 +157,11 @@ ACC_GENERIC T acosh(T a) { return ln(a + sqrt(a - T(1)) * sqrt(a + T(1))); }
 ACC_GENERIC T atanh(T a) { return T(0.5) * ln_1p(T(2) * a / (T(1) - a)); }
 
 ACC_GENERIC T log(T a, T base) { return ln(a) / ln(base); }
+// CUDA's can be a last bit too large, which for `MAX` is infinity.
+ACC_GENERIC T hypot(T a, T b) {
+  const T longer = max(abs(a), abs(b));
+  return min(abs(a), abs(b)) < longer * T(1e-20) ? longer : ::hypot(a, b);
+}
 ACC_GENERIC T fract(T a) { return a - trunc(a); }
 ACC_GENERIC T recip(T a) { return T(1) / a; }
 // The same multiplications, in the same order, as the routine that rustc calls.
@@ -236,7 +252,7 @@ ACC_GENERIC T isqrt(T a) {
 
 // ---- Tests for the ways in which an operation panics
 
-ACC_GENERIC bool add_overflows(T a, T b) { return (add(a, b) < a) != (b < 0); }
+ACC_GENERIC bool add_overflows(T a, T b) { return is_signed<T> ? (add(a, b) < a) != (b < 0) : b > bit_not(a); }
 ACC_GENERIC bool sub_overflows(T a, T b) { return (sub(a, b) > a) != (b < 0); }
 ACC_GENERIC bool neg_overflows(T a) { return a == MIN<T>; }
 ACC_GENERIC bool div_overflows(T a, T b) { return is_signed<T> && a == MIN<T> && b == T(-1); }
