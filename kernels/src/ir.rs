@@ -1,26 +1,30 @@
-//! A parallel loop as a tree of expressions, with names resolved and types still to come from rustc.
+//! A parallel loop as typed scalar code. Routines are inlined, and structs, references and iterators are gone.
+//!
+//! Every subscript is in range by the time it is used: the checks are expressions of their own.
 
-use crate::Type;
+use crate::message::Message;
 use crate::operations::Operation;
+use crate::reduction::{Reduction, ReductionOperator};
+use crate::{Bits, Type};
 use serde::{Deserialize, Serialize};
+use std::fmt;
 use std::ops::Index;
 
 macro_rules! identifiers {
     ($($(#[$doc:meta])* $name:ident),* $(,)?) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(pub usize);
     )*};
 }
 
 identifiers! {
+    /// No expression is used in two places.
     ExprId,
     VariableId,
     ArrayId,
-    /// A loop that `break` and `continue` can name.
+    /// What `break` and `continue` name. An outer label is lower than those inside it.
     Label,
-    /// A position in the list of types and constants that rustc supplies.
-    Slot,
 }
 
 impl Label {
@@ -28,24 +32,51 @@ impl Label {
     pub const PARALLEL: Label = Label(0);
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Location {
+    pub file: &'static str,
+    pub line: u32,
+    pub column: u32,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
 /// One parallel loop nest and everything that it takes from the function around it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Kernel {
     pub function: String,
-    pub line: u32,
+    pub location: Location,
+    pub options: Options,
+    pub overflow_checks: bool,
     /// The collapsed loops, outermost first.
     pub loops: Vec<ParallelLoop>,
-    /// Values that are copied in at each launch.
+    /// Values that are copied in at each launch, the arrays' lengths and extents among them.
     pub scalars: Vec<VariableId>,
-    pub arrays: Vec<ArrayParameter>,
-    pub reductions: Vec<Reduction>,
+    pub arrays: Vec<Array>,
+    pub reductions: Vec<Reduction<VariableId>>,
+    pub privates: Vec<Private>,
     pub variables: Vec<Variable>,
-    /// Operands come before the expressions that use them.
     pub exprs: Vec<Expr>,
+    /// A block that runs before `body` in each iteration, and gives the privates the values from before the loop.
+    pub prologue: ExprId,
     pub body: ExprId,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// What the directive asks for, beyond its variables.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Options {
+    pub fast_math: bool,
+    /// A hint: the threads that share a vector loop, or else a block's.
+    pub vector_length: Option<u32>,
+    /// Iterations that are not independent run in order, and are not refused.
+    pub auto: bool,
+}
+
+#[derive(Clone, Debug)]
 pub struct ParallelLoop {
     pub variable: VariableId,
     pub stride: Stride,
@@ -61,167 +92,167 @@ pub enum Stride {
     Any,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ArrayParameter {
+#[derive(Clone, Debug)]
+pub struct Array {
     pub name: String,
-    pub element: Slot,
-    pub rank: usize,
+    pub storage: Storage,
+    pub element_bytes: usize,
+    /// The element's type, if it is a primitive. Accesses to any other have a [`Field`].
+    pub scalar: Option<Type>,
     pub written: bool,
+    /// `unsafe(independent(..))` names it.
+    pub trusted: bool,
+    /// A `reduction` clause names it. Its only accesses are then [`ExprKind::Atomic`] updates whose value is unused.
+    pub reduction: Option<ReductionOperator>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Reduction {
-    pub variable: VariableId,
-    pub operator: ReductionOperator,
-    /// The loop updates it with `wrapping_add` or `wrapping_mul`, so partial results wrap too.
-    pub wrapping: bool,
+#[derive(Clone, Debug)]
+pub enum Storage {
+    /// The user's, in device memory.
+    Device { len: VariableId },
+    /// One array in each element of a list, as in a `Vec<Vec<T>>`. Row `r` is at the device address that element `r`
+    /// of `table` holds at byte `address`. Footprints number element `i` of that row as `r * longest + i`.
+    Rows { table: ArrayId, address: usize, longest: VariableId },
+    /// The bytes of a `const`.
+    Constant(Vec<u8>),
+    /// Primitives that belong to one iteration, from its [`ExprKind::Declare`] on.
+    Private { len: usize },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum ReductionOperator {
-    Sum,
-    Product,
-    Max,
-    Min,
-    BitAnd,
-    BitOr,
-    BitXor,
-    All,
-    Any,
-}
-
-impl ReductionOperator {
-    pub const ALL: [Self; 9] =
-        [Self::Sum, Self::Product, Self::Max, Self::Min, Self::BitAnd, Self::BitOr, Self::BitXor, Self::All, Self::Any];
-
-    /// As written in a `reduction` clause.
-    pub fn symbol(self) -> &'static str {
-        ["+", "*", "max", "min", "&", "|", "^", "&&", "||"][self as usize]
+impl Storage {
+    /// Whether a launch is given its memory, and iterations share it.
+    pub fn is_shared(&self) -> bool {
+        matches!(self, Storage::Device { .. } | Storage::Rows { .. })
     }
 }
 
-impl Reduction {
-    /// What merges two partial results.
-    pub fn combiner(&self) -> Operation {
-        use ReductionOperator::*;
-        Operation::named(match self.operator {
-            Sum if self.wrapping => "wrapping_add",
-            Product if self.wrapping => "wrapping_mul",
-            Sum => "add",
-            Product => "mul",
-            Max => "max",
-            Min => "min",
-            BitAnd | All => "bit_and",
-            BitOr | Any => "bit_or",
-            BitXor => "bit_xor",
-        })
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Variable {
+/// An outer variable of which each iteration has a copy. No iteration may read what an earlier one would have left.
+#[derive(Clone, Debug)]
+pub struct Private {
     pub name: String,
-    /// Absent for a local, which takes the type of its first value.
-    pub ty: Option<Slot>,
-    /// It is the target of an assignment somewhere in the loop.
+    pub variables: Vec<VariableId>,
+    pub arrays: Vec<ArrayId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    /// Empty for a temporary.
+    pub name: String,
+    pub ty: Type,
+    /// It is the target of an assignment somewhere.
     pub assigned: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Expr {
     pub kind: ExprKind,
-    pub line: u32,
+    /// `None` where there is no value.
+    pub ty: Option<Type>,
+    pub location: Location,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// Only a [`ExprKind::Block`] has statements in it, and as a value it is only ever on the right of `And` or `Or`, or
+/// the condition of a `While`. So nothing else that gives a value assigns to a variable.
+#[derive(Clone, Debug)]
 pub enum ExprKind {
-    Literal(Literal, LiteralType),
-    /// A named constant, whose value rustc supplies.
-    Constant(String, Slot),
+    Constant(Bits),
     Read(Place),
     /// An operator or a method; the receiver is the first operand.
     Apply(Operation, Vec<ExprId>),
+    /// Whether the operation would panic, were overflow checked.
+    Fails(Operation, Vec<ExprId>),
     And(ExprId, ExprId),
     Or(ExprId, ExprId),
-    Cast(ExprId, Slot),
+    Cast(ExprId),
+    /// `value`, a `usize`, after checking that it is less than `limit`, or at most that. In the wording of the panic,
+    /// `{1}` stands for the value and `{2}` for the limit.
+    Below { value: ExprId, limit: ExprId, inclusive: bool, wording: &'static str },
+    /// Gives the element's old value. It is only ever the whole value of a `Let`, or a statement.
+    Atomic(Element, AtomicAction),
     Let(VariableId, Option<ExprId>),
-    /// `place = value` or `place op= value`. As in Rust, `value` is evaluated before the subscripts.
-    Assign {
-        place: Place,
-        operation: Option<Operation>,
-        value: ExprId,
-    },
-    Block {
-        statements: Vec<ExprId>,
-        value: Option<ExprId>,
-    },
-    If {
-        condition: ExprId,
-        then: ExprId,
-        otherwise: Option<ExprId>,
-    },
-    For {
-        label: Label,
-        variable: VariableId,
-        range: Range,
-        body: ExprId,
-    },
-    While {
-        label: Label,
-        condition: ExprId,
-        body: ExprId,
-    },
+    Declare(ArrayId),
+    /// `value` is evaluated before the subscripts.
+    Assign { place: Place, value: ExprId },
+    Block { statements: Vec<ExprId>, value: Option<ExprId> },
+    If { condition: ExprId, then: ExprId, otherwise: Option<ExprId> },
+    For { label: Label, variable: VariableId, range: Range, lanes: Option<Lanes>, body: ExprId },
+    While { label: Label, condition: ExprId, body: ExprId },
+    /// A block that `Break` can leave.
+    Scope { label: Label, body: ExprId },
     Break(Label),
     Continue(Label),
-    Panic(String),
+    Panic(Message, Vec<ExprId>),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Literal {
-    Bool(bool),
-    Integer {
-        magnitude: u128,
-        negative: bool,
-    },
-    /// Kept as text, since rounding to `f32` by way of `f64` can give another value.
-    Float(String),
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub enum LiteralType {
-    Written(Type),
-    Inferred(Slot),
-    /// The operand of a cast to the type in this slot, which the literal takes if it can.
-    CastTo(Slot),
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub enum Place {
     Variable(VariableId),
-    Element(ArrayId, Vec<ExprId>),
+    Element(Element),
+}
+
+#[derive(Clone, Debug)]
+pub struct Element {
+    pub array: ArrayId,
+    /// Present for [`Storage::Rows`].
+    pub row: Option<ExprId>,
+    pub index: ExprId,
+    pub field: Option<Field>,
+}
+
+/// A primitive inside an element, at `part + inside` bytes. Accesses overlap only if their `part`s are equal, which
+/// is why all of an enum is one part.
+#[derive(Clone, Copy, Debug)]
+pub struct Field {
+    pub part: ExprId,
+    pub inside: ExprId,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum AtomicAction {
+    Read,
+    Write(ExprId),
+    /// Stores `old op value`, or `value op old` if reversed. It never panics: where overflow is checked, the operation
+    /// is repeated on the old value afterwards.
+    Update { operation: Operation, value: ExprId, reversed: bool },
 }
 
 /// The range of a sequential `for`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Range {
     pub start: ExprId,
     pub end: ExprId,
     pub inclusive: bool,
-    /// In the order in which they apply.
+    /// In the order in which they apply. No step is zero.
     pub adaptors: Vec<Adaptor<ExprId>>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub enum Adaptor<Step> {
     Rev,
     StepBy(Step),
 }
 
+/// Marks an inner loop whose iterations may run side by side. Running them in order is always right too.
+#[derive(Clone, Debug)]
+pub struct Lanes {
+    /// Into variables of the enclosing iteration. The loop may also update the kernel's own reductions.
+    pub reductions: Vec<Reduction<VariableId>>,
+    /// The user only asked for it to be tried, so iterations that are not independent are not refused.
+    pub auto: bool,
+}
+
+impl Element {
+    fn subscripts(&mut self) -> impl Iterator<Item = &mut ExprId> {
+        let field = self.field.iter_mut().flat_map(|field| [&mut field.part, &mut field.inside]);
+        self.row.iter_mut().chain([&mut self.index]).chain(field)
+    }
+}
+
 impl Place {
-    fn subscripts(&self) -> &[ExprId] {
+    fn subscripts(&mut self) -> Vec<&mut ExprId> {
         match self {
-            Place::Variable(_) => &[],
-            Place::Element(_, subscripts) => subscripts,
+            Place::Variable(_) => Vec::new(),
+            Place::Element(element) => element.subscripts().collect(),
         }
     }
 }
@@ -229,41 +260,53 @@ impl Place {
 impl ExprKind {
     /// The expressions directly inside this one, in the order of evaluation.
     pub fn children(&self) -> Vec<ExprId> {
+        match self {
+            ExprKind::Block { statements, value } => statements.iter().chain(value).copied().collect(),
+            ExprKind::Panic(_, values) => values.clone(),
+            other => other.clone().children_mut().into_iter().map(|child| *child).collect(),
+        }
+    }
+
+    pub fn children_mut(&mut self) -> Vec<&mut ExprId> {
         use ExprKind::*;
         match self {
-            Literal(..) | Constant(..) | Break(_) | Continue(_) | Panic(_) => Vec::new(),
-            Read(place) => place.subscripts().to_vec(),
-            Apply(_, operands) => operands.clone(),
-            And(left, right) | Or(left, right) => vec![*left, *right],
-            Cast(value, _) => vec![*value],
-            Let(_, value) => value.iter().copied().collect(),
-            Assign { place, value, .. } => [value].into_iter().chain(place.subscripts()).copied().collect(),
-            Block { statements, value } => statements.iter().chain(value).copied().collect(),
-            If { condition, then, otherwise } => [condition, then].into_iter().chain(otherwise).copied().collect(),
-            For { range, body, .. } => {
-                let steps = range.adaptors.iter().filter_map(|adaptor| match adaptor {
-                    Adaptor::Rev => None,
-                    Adaptor::StepBy(step) => Some(*step),
-                });
-                [range.start, range.end].into_iter().chain(steps).chain([*body]).collect()
+            Constant(_) | Declare(_) | Break(_) | Continue(_) => Vec::new(),
+            Read(place) => place.subscripts(),
+            Apply(_, operands) | Fails(_, operands) | Panic(_, operands) => operands.iter_mut().collect(),
+            And(left, right) | Or(left, right) | Below { value: left, limit: right, .. } => vec![left, right],
+            Cast(only) | Scope { body: only, .. } => vec![only],
+            Atomic(element, AtomicAction::Read) => element.subscripts().collect(),
+            Atomic(element, AtomicAction::Write(value) | AtomicAction::Update { value, .. }) => {
+                [value].into_iter().chain(element.subscripts()).collect()
             }
-            While { condition, body, .. } => vec![*condition, *body],
+            Let(_, value) => value.iter_mut().collect(),
+            Assign { place, value } => [value].into_iter().chain(place.subscripts()).collect(),
+            Block { statements, value } => statements.iter_mut().chain(value).collect(),
+            If { condition, then, otherwise } => [condition, then].into_iter().chain(otherwise).collect(),
+            For { range, body, .. } => {
+                let steps = range.adaptors.iter_mut().filter_map(|adaptor| match adaptor {
+                    Adaptor::Rev => None,
+                    Adaptor::StepBy(step) => Some(step),
+                });
+                [&mut range.start, &mut range.end].into_iter().chain(steps).chain([body]).collect()
+            }
+            While { condition, body, .. } => vec![condition, body],
         }
     }
 }
 
 impl Kernel {
-    pub fn to_bytes(&self) -> Vec<u8> {
-        postcard::to_allocvec(self).expect("a kernel holds only plain data")
-    }
-
-    pub fn from_bytes(bytes: &[u8]) -> Kernel {
-        postcard::from_bytes(bytes).expect("accrt and accrt-macros are of one version")
-    }
-
-    pub fn push(&mut self, kind: ExprKind, line: u32) -> ExprId {
-        self.exprs.push(Expr { kind, line });
+    pub fn push(&mut self, kind: ExprKind, ty: Option<Type>, location: Location) -> ExprId {
+        self.exprs.push(Expr { kind, ty, location });
         ExprId(self.exprs.len() - 1)
+    }
+
+    pub fn type_of(&self, id: ExprId) -> Type {
+        self[id].ty.expect("only values are operands")
+    }
+
+    pub fn constant(&self, id: ExprId) -> Option<Bits> {
+        if let ExprKind::Constant(bits) = self[id].kind { Some(bits) } else { None }
     }
 
     /// Whether `test` holds for `root` or anything inside it.
@@ -272,18 +315,45 @@ impl Kernel {
         test(kind) || kind.children().into_iter().any(|child| self.contains(child, test))
     }
 
-    pub fn has_inner_loop(&self) -> bool {
-        self.exprs.iter().any(|expr| matches!(expr.kind, ExprKind::For { .. } | ExprKind::While { .. }))
+    /// `root` and everything inside it, parents first. Other entries of `exprs` may be left over from building.
+    pub fn descendants(&self, root: ExprId) -> Vec<ExprId> {
+        let (mut pending, mut found) = (vec![root], Vec::new());
+        while let Some(id) = pending.pop() {
+            found.push(id);
+            pending.extend(self[id].kind.children().into_iter().rev());
+        }
+        found
     }
 
-    /// A rough count of the machine instructions in one iteration, with inner loops counted once.
-    pub fn weight(&self) -> u64 {
-        let weight = |expr: &Expr| match &expr.kind {
-            ExprKind::Apply(operation, _) => operation.weight(),
-            ExprKind::Read(Place::Element(..)) | ExprKind::Assign { .. } | ExprKind::If { .. } => 1,
-            _ => 0,
-        };
-        self.exprs.iter().map(weight).sum::<u64>().max(1)
+    /// The arrays that a launch is given, in the order in which it gives them.
+    pub fn shared_arrays(&self) -> impl Iterator<Item = ArrayId> {
+        (0..self.arrays.len()).map(ArrayId).filter(|array| self[*array].storage.is_shared())
+    }
+
+    /// The variables whose partial results a launch seeds and returns: each reduction's, then its companions.
+    pub fn partials(&self) -> impl Iterator<Item = VariableId> {
+        self.reductions.iter().flat_map(|reduction| [&reduction.variable].into_iter().chain(&reduction.companions)).copied()
+    }
+
+    /// A rough count of the machine instructions in one iteration; `None` if an inner loop's length is not a constant.
+    pub fn weight(&self) -> Option<u64> {
+        self.weight_of(self.body).map(|weight| weight.max(1))
+    }
+
+    fn weight_of(&self, id: ExprId) -> Option<u64> {
+        let kind = &self[id].kind;
+        let inside = kind.children().into_iter().try_fold(0_u64, |sum, child| Some(sum.saturating_add(self.weight_of(child)?)))?;
+        Some(match kind {
+            ExprKind::While { .. } => return None,
+            ExprKind::For { range, .. } => {
+                let [start, end] = [range.start, range.end].map(|id| self.type_of(id).integer(self.constant(id)?));
+                inside.saturating_mul(end?.saturating_sub(start?).try_into().unwrap_or(0))
+            }
+            ExprKind::Apply(operation, _) => inside.saturating_add(operation.weight()),
+            ExprKind::Atomic(..) => inside.saturating_add(8),
+            ExprKind::Read(Place::Element(_)) | ExprKind::Assign { .. } | ExprKind::If { .. } => inside.saturating_add(1),
+            _ => inside,
+        })
     }
 }
 
@@ -299,4 +369,4 @@ macro_rules! index_by {
     )*};
 }
 
-index_by!(ExprId => exprs: Expr, VariableId => variables: Variable, ArrayId => arrays: ArrayParameter);
+index_by!(ExprId => exprs: Expr, VariableId => variables: Variable, ArrayId => arrays: Array);

@@ -1,17 +1,15 @@
-//! The compiler behind [accrt](https://docs.rs/accrt), from a loop's IR onwards. Not a stable interface.
-//!
-//! The macros build an untyped [`ir::Kernel`]. At run time it meets the types that rustc inferred and becomes a
-//! [`TypedKernel`]. [`footprint`] works out which elements a launch touches, and [`cuda`] writes it as CUDA C++.
+//! The compiler behind [accrt](https://docs.rs/accrt), from a loop's syntax onwards. Not a stable interface.
 #![forbid(unsafe_code)]
 
 pub mod bundle;
 pub mod cuda;
 pub mod footprint;
 pub mod ir;
+pub mod message;
 pub mod operations;
 mod print;
+pub mod reduction;
 mod types;
-mod typing;
 
+pub use footprint::TracedKernel;
 pub use types::{Bits, Type};
-pub use typing::{Inferred, TypedKernel};

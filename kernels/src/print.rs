@@ -1,6 +1,6 @@
 //! Prints a kernel in a Rust-like form, with each variable's number beside its name.
 
-use crate::ir::{Adaptor, ExprId, ExprKind, Kernel, Literal, Place, VariableId};
+use crate::ir::{Adaptor, AtomicAction, Element, ExprId, ExprKind, Kernel, Place, VariableId};
 use std::fmt;
 
 impl fmt::Display for Kernel {
@@ -9,6 +9,9 @@ impl fmt::Display for Kernel {
         write!(f, "parallel for {}", counters.join(", "))?;
         for reduction in &self.reductions {
             write!(f, " reduction({}: {})", reduction.operator.symbol(), self.variable_text(reduction.variable))?;
+        }
+        if !self.privates.is_empty() {
+            write!(f, " private {}", self.text(self.prologue))?;
         }
         write!(f, " {}", self.text(self.body))
     }
@@ -23,36 +26,49 @@ impl Kernel {
         ids.iter().map(|id| self.text(*id)).collect::<Vec<_>>().join(", ")
     }
 
+    fn element_text(&self, Element { array, row, index, field }: &Element) -> String {
+        let row = row.map(|row| format!("[{}]", self.text(row))).unwrap_or_default();
+        let field = field.map(|field| format!(".byte({})", self.list_text(&[field.part, field.inside]))).unwrap_or_default();
+        format!("{}{row}[{}]{field}", self[*array].name, self.text(*index))
+    }
+
     fn place_text(&self, place: &Place) -> String {
         match place {
             Place::Variable(variable) => self.variable_text(*variable),
-            Place::Element(array, subscripts) => format!("{}[{}]", self[*array].name, self.list_text(subscripts)),
+            Place::Element(element) => self.element_text(element),
         }
     }
 
-    /// Two expressions that print alike compute the same value.
-    pub fn text(&self, id: ExprId) -> String {
+    fn text(&self, id: ExprId) -> String {
         let text = |id: &ExprId| self.text(*id);
         match &self[id].kind {
-            ExprKind::Literal(Literal::Bool(value), _) => value.to_string(),
-            ExprKind::Literal(Literal::Integer { magnitude, negative }, _) => {
-                format!("{}{magnitude}", if *negative { "-" } else { "" })
-            }
-            ExprKind::Literal(Literal::Float(text), _) | ExprKind::Constant(text, _) => text.clone(),
+            ExprKind::Constant(bits) => self.type_of(id).format(*bits),
             ExprKind::Read(place) => self.place_text(place),
             ExprKind::Apply(operation, operands) => match (operation.symbol(), operands.as_slice()) {
                 (Some(symbol), [left, right]) => format!("({} {symbol} {})", text(left), text(right)),
                 (symbol, _) => format!("{}({})", symbol.unwrap_or(operation.name()), self.list_text(operands)),
             },
+            ExprKind::Fails(operation, operands) => format!("{}_fails({})", operation.name(), self.list_text(operands)),
             ExprKind::And(left, right) => format!("({} && {})", text(left), text(right)),
             ExprKind::Or(left, right) => format!("({} || {})", text(left), text(right)),
-            ExprKind::Cast(value, slot) => format!("({} as T{})", text(value), slot.0),
+            ExprKind::Cast(value) => format!("({} as {})", text(value), self.type_of(id)),
+            ExprKind::Below { value, limit, inclusive, .. } => {
+                format!("checked({} {} {})", text(value), if *inclusive { "<=" } else { "<" }, text(limit))
+            }
+            ExprKind::Atomic(element, action) => {
+                let action = match action {
+                    AtomicAction::Read => "read".to_string(),
+                    AtomicAction::Write(value) => format!("write {}", text(value)),
+                    AtomicAction::Update { operation, value, reversed } => {
+                        format!("{}{} {}", if *reversed { "reversed " } else { "" }, operation.name(), text(value))
+                    }
+                };
+                format!("atomic({}, {action})", self.element_text(element))
+            }
             ExprKind::Let(variable, None) => format!("let {}", self.variable_text(*variable)),
             ExprKind::Let(variable, Some(value)) => format!("let {} = {}", self.variable_text(*variable), text(value)),
-            ExprKind::Assign { place, operation, value } => {
-                let symbol = operation.and_then(|operation| operation.symbol()).unwrap_or("");
-                format!("{} {symbol}= {}", self.place_text(place), text(value))
-            }
+            ExprKind::Declare(array) => format!("let {}[..]", self[*array].name),
+            ExprKind::Assign { place, value } => format!("{} = {}", self.place_text(place), text(value)),
             ExprKind::Block { statements, value } => {
                 let lines = statements.iter().map(|id| text(id) + ";").chain(value.iter().map(text));
                 format!("{{{}\n}}", lines.map(|line| format!("\n{line}").replace('\n', "\n    ")).collect::<String>())
@@ -61,7 +77,7 @@ impl Kernel {
                 let otherwise = otherwise.map(|id| format!(" else {}", text(&id))).unwrap_or_default();
                 format!("if {} {}{otherwise}", text(condition), text(then))
             }
-            ExprKind::For { label, variable, range, body } => {
+            ExprKind::For { label, variable, range, lanes, body } => {
                 let dots = if range.inclusive { "..=" } else { ".." };
                 let mut values = format!("({}{dots}{})", text(&range.start), text(&range.end));
                 for adaptor in &range.adaptors {
@@ -70,14 +86,14 @@ impl Kernel {
                         Adaptor::StepBy(step) => format!("{values}.step_by({})", text(step)),
                     };
                 }
-                format!("'{}: for {} in {values} {}", label.0, self.variable_text(*variable), text(body))
+                let vector = if lanes.is_some() { "vector " } else { "" };
+                format!("'{}: {vector}for {} in {values} {}", label.0, self.variable_text(*variable), text(body))
             }
-            ExprKind::While { label, condition, body } => {
-                format!("'{}: while {} {}", label.0, text(condition), text(body))
-            }
+            ExprKind::While { label, condition, body } => format!("'{}: while {} {}", label.0, text(condition), text(body)),
+            ExprKind::Scope { label, body } => format!("'{}: {}", label.0, text(body)),
             ExprKind::Break(label) => format!("break '{}", label.0),
             ExprKind::Continue(label) => format!("continue '{}", label.0),
-            ExprKind::Panic(message) => format!("panic!({message:?})"),
+            ExprKind::Panic(message, values) => format!("panic!({:?})", message.format(|at, _| format!("{{{}}}", text(&values[at])))),
         }
     }
 }
