@@ -1,0 +1,288 @@
+//! Copies, stores and compares values of any type, primitive by primitive.
+
+use super::memory::decoded;
+use super::value::{Atom, Enum, Fields, Holder, Sequence, Value};
+use super::{Elaborator, Flow};
+use crate::layout::{Enumeration, Layout, Member};
+use std::sync::Arc;
+
+impl Elaborator {
+    /// What a reference points to now. Anything else is left as it is.
+    pub(super) fn deref(&mut self, value: &Value) -> Flow<Value> {
+        Ok(match value {
+            Value::Unset(holder) => {
+                let place = holder.0.place.borrow().clone();
+                return place.map_or(Err(super::Stop::Diverged), |place| self.deref(&place));
+            }
+            Value::Ref(target) => {
+                let mut target = (**target).clone();
+                target.coordinates().into_iter().for_each(|atom| *atom = self.snapshot(*atom));
+                target
+            }
+            other => other.clone(),
+        })
+    }
+
+    /// The number that a value is, holds or points to.
+    pub(super) fn atom(&mut self, value: &Value) -> Flow<Atom> {
+        match self.deref(value)? {
+            Value::Scalar(atom) => Ok(self.snapshot(atom)),
+            Value::Stored(address, Layout::Scalar(ty)) => Ok(self.load_primitive(&address, ty)),
+            _ => self.refuse("this is not a number", "mark the `impl` of an operator with `#[accrt::routine]`"),
+        }
+    }
+
+    fn map_fields(&mut self, fields: &Fields, mut map: impl FnMut(&mut Self, &Value) -> Flow<Value>) -> Flow<Fields> {
+        fields.iter().map(|(name, field)| Ok((name.clone(), map(self, field)?))).collect()
+    }
+
+    /// A copy that later stores leave alone.
+    pub(super) fn load(&mut self, place: &Value) -> Flow<Value> {
+        Ok(match place {
+            Value::Scalar(_) | Value::Stored(_, Layout::Scalar(_)) => self.atom(place)?.into(),
+            Value::Stored(..) | Value::Enum(_) => {
+                let Enum { ty, tag, variants } = self.enumeration(place)?.expect("it is one");
+                let tag = self.load(&tag)?;
+                let variants = variants.iter().map(|variant| variant.as_ref().map(|fields| self.load(fields)).transpose());
+                Value::Enum(Box::new(Enum { ty, tag, variants: variants.collect::<Flow<_>>()? }))
+            }
+            Value::Record(name, fields) => Value::Record(name.clone(), self.map_fields(fields, Self::load)?),
+            Value::Sequence(sequence) if sequence.sized => self.copy_sequence(sequence)?.into(),
+            Value::Sequence(_) | Value::Ref(_) => self.deref(place)?.reference(),
+            Value::Unset(holder) => {
+                let place = holder.0.place.borrow().clone();
+                return place.map_or(Err(super::Stop::Diverged), |place| self.load(&place));
+            }
+            Value::Closure(_) | Value::Text(_) => place.clone(),
+        })
+    }
+
+    pub(super) fn enumeration(&mut self, place: &Value) -> Flow<Option<Enum>> {
+        match place {
+            Value::Enum(enumeration) => Ok(Some((**enumeration).clone())),
+            Value::Stored(address, Layout::Enum(ty)) => self.open_enum(address, ty).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    /// New variables that can hold values like this one. They start as it does if `filled`, and else as zeros.
+    pub(super) fn allocate(&mut self, like: &Value, filled: bool) -> Flow<Value> {
+        let cell = |elaborator: &mut Self, atom: Atom| {
+            elaborator.cell(if filled { atom } else { Atom::Constant(elaborator.type_of(atom), 0) })
+        };
+        Ok(match like {
+            Value::Scalar(atom) => cell(self, *atom).into(),
+            Value::Record(name, fields) => {
+                Value::Record(name.clone(), self.map_fields(fields, |elaborator, field| elaborator.allocate(field, filled))?)
+            }
+            Value::Enum(enumeration) => {
+                let Enum { ty, tag, variants } = &**enumeration;
+                let mut own = Enum { ty: ty.clone(), tag: self.allocate(tag, filled)?, variants: Vec::new() };
+                for (fields, variant) in variants.iter().zip(&ty.variants) {
+                    own.variants.push(match (fields, &variant.fields) {
+                        (Some(fields), _) => Some(self.allocate(fields, filled)?),
+                        (None, Some(layout)) => Some(self.allocate(&zeros(layout), false)?),
+                        (None, None) => None,
+                    });
+                }
+                Value::Enum(Box::new(own))
+            }
+            Value::Sequence(sequence) => {
+                let own = self.private_like(sequence)?.into();
+                if filled {
+                    self.store(&own, like)?;
+                }
+                own
+            }
+            Value::Ref(target) => {
+                let mut target = (**target).clone();
+                target.coordinates().into_iter().for_each(|atom| *atom = cell(self, *atom));
+                target.reference()
+            }
+            other => other.clone(),
+        })
+    }
+
+    /// `value` has been loaded.
+    pub(super) fn store(&mut self, place: &Value, value: &Value) -> Flow<()> {
+        match (place, value) {
+            (Value::Unset(holder), _) => self.deliver(&holder.0, value),
+            (Value::Ref(old), Value::Ref(new)) => self.repoint(old, new),
+            (Value::Scalar(Atom::Cell(variable)), _) => self.atom(value).map(|atom| self.assign(*variable, atom)),
+            (Value::Scalar(_), _) => self.refuse_shared_write(),
+            (Value::Stored(address, Layout::Scalar(_)), _) => {
+                let atom = self.atom(value)?;
+                self.store_primitive(address, atom)
+            }
+            (Value::Stored(address, Layout::Enum(ty)), Value::Enum(value)) => self.store_enum(address, ty, value),
+            (Value::Record(_, places), Value::Record(_, fields)) if places.len() == fields.len() => {
+                places.iter().try_for_each(|(name, place)| match value.field(name) {
+                    Some(field) => self.store(place, field),
+                    None => self.refuse_mixture(),
+                })
+            }
+            (Value::Enum(place), Value::Enum(value)) => {
+                self.store(&place.tag, &value.tag)?;
+                place.variants.iter().zip(&value.variants).try_for_each(|pair| match pair {
+                    (_, None) => Ok(()),
+                    (Some(place), Some(fields)) => self.store(place, fields),
+                    (None, Some(_)) => self.refuse_mixture(),
+                })
+            }
+            (Value::Sequence(place), Value::Sequence(value)) => {
+                self.for_each_pair(place, value, |elaborator, place, value| {
+                    let value = elaborator.load(value)?;
+                    elaborator.store(place, &value)
+                })
+            }
+            (Value::Closure(old), Value::Closure(new)) if old == new => Ok(()),
+            _ => self.refuse_mixture(),
+        }
+    }
+
+    fn refuse_mixture<T>(&self) -> Flow<T> {
+        let problem = "which array, variable or closure this refers to would be decided only as the loop runs";
+        self.refuse(problem, "choose between the values, or between two indexes into one array")
+    }
+
+    /// Makes a variable that holds a reference point elsewhere in the same array.
+    fn repoint(&mut self, old: &Value, new: &Value) -> Flow<()> {
+        let (mut old, mut new) = (old.clone(), new.clone());
+        let [cells, values] = [&mut old, &mut new].map(|target| {
+            Vec::from_iter(target.coordinates().into_iter().map(|atom| std::mem::replace(atom, Atom::size(0))))
+        });
+        if old != new {
+            return self.refuse_mixture();
+        }
+        cells.into_iter().zip(values).try_for_each(|(cell, value)| self.store(&cell.into(), &value.into()))
+    }
+
+    pub(super) fn holder(&mut self) -> Holder {
+        Holder { marker: self.marker(), place: Default::default() }
+    }
+
+    pub(super) fn deliver(&mut self, holder: &Holder, value: &Value) -> Flow<()> {
+        let known = holder.place.take();
+        let place = self.at_marker(holder.marker, |elaborator| elaborator.widened(known, value))?;
+        holder.place.replace(Some(place.clone()));
+        self.store(&place, value)
+    }
+
+    /// `place`, with variables for the variants that `value` brings for the first time.
+    fn widened(&mut self, place: Option<Value>, value: &Value) -> Flow<Value> {
+        let Some(mut place) = place else { return self.allocate(value, false) };
+        match (&mut place, value) {
+            (Value::Enum(place), Value::Enum(value)) => {
+                for (own, fields) in place.variants.iter_mut().zip(&value.variants) {
+                    if let Some(fields) = fields {
+                        *own = Some(self.widened(own.take(), fields)?);
+                    }
+                }
+            }
+            (Value::Record(_, places), _) => {
+                for (name, own) in places {
+                    if let Some(field) = value.field(name) {
+                        *own = self.widened(Some(own.clone()), field)?;
+                    }
+                }
+            }
+            _ => {}
+        }
+        Ok(place)
+    }
+
+    /// `==`. In a pattern it is always by variant and fields; the operator may be the user's own.
+    pub(super) fn equal(&mut self, left: &Value, right: &Value, in_pattern: bool) -> Flow<Atom> {
+        let (left, right) = (self.deref(left)?, self.deref(right)?);
+        let unknown = |elaborator: &Self, name: &str| {
+            elaborator.refuse(format!("`==` on `{name}` is not supported"), "compare its fields, or use `matches!`")
+        };
+        if let (Some(left), Some(right)) = (self.enumeration(&left)?, self.enumeration(&right)?) {
+            if !in_pattern && !left.ty.compares_plainly {
+                return unknown(self, left.ty.name);
+            }
+            let tags = [self.atom(&left.tag)?, self.atom(&right.tag)?];
+            let mut equal = self.operate("eq", &tags);
+            for (at, pair) in left.variants.iter().zip(&right.variants).enumerate() {
+                if let (Some(Value::Record(_, left)), Some(right)) = pair
+                    && !left.is_empty()
+                {
+                    equal = self.short_circuit(equal, true, |elaborator| {
+                        let is_other = elaborator.operate("ne", &[tags[0], Atom::tag(at)]);
+                        elaborator.short_circuit(is_other, false, |elaborator| elaborator.equal_fields(left, right, in_pattern))
+                    })?;
+                }
+            }
+            return Ok(equal);
+        }
+        match (&left, &right) {
+            (Value::Record(name, _), _) if !in_pattern && !name.is_empty() => unknown(self, name),
+            (Value::Record(_, fields), _) => self.equal_fields(fields, &right, in_pattern),
+            (Value::Sequence(left), Value::Sequence(right)) => self.equal_sequences(left, right, in_pattern),
+            _ => {
+                let operands = [self.atom(&left)?, self.atom(&right)?];
+                Ok(self.operate("eq", &operands))
+            }
+        }
+    }
+
+    fn equal_fields(&mut self, left: &Fields, right: &Value, in_pattern: bool) -> Flow<Atom> {
+        left.iter().try_fold(Atom::truth(true), |equal, (name, own)| match right.field(name) {
+            Some(other) => self.short_circuit(equal, true, |elaborator| elaborator.equal(own, other, in_pattern)),
+            None => self.unsupported("this comparison"),
+        })
+    }
+
+    fn equal_sequences(&mut self, left: &Sequence, right: &Sequence, in_pattern: bool) -> Flow<Atom> {
+        let same_len = self.operate("eq", &[left.len, right.len]);
+        let equal = Value::Scalar(self.cell(same_len));
+        self.when(same_len, |elaborator| {
+            elaborator.for_each_pair(left, right, |elaborator, left, right| {
+                let operands = [elaborator.equal(left, right, in_pattern)?, elaborator.atom(&equal)?];
+                let both = elaborator.operate("bit_and", &operands);
+                elaborator.store(&equal, &both.into())
+            })
+        })?;
+        self.atom(&equal)
+    }
+
+    /// A layout with the right parts, though not at rustc's offsets. `None` if there is a reference or closure in it.
+    pub(super) fn layout_of(&self, value: &Value) -> Option<Layout> {
+        Some(match value {
+            Value::Scalar(atom) => Layout::Scalar(self.type_of(*atom)),
+            Value::Stored(_, layout) => layout.clone(),
+            Value::Record(name, fields) => {
+                let member = |(name, field): &(std::rc::Rc<str>, _)| Some(Member { name: name.to_string(), offset: 0, layout: self.layout_of(field)? });
+                Layout::record(if name.is_empty() { "" } else { "a struct" }, 0, fields.iter().map(member).collect::<Option<_>>()?)
+            }
+            Value::Enum(enumeration) => {
+                let mut ty = Enumeration::clone(&enumeration.ty);
+                for (variant, fields) in ty.variants.iter_mut().zip(&enumeration.variants) {
+                    variant.fields = Some(variant.fields.take().or_else(|| self.layout_of(fields.as_ref()?))?);
+                }
+                Layout::Enum(Arc::new(ty))
+            }
+            Value::Sequence(sequence) if sequence.sized => {
+                Layout::Array(Arc::new(self.element_layout(sequence)?), sequence.len.known()? as usize)
+            }
+            _ => return None,
+        })
+    }
+}
+
+impl Value {
+    fn field_count(&self) -> usize {
+        if let Value::Record(_, fields) = self { fields.len() } else { 0 }
+    }
+}
+
+pub(super) fn zeros(layout: &Layout) -> Value {
+    match layout {
+        Layout::Record(record) => {
+            Value::Record(record.name.into(), record.members.iter().map(|member| (member.name.as_str().into(), zeros(&member.layout))).collect())
+        }
+        Layout::Array(element, len) => Sequence::array(super::value::Store::Repeat(zeros(element)), *len, true).into(),
+        Layout::Enum(ty) => Enum::of(ty.clone(), 0, ty.variants[0].fields.as_ref().map_or_else(Value::unit, zeros)),
+        scalar => decoded(&[0; 16], scalar),
+    }
+}

@@ -1,0 +1,211 @@
+//! Inlines routines, closures and the prelude's methods.
+
+use super::aggregates::zeros;
+use super::environment::{Environment, Frame, TargetKind};
+use super::value::{Atom, Sequence, Value};
+use super::{Elaborator, Flow};
+use crate::ir::ExprKind;
+use crate::operations::{Operation, Receiver};
+use crate::syntax::{self, Function, Inferred, Kind, Literal, Node, Passing, Routine, Slot};
+use crate::{Bits, Type};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+/// Far above any kernel that NVRTC compiles in reasonable time.
+const MOST_EXPRESSIONS: usize = 1 << 21;
+
+/// Routines that have been read, by the address of their syntax.
+#[derive(Default)]
+pub(super) struct Routines(HashMap<*const u8, Arc<Function>>);
+
+/// One instance of a routine, ready to inline.
+pub(super) struct Callee {
+    function: Arc<Function>,
+    frame: Frame,
+}
+
+impl Elaborator {
+    pub(super) fn routine(&mut self, slot: Option<Slot>, environment: &Environment) -> Flow<Option<Callee>> {
+        let Some(Inferred::Routine(describe)) = slot.map(|slot| &environment.frame.slots[slot.0]) else { return Ok(None) };
+        let Routine { syntax, file, slots } = describe();
+        let function = self.routines.0.entry(syntax.as_ptr()).or_insert_with(|| Arc::new(syntax::from_bytes(syntax))).clone();
+
+        let callers = std::iter::successors(Some(&environment.frame), |frame| frame.caller.as_ref());
+        let callers: Vec<_> = callers.filter_map(|frame| frame.routine.as_ref()).collect();
+        if let Some(at) = callers.iter().position(|caller| Arc::ptr_eq(caller, &function)) {
+            let cycle: Vec<_> = callers[..=at].iter().rev().chain([&&function]).map(|routine| format!("`{}`", routine.name)).collect();
+            return self.refuse(format!("a routine cannot be recursive: {}", cycle.join(" calls ")), "write it as a loop");
+        }
+        if self.kernel.exprs.len() > MOST_EXPRESSIONS {
+            let problem = format!("with its routines inlined, the loop has more than {MOST_EXPRESSIONS} operations");
+            return self.refuse(problem, "call the large routines from fewer places, as from a loop");
+        }
+        let frame = Frame { file: Some(file), slots, routine: Some(function.clone()), caller: Some(environment.frame.clone()) };
+        Ok(Some(Callee { function, frame }))
+    }
+
+    pub(super) fn inline(&mut self, callee: Callee, arguments: Vec<Value>) -> Flow<Value> {
+        self.run(&callee.function, arguments, Environment::new(callee.frame))
+    }
+
+    fn run(&mut self, function: &Function, arguments: Vec<Value>, mut environment: Environment) -> Flow<Value> {
+        let at = self.at;
+        let result = self.scope(|elaborator, exit| {
+            for (parameter, argument) in function.parameters.iter().zip(arguments) {
+                environment = elaborator.bind(parameter, argument, environment)?;
+            }
+            elaborator.evaluate(&function.body, &environment.with_target(TargetKind::Function, exit, None))
+        });
+        self.at = at;
+        result
+    }
+
+    pub(super) fn call(&mut self, callee: &Value, mut arguments: Vec<Value>) -> Flow<Value> {
+        let Value::Closure(closure) = self.deref(callee)? else { return self.unsupported("calling this") };
+        match &closure.0.of_loop {
+            Some(of_loop) => self.pushed_iteration(&closure.0, of_loop, arguments.remove(0)),
+            None => self.run(&closure.0.function, arguments, closure.0.environment.clone()),
+        }
+    }
+
+    pub(super) fn method(&mut self, name: &str, nodes: &[Node], slots: [Option<Slot>; 2], environment: &Environment) -> Flow<Value> {
+        let ([routine, result], at) = (slots, self.at);
+        let callee = self.routine(routine, environment)?;
+        let receiver = match callee.as_ref().and_then(|callee| callee.function.receiver) {
+            Some(Passing::Mutable) => self.borrow(&nodes[0], true, environment)?,
+            Some(Passing::Shared) => self.borrow(&nodes[0], false, environment)?,
+            Some(Passing::Value) => self.place(&nodes[0], environment).and_then(|place| self.deref(&place)).and_then(|target| self.load(&target))?,
+            None => self.standard_receiver(name, &nodes[0], environment)?,
+        };
+        let mut arguments = vec![receiver];
+        for node in &nodes[1..] {
+            arguments.push(self.operand(node, arguments.first().filter(|_| name != "powi"), environment)?);
+        }
+        arguments.extend(result.and_then(|slot| environment.layout(slot)).map(zeros));
+        self.at = at;
+        match callee {
+            Some(callee) => self.inline(callee, arguments),
+            None => self.standard_method(name, arguments, environment),
+        }
+    }
+
+    /// Arrays, and whatever a method may change, go by reference. Other receivers are copied, as Rust copies them.
+    fn standard_receiver(&mut self, name: &str, node: &Node, environment: &Environment) -> Flow<Value> {
+        let place = self.place(node, environment)?;
+        let target = self.deref(&place)?;
+        let takes_place = self.prelude_method(&target, name).is_some_and(|function| function.receiver != Some(Passing::Value));
+        let resumes = ["any", "all", "find", "find_map", "position", "nth"].contains(&name);
+        match target {
+            Value::Record(..) if resumes && matches!(*node.kind, Kind::Local(_)) && environment.frame.file.is_some() => {
+                self.refuse(format!("`{name}` would leave this iterator half used"), "call it on the iterator where that is made")
+            }
+            Value::Sequence(_) if name == "into_iter" => self.load(&place),
+            Value::Sequence(_) => Ok(target.reference()),
+            _ if takes_place => Ok(target.reference()),
+            _ => self.load(&target),
+        }
+    }
+
+    fn kind(&self, target: &Value) -> String {
+        match target {
+            Value::Scalar(_) | Value::Stored(_, crate::layout::Layout::Scalar(_)) => "Number".to_string(),
+            Value::Stored(_, crate::layout::Layout::Enum(ty)) => ty.name.to_string(),
+            Value::Enum(enumeration) => enumeration.ty.name.to_string(),
+            Value::Record(name, _) => name.to_string(),
+            _ => "Slice".to_string(),
+        }
+    }
+
+    fn prelude_function(&self, kind: &str, name: &str) -> Option<&'static Function> {
+        self.prelude.get(kind)?.get(name)
+    }
+
+    fn prelude_method(&self, target: &Value, name: &str) -> Option<&'static Function> {
+        self.prelude_function(&self.kind(target), name)
+    }
+
+    pub(super) fn standard_method(&mut self, name: &str, mut arguments: Vec<Value>, environment: &Environment) -> Flow<Value> {
+        let target = self.deref(&arguments[0])?;
+        let kind = self.kind(&target);
+        match (name, &target) {
+            ("clone", _) => return self.load(&target),
+            ("len", Value::Sequence(sequence)) => return Ok(sequence.len.into()),
+            ("shape", Value::Sequence(sequence)) => return Ok(self.items(sequence.extents.iter().map(|extent| (*extent).into()).collect()).into()),
+            _ => {}
+        }
+        if let Some(operation) = Operation::method(name, arguments.len()).filter(|_| kind == "Number") {
+            let operands = arguments.iter().map(|argument| self.atom(argument)).collect::<Flow<Vec<_>>>()?;
+            if has_method(self.type_of(operands[0]), operation.receiver()) {
+                return Ok(self.apply(operation, &operands).into());
+            }
+        }
+        let is_range = self.prelude_function(&kind, "indexed").is_some();
+        let own = self.prelude_function(&kind, name);
+        if own.is_none() && is_range && self.prelude_function("Indexed", name).is_some() {
+            arguments[0] = self.standard_method("indexed", vec![target], environment)?;
+            return self.standard_method(name, arguments, environment);
+        }
+        let is_iterator = is_range || kind == "Indexed" || kind == "Pushed";
+        let Some(function) = own.or_else(|| self.prelude_function("Iterator", name).filter(|_| is_iterator)) else {
+            return self.unsupported(format!("`{name}` on this value"));
+        };
+        let frame = Frame { file: None, slots: Vec::new(), routine: None, caller: Some(environment.frame.clone()) };
+        self.run(function, arguments, Environment::new(frame))
+    }
+
+    /// The functions that the prelude calls. Their text arguments are literals.
+    pub(super) fn intrinsic(&mut self, name: &str, nodes: &[Node], environment: &Environment) -> Flow<Value> {
+        let values = nodes.iter().map(|node| self.evaluate(node, environment)).collect::<Flow<Vec<_>>>()?;
+        let text = nodes.iter().find_map(|node| if let Kind::Literal(Literal::Text(text)) = &*node.kind { Some(text.as_str()) } else { None });
+        let is_number = |value: &&Value| matches!(value, Value::Scalar(_));
+        let numbers = values.iter().filter(is_number).map(|value| self.atom(value)).collect::<Flow<Vec<_>>>()?;
+        let ty = numbers.last().map_or(Type::Bool, |last| self.type_of(*last));
+        Ok(match (name, numbers.as_slice(), text) {
+            ("element", [at], _) => self.sequence(&values[0]).and_then(|sequence| self.element_at(&sequence, *at))?.reference(),
+            ("part", [offset, len], _) => {
+                let sequence = self.sequence(&values[0])?;
+                let start = self.operate("wrapping_add", &[sequence.start, *offset]);
+                Value::from(Sequence { start, len: *len, sized: false, extents: Vec::new(), ..sequence }).reference()
+            }
+            ("is_borrowed", ..) => Atom::truth(matches!(values[0], Value::Ref(_))).into(),
+            ("is_indexed", ..) => Atom::truth(self.kind(&values[0]) != "Pushed").into(),
+            ("array_of", [len], _) => {
+                let items = (0..len.known().unwrap_or(0)).map(|at| self.call(&values[1], vec![Atom::size(at as usize).into()]));
+                let items = items.collect::<Flow<_>>()?;
+                self.items(items).into()
+            }
+            ("below" | "at_most", [value, limit], Some(wording)) => self.below(*value, *limit, name == "at_most", interned(wording)).into(),
+            ("fails", operands, Some(operation)) => {
+                let operands = self.read_all(operands);
+                self.temporary(ExprKind::Fails(Operation::named(operation), operands), Type::Bool).into()
+            }
+            ("cast_like", [value, _], _) => self.cast(*value, ty).into(),
+            ("as_unsigned", [value], _) => self.cast(*value, ty.unsigned()).into(),
+            ("as_signed", [value], _) => self.cast(*value, ty.signed()).into(),
+            ("bits_of", ..) => Atom::Constant(Type::U32, Bits::from(ty.width())).into(),
+            ("is_float", ..) => Atom::truth(ty.is_float()).into(),
+            ("is_signed", ..) => Atom::truth(ty.is_signed_integer()).into(),
+            ("checks_overflow", ..) => Atom::truth(self.kernel.overflow_checks).into(),
+            ("unsupported", _, Some(what)) => return self.unsupported(what),
+            _ => return self.unsupported(format!("`{name}` on these values")),
+        })
+    }
+}
+
+/// The prelude has only a few wordings, so each is kept for good.
+fn interned(text: &str) -> &'static str {
+    static TEXTS: std::sync::Mutex<Vec<&'static str>> = std::sync::Mutex::new(Vec::new());
+    let mut texts = TEXTS.lock().expect("nothing panics under this lock");
+    texts.iter().copied().find(|known| *known == text).unwrap_or_else(|| *texts.push_mut(text.to_string().leak()))
+}
+
+fn has_method(ty: Type, receiver: Receiver) -> bool {
+    match receiver {
+        Receiver::Any => true,
+        Receiver::Float => ty.is_float(),
+        Receiver::Integer => ty.is_integer(),
+        Receiver::Signed => ty.is_signed_integer(),
+        Receiver::Unsigned => ty.is_integer() && !ty.is_signed_integer(),
+        Receiver::Negatable => ty.is_float() || ty.is_signed_integer(),
+    }
+}

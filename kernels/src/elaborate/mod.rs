@@ -1,0 +1,152 @@
+//! Turns a loop's syntax into scalar IR, by running it with variables in place of the numbers.
+//!
+//! Routines, closures and iterators are thereby inlined. A struct becomes its fields, and a reference becomes the
+//! place that it points to. So a write inside a routine, or through a sub-slice, reaches the footprints as a plain
+//! subscript. Each operation's result goes into a temporary, and [`tidy`] folds those back into expressions.
+
+mod aggregates;
+mod builder;
+mod calls;
+mod captures;
+mod control;
+mod environment;
+mod expressions;
+mod loops;
+mod memory;
+mod patterns;
+mod sequences;
+mod tidy;
+mod value;
+
+use crate::inputs::{ArrayInput, Elements, Inputs};
+use crate::ir::{ArrayId, ExprId, Kernel, Label, Location, ParallelLoop};
+use crate::syntax::{Inferred, Loop, Prelude, Slot};
+use environment::{Environment, Frame};
+use std::collections::HashMap;
+use std::fmt;
+use value::{Atom, Value};
+
+/// A fixed array of up to this many primitives, if it is only read, travels with the launch and not as an array.
+const MOST_PASSED_BY_VALUE: usize = 32;
+
+pub struct Request<'a> {
+    pub syntax: &'a Loop,
+    pub slots: &'a [Inferred],
+    pub file: &'static str,
+    pub overflow_checks: bool,
+    pub prelude: &'static Prelude,
+}
+
+/// Why a loop cannot become a kernel, for a reason that only its types show.
+#[derive(Debug)]
+pub struct Refusal {
+    pub location: Location,
+    problem: String,
+    mend: &'static str,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\n  in a parallel loop, at {}\nhelp: {}", self.problem, self.location, self.mend)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+enum Stop {
+    /// The code has jumped away, so what follows never runs.
+    Diverged,
+    Refused(Refusal),
+}
+
+type Flow<T> = Result<T, Stop>;
+
+struct Elaborator {
+    kernel: Kernel,
+    inputs: Inputs,
+    prelude: &'static Prelude,
+    /// The statements so far of the innermost block.
+    block: Vec<ExprId>,
+    at: Location,
+    labels: usize,
+    captures: Vec<Value>,
+    by_value: Vec<(usize, Elements)>,
+    /// Copies that exist only so that a value can be indexed, and constants.
+    read_only: Vec<ArrayId>,
+    constant_arrays: HashMap<(Vec<u8>, usize, Option<String>), ArrayId>,
+    routines: calls::Routines,
+}
+
+pub fn elaborate(request: &Request) -> Result<(Kernel, Inputs), Refusal> {
+    let (kernel, inputs) = attempt(request, Vec::new())?;
+    let is_small = |array: ArrayId, len: usize| {
+        let primitive_bytes = kernel[array].scalar.map_or(8, |ty| ty.bytes());
+        !kernel[array].written && len * kernel[array].element_bytes.div_ceil(primitive_bytes) <= MOST_PASSED_BY_VALUE
+    };
+    let by_value = kernel.shared_arrays().zip(&inputs.arrays).filter_map(|(array, (capture, input))| match input {
+        ArrayInput::Direct(elements @ Elements::Inline { len, .. }) if is_small(array, *len) => {
+            (!request.syntax.captures[*capture].mapped).then(|| (*capture, elements.clone()))
+        }
+        _ => None,
+    });
+    match Vec::from_iter(by_value) {
+        by_value if by_value.is_empty() => Ok((kernel, inputs)),
+        by_value => attempt(request, by_value),
+    }
+}
+
+fn attempt(request: &Request, by_value: Vec<(usize, Elements)>) -> Result<(Kernel, Inputs), Refusal> {
+    let Request { syntax, slots, file, overflow_checks, prelude } = *request;
+    let location = Location { file, line: syntax.at.line, column: syntax.at.column };
+    let function = syntax.function.clone();
+    let mut elaborator = Elaborator {
+        kernel: Kernel { function, location, options: syntax.options, overflow_checks, ..Kernel::default() },
+        inputs: Inputs::default(),
+        prelude,
+        block: Vec::new(),
+        at: location,
+        labels: Label::PARALLEL.0,
+        captures: Vec::new(),
+        by_value,
+        read_only: Vec::new(),
+        constant_arrays: HashMap::new(),
+        routines: calls::Routines::default(),
+    };
+    let environment = Environment::new(Frame { file: Some(file), slots: slots.to_vec(), routine: None, caller: None });
+    if let Err(Stop::Refused(refusal)) = elaborator.nest(syntax, environment) {
+        return Err(refusal);
+    }
+    let Elaborator { mut kernel, mut inputs, .. } = elaborator;
+    tidy::tidy(&mut kernel, &mut inputs);
+    Ok((kernel, inputs))
+}
+
+impl Elaborator {
+    fn refuse<T>(&self, problem: impl Into<String>, mend: &'static str) -> Flow<T> {
+        Err(Stop::Refused(Refusal { location: self.at, problem: problem.into(), mend }))
+    }
+
+    /// For what rustc has accepted, and the elaborator has no way to do.
+    fn unsupported<T>(&self, what: impl fmt::Display) -> Flow<T> {
+        self.refuse(format!("{what} is not supported"), "write it with numbers, elements and `if`, or do it before the loop")
+    }
+
+    fn nest(&mut self, syntax: &Loop, mut environment: Environment) -> Flow<()> {
+        (self.kernel.prologue, _) = self.nested(|elaborator| elaborator.capture_all(syntax, &environment))?;
+        let body = self.nested(|elaborator| {
+            for header in &syntax.headers {
+                let variable = elaborator.variable(elaborator.scalar_type(&environment, header.ty)?);
+                let parallel = ParallelLoop { variable, stride: header.stride, literal_count: header.literal_count };
+                elaborator.kernel.loops.push(parallel);
+                environment = elaborator.bind(&header.pattern, Value::Scalar(Atom::Fixed(variable)), environment.clone())?;
+            }
+            elaborator.evaluate(&syntax.body, &environment.in_parallel_loop())
+        })?;
+        self.kernel.body = body.0;
+        Ok(())
+    }
+
+    fn scalar_type(&self, environment: &Environment, slot: Slot) -> Flow<crate::Type> {
+        environment.layout(slot).and_then(|layout| layout.scalar()).map_or_else(|| self.unsupported("this type"), Ok)
+    }
+}

@@ -1,0 +1,59 @@
+//! Where a launch finds a kernel's scalars and arrays among the variables that the loop captured.
+
+use crate::Type;
+use crate::ir::ArrayId;
+use crate::layout::{Buffer, Enumeration};
+use std::sync::Arc;
+
+#[derive(Debug, Default)]
+pub struct Inputs {
+    /// One for each of the kernel's scalars.
+    pub scalars: Vec<(usize, ScalarInput)>,
+    /// One for each of the kernel's shared arrays.
+    pub arrays: Vec<(usize, ArrayInput)>,
+}
+
+/// From a capture, whose position goes with it, or from an element of a list.
+pub type Path = Vec<Step>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    Offset(usize),
+    /// To a target of this many bytes.
+    Follow(usize),
+    /// The way ends here unless the enum is of this variant. A scalar beyond is then zero.
+    Variant(Arc<Enumeration>, usize),
+}
+
+#[derive(Clone, Debug)]
+pub enum ScalarInput {
+    Value(Path, Type),
+    /// The position of the variant that is there.
+    Variant(Path, Arc<Enumeration>),
+    Extent(Path, Arc<Buffer>, usize),
+    /// The number of elements in all dimensions.
+    Len(Elements),
+    /// The greatest `Len` among the elements of a list.
+    Longest { list: Elements, row: Elements },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Elements {
+    Buffer(Path, Arc<Buffer>),
+    /// A fixed array, or a shared variable as an array of one.
+    Inline { path: Path, len: usize },
+}
+
+#[derive(Clone, Debug)]
+pub enum ArrayInput {
+    Direct(Elements),
+    Rows { list: Elements, stride: usize, row: Elements },
+    /// Made at each launch, with a record for each element of the list. Each column has its offset in that.
+    Table { list: Elements, stride: usize, columns: Vec<(usize, Column)> },
+}
+
+#[derive(Clone, Debug)]
+pub enum Column {
+    Scalar(ScalarInput),
+    Address(ArrayId),
+}

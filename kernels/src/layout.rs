@@ -1,0 +1,131 @@
+//! How rustc has laid out a type in memory.
+
+use crate::{Bits, Type};
+use std::sync::Arc;
+
+pub const MAX_RANK: usize = 4;
+
+/// An array's extents, outermost first, padded with ones.
+pub type Shape = [usize; MAX_RANK];
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Layout {
+    Scalar(Type),
+    /// A struct or a tuple.
+    Record(Arc<Record>),
+    Enum(Arc<Enumeration>),
+    Array(Arc<Layout>, usize),
+    /// A reference or a box, to something of fixed size.
+    Pointer(Arc<Layout>),
+    /// A `Vec`, a slice behind a pointer, or an `accrt::Array`.
+    Buffer(Arc<Buffer>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Record {
+    /// Empty for a tuple.
+    pub name: &'static str,
+    pub bytes: usize,
+    pub members: Vec<Member>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Member {
+    pub name: String,
+    pub offset: usize,
+    pub layout: Layout,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Enumeration {
+    pub name: &'static str,
+    pub bytes: usize,
+    /// The offset and type of the integer that tells the variants apart; `None` if there is only one.
+    pub key: Option<(usize, Type)>,
+    pub variants: Vec<Variant>,
+    /// `==` is known to compare variant and fields, as a derived `PartialEq` does.
+    pub compares_plainly: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variant {
+    pub name: &'static str,
+    /// What `as` gives.
+    pub discriminant: i128,
+    /// `None` for the variant that has any other key, because the key lies in one of its fields.
+    pub key: Option<Bits>,
+    /// A record, with offsets from the start of the enum. `None` only for a type that is never stored.
+    pub fields: Option<Layout>,
+}
+
+#[derive(Debug)]
+pub struct Buffer {
+    pub element: Layout,
+    pub rank: usize,
+    /// Of the `Vec` or the like itself.
+    pub bytes: usize,
+    pub parts: unsafe fn(*const u8) -> BufferParts,
+    /// Makes a bitwise copy, which is never dropped, point to other elements.
+    pub redirect: unsafe fn(*mut u8, *mut u8),
+}
+
+#[derive(Clone, Copy)]
+pub struct BufferParts {
+    pub shape: Shape,
+    /// Element zero, or the storage of an `accrt::Array`.
+    pub start: *mut u8,
+    pub is_resident: bool,
+}
+
+impl PartialEq for Buffer {
+    fn eq(&self, other: &Buffer) -> bool {
+        (&self.element, self.rank, self.bytes) == (&other.element, other.rank, other.bytes)
+    }
+}
+
+impl Enumeration {
+    pub fn variant_with(&self, key: Bits) -> usize {
+        let with = |key| self.variants.iter().position(|variant| variant.key == key);
+        with(Some(key)).or_else(|| with(None)).unwrap_or(0)
+    }
+}
+
+impl Layout {
+    pub fn record(name: &'static str, bytes: usize, members: Vec<Member>) -> Layout {
+        Layout::Record(Arc::new(Record { name, bytes, members }))
+    }
+
+    pub fn bytes(&self) -> usize {
+        match self {
+            Layout::Scalar(ty) => ty.bytes(),
+            Layout::Record(record) => record.bytes,
+            Layout::Enum(enumeration) => enumeration.bytes,
+            Layout::Array(element, len) => element.bytes() * len,
+            Layout::Pointer(_) => size_of::<usize>(),
+            Layout::Buffer(buffer) => buffer.bytes,
+        }
+    }
+
+    pub fn scalar(&self) -> Option<Type> {
+        if let Layout::Scalar(ty) = self { Some(*ty) } else { None }
+    }
+
+    /// None unless it is a record.
+    pub fn members(&self) -> &[Member] {
+        if let Layout::Record(record) = self { &record.members } else { &[] }
+    }
+
+    /// How many primitives it is made of; `None` if it points to anything.
+    pub fn primitives(&self) -> Option<usize> {
+        match self {
+            Layout::Scalar(_) => Some(1),
+            Layout::Record(record) => record.members.iter().map(|member| member.layout.primitives()).sum(),
+            Layout::Enum(enumeration) => {
+                let fields = enumeration.variants.iter().map(|variant| variant.fields.as_ref()?.primitives());
+                Some(1 + fields.sum::<Option<usize>>()?)
+            }
+            Layout::Array(element, len) => Some(element.primitives()? * len),
+            Layout::Pointer(_) | Layout::Buffer(_) => None,
+        }
+    }
+}
