@@ -6,7 +6,7 @@ use crate::error::{OrPanic, Result, raise};
 use crate::launch::{Body, Instance};
 use crate::stats;
 use accrt_kernels::Bits;
-use accrt_kernels::footprint::{Footprints, Shape, Steps};
+use accrt_kernels::footprint::{Footprints, Steps};
 use once_cell::unsync::OnceCell;
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -22,7 +22,8 @@ pub(crate) struct Launch {
     pub scalars: SmallVec<[Bits; 8]>,
     /// What each partial result of a reduction starts from.
     pub seeds: SmallVec<[Bits; 2]>,
-    pub shapes: SmallVec<[Shape; 4]>,
+    /// The iterations depend on one another, so one thread runs them all.
+    pub in_order: bool,
     /// Where each array's element zero is, or would be if the buffer held the whole array.
     pub addresses: SmallVec<[u64; 4]>,
     pub footprints: Arc<Footprints>,

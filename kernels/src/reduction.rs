@@ -2,6 +2,7 @@
 
 use crate::ir::{ArrayId, VariableId};
 use crate::operations::Operation;
+use crate::{Bits, Type};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -46,6 +47,33 @@ impl ReductionOperator {
     /// As written in a `reduction` clause.
     pub fn symbol(self) -> &'static str {
         ["+", "*", "max", "min", "&", "|", "^", "&&", "||"][self as usize]
+    }
+
+    /// Whether meeting a value twice changes nothing, so that every partial result can start from the variable's own.
+    pub fn is_idempotent(self) -> bool {
+        !matches!(self, Self::Sum | Self::Product | Self::BitXor)
+    }
+
+    /// Whether the result depends on the order in which values are met.
+    pub fn is_order_sensitive(self, ty: Type) -> bool {
+        ty.is_float() && !self.is_idempotent()
+    }
+
+    /// The value that changes no other. For floats that is `-0.0` in a sum, and NaN in `min` and `max`.
+    pub fn identity(self, ty: Type) -> Bits {
+        let float = |value: f64| if ty == Type::F32 { (value as f32).to_bits().into() } else { value.to_bits().into() };
+        let (ones, sign) = (ty.truncate(Bits::MAX), Bits::from(ty.is_signed_integer()) << (ty.width() - 1));
+        match self {
+            Self::Sum if ty.is_float() => float(-0.0),
+            Self::Product if ty.is_float() => float(1.0),
+            Self::Max | Self::Min if ty.is_float() => float(f64::NAN),
+            Self::Min | Self::BitAnd | Self::All if ty == Type::Bool => 1,
+            Self::Sum | Self::BitOr | Self::BitXor | Self::Any => 0,
+            Self::Product => 1,
+            Self::Max => sign,
+            Self::Min => ones ^ sign,
+            Self::BitAnd | Self::All => ones,
+        }
     }
 }
 

@@ -6,11 +6,16 @@
 // For a loop that has a second way out. Left to choose, CUDA 13.0's unroller runs one that leaves on `i + k < i`, which
 // is how addition overflows, only once.
 #define ACC_ROLLED _Pragma("unroll 1")
+#define ACC_UNROLLED _Pragma("unroll")
 
 #include "numbers.cuh"
+#include "records.cuh"
 #include "faults.cuh"
 #include "loops.cuh"
 #include "reductions.cuh"
+#include "groups.cuh"
+#include "atomics.cuh"
+#include "tallies.cuh"
 
 namespace acc {
 

@@ -3,6 +3,8 @@
 
 namespace acc {
 
+constexpr int MAX_VALUES = 4;
+
 // In device memory.
 struct Scratch {
   u32 lock, finished_blocks;
@@ -12,13 +14,13 @@ struct Scratch {
 // In host memory that the device can write.
 struct Report {
   u64 fault_kernel, fault_site;
-  u64 fault_values[2][2];
+  u64 fault_values[MAX_VALUES][2];
   u64 results[32][2];
 };
 
 struct Mailbox {
   Scratch* scratch;
-  u128* partials;
+  u8* partials;
   Report* report;
   u64 kernel, launch, reported;
 };
@@ -32,11 +34,12 @@ template <class T> ACC_FUNCTION u128 widen_bits(T value) {
 struct Fault {
   u32 site = 0;
   u64 iteration = ~0ull;
-  u64 values[2][2] = {};
+  u64 values[MAX_VALUES][2] = {};
 
   // Returns false, as an iteration does to stop its thread.
-  template <class T = u32> ACC_FUNCTION bool raise(u32 where, T first = 0, T second = 0) {
-    if (site == 0) site = where, keep(0, first), keep(1, second);
+  template <class... T> ACC_FUNCTION bool raise(u32 where, T... shown) {
+    int at = 0;
+    if (site == 0) site = where, (keep(at++, shown), ...);
     return false;
   }
 
@@ -53,7 +56,8 @@ struct Fault {
         scratch->fault_launch = mailbox.launch;
         report->fault_kernel = mailbox.kernel, report->fault_site = site;
 #pragma unroll
-        for (int word = 0; word < 4; word++) report->fault_values[word / 2][word % 2] = values[word / 2][word % 2];
+        for (int word = 0; word < 2 * MAX_VALUES; word++)
+          report->fault_values[word / 2][word % 2] = values[word / 2][word % 2];
       }
       __threadfence_system();
       atomicExch(&mailbox.scratch->lock, 0u);

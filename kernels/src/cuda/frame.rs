@@ -1,63 +1,62 @@
 //! Writes the `__global__` function around an iteration: its parameters, its share of the loop, its reductions.
 
-use super::FaultSite;
-use super::text::{Lines, Names};
-use super::tiling::{MAX_THREADS, Unrolling};
-use crate::TypedKernel;
+use super::faults::Faults;
+use super::partial::Partial;
+use super::plan::{Plan, Schedule};
+use super::tally::Tally;
+use super::text::{self, Lines, Names};
+use super::tiling::MAX_THREADS;
+use super::{ALIGNMENT, parameters};
 use crate::footprint::Stream;
-use crate::ir::{ArrayId, Reduction, Stride};
+use crate::ir::{Array, ArrayId, ExprKind, Kernel, Storage, Stride};
+use std::collections::HashSet;
 
 pub(super) struct Frame<'a> {
-    pub kernel: &'a TypedKernel,
+    pub ir: &'a Kernel,
+    pub plan: &'a Plan,
     pub names: &'a Names,
-    pub streams: &'a [Stream],
-    pub unrolling: Unrolling,
 }
 
 impl Frame<'_> {
-    pub fn around(&self, body: Lines, faults: &mut Vec<FaultSite>) -> String {
-        let (ir, Unrolling { width, rounds }) = (&self.kernel.ir, self.unrolling);
-        let driver = if ir.reductions.is_empty() { "for_each" } else { "reduce_each" };
-        let mut statements = self.lines([
-            "acc::begin();".to_string(),
-            "acc::Fault fault;".to_string(),
-            format!("acc::{driver}<{width}, {rounds}>(space, fault, mailbox, [&](auto run) ACC_INLINE {{"),
-        ]);
+    pub fn around(&self, body: Lines, faults: &mut Faults) -> String {
+        let is_alone = self.ir.reductions.is_empty() && self.plan.tallies.is_empty();
+        let (driver, schedule) = (if is_alone { "for_each" } else { "reduce_each" }, self.plan.schedule);
+        let mut statements = self.lines(["acc::begin();", "acc::Fault fault;"]);
+        statements.extend(self.lines(self.constants()));
+        statements.extend(self.lines(self.openings()));
+        statements.extend(self.lines([format!(
+            "acc::{driver}({schedule}, space, fault, mailbox, [&](auto run) ACC_INLINE {{"
+        )]));
         statements.indented(self.run(body));
-        statements.push(ir.line, "});");
-        let in_body = faults.len();
-        statements.extend(self.reductions(faults));
-        if faults.len() > in_body {
-            statements.push(ir.line, "fault.report(mailbox);");
-        }
+        statements.extend(self.lines(["});"]));
+        statements.extend(self.closings(faults));
 
         let entry = &self.names.entry;
         let mut function =
             self.lines([format!("extern \"C\" __global__ void __launch_bounds__({MAX_THREADS}) {entry}(")]);
         function.indented(self.lines(self.parameters().join(",\n").lines()));
-        function.push(ir.line, ") {");
+        function.extend(self.lines([") {"]));
         function.indented(statements);
-        function.push(ir.line, "}");
-        format!("#include \"accrt.cuh\"\n\n{}", function.render(self.kernel.file))
+        function.extend(self.lines(["}"]));
+        format!("#include \"accrt.cuh\"\n\n{}", function.render())
     }
 
     /// A run is a few neighbouring iterations, which one thread does together.
     fn run(&self, body: Lines) -> Lines {
-        let end = self.lines(["return true;"]);
         let mut iteration = self.lines(self.loop_variables());
         iteration.extend(body);
-        iteration.extend(end);
-        if self.unrolling.width == 1 {
+        iteration.extend(self.lines(["return true;"]));
+        if self.plan.schedule.width() == 1 {
             return iteration;
         }
-        let origin = format!("{}origin", self.names.variable(self.kernel.ir.loops[0].variable));
+        let origin = format!("{}origin", self.names.variable(self.ir.loops[0].variable));
         let declare = |stream: &Stream| {
             let (name, function) = (self.names.array(stream.array), if stream.loads { "load" } else { "blank" });
             format!("auto {name}run = run.{function}({name}, {origin});")
         };
-        let written = self.streams.iter().filter(|stream| self.kernel.ir[stream.array].written);
+        let written = self.plan.streams.iter().filter(|stream| self.ir[stream.array].written);
         let stores = written.map(|stream| format!("run.store({0}, {origin}, {0}run);", self.names.array(stream.array)));
-        let mut lines = self.lines(self.streams.iter().map(declare));
+        let mut lines = self.lines(self.plan.streams.iter().map(declare));
         lines.extend(self.lines(["if (!run.each([&](u32 lane) ACC_INLINE {"]));
         lines.indented(iteration);
         lines.extend(self.lines(["})) return false;"]));
@@ -67,75 +66,139 @@ impl Frame<'_> {
 
     fn lines(&self, texts: impl IntoIterator<Item = impl Into<String>>) -> Lines {
         let mut lines = Lines::default();
-        texts.into_iter().for_each(|text| lines.push(self.kernel.ir.line, text));
+        texts.into_iter().for_each(|text| lines.push(self.ir.location, text));
         lines
-    }
-
-    fn arrays(&self) -> impl Iterator<Item = ArrayId> {
-        (0..self.kernel.ir.arrays.len()).map(ArrayId)
     }
 
     /// In the order in which [`super::Parameters`] lays them out.
     fn parameters(&self) -> Vec<String> {
-        let (kernel, names) = (self.kernel, self.names);
-        let mut parameters = vec![format!("const acc::Space<{}> space", kernel.ir.loops.len())];
-        parameters.push("const acc::Mailbox mailbox".to_string());
-        for parallel in &kernel.ir.loops {
-            let (ty, name) = (kernel.variable_type(parallel.variable), names.variable(parallel.variable));
-            parameters.push(format!("const {ty} {name}origin, const {ty} {name}step"));
+        let (ir, names) = (self.ir, self.names);
+        let mut list = vec![format!("const acc::Space<{}> space", ir.loops.len())];
+        list.push("const acc::Mailbox mailbox".to_string());
+        for parallel in &ir.loops {
+            let (ty, name) = (ir[parallel.variable].ty, names.variable(parallel.variable));
+            list.push(format!("const {ty} {name}origin, const {ty} {name}step"));
         }
-        let reduced = kernel.ir.reductions.iter().map(|reduction| &reduction.variable);
-        for &variable in kernel.ir.scalars.iter().chain(reduced) {
-            parameters.push(format!("{} {}", kernel.variable_type(variable), names.variable(variable)));
+        list.extend(parameters::variables(ir).map(|variable| format!("{} {}", ir[variable].ty, names.variable(variable))));
+        let contended = self.contended_arrays();
+        for (array, _) in parameters::pointers(ir) {
+            let constness = if ir[array].written { "" } else { "const " };
+            let restriction = if contended.contains(&array) { "" } else { " __restrict__" };
+            let ty = text::element_type(&ir[array], self.plan.alignment);
+            list.push(format!("{constness}{ty}*{restriction} {}", names.array(array)));
         }
-        for array in self.arrays() {
-            let constness = if kernel.ir[array].written { "" } else { "const " };
-            let extents = (0..kernel.ir[array].rank).map(|axis| format!(", const usize {}", names.extent(array, axis)));
-            let (ty, name) = (kernel.element_type(array), names.array(array));
-            parameters.push(format!("{constness}{ty}* __restrict__ {name}{}", extents.collect::<String>()));
-        }
-        parameters
+        list
+    }
+
+    /// Those in which a thread must see what another wrote. `__restrict__` lets accesses cross even a barrier.
+    fn contended_arrays(&self) -> HashSet<ArrayId> {
+        let atomic = self.ir.exprs.iter().filter_map(|expr| match &expr.kind {
+            ExprKind::Atomic(element, _) => Some(element.array),
+            _ => None,
+        });
+        let in_groups = self.ir.shared_arrays().filter(|array| self.plan.has_groups() && self.ir[*array].written);
+        atomic.chain(in_groups).collect()
+    }
+
+    fn constants(&self) -> impl Iterator<Item = String> {
+        let define = |(at, array): (usize, &Array)| {
+            let Storage::Constant(bytes) = &array.storage else { return None };
+            let (ty, name) = (text::element_type(array, ALIGNMENT), self.names.array(ArrayId(at)));
+            Some([
+                format!("alignas({ALIGNMENT}) static const u64 {name}words[] = {{{}}};", text::words(bytes)),
+                format!("const auto* {name} = reinterpret_cast<const {ty}*>({name}words);"),
+            ])
+        };
+        self.ir.arrays.iter().enumerate().filter_map(define).flatten()
     }
 
     fn loop_variables(&self) -> impl Iterator<Item = String> {
-        self.kernel.ir.loops.iter().enumerate().map(|(depth, parallel)| {
-            let (ty, name) = (self.kernel.variable_type(parallel.variable), self.names.variable(parallel.variable));
-            let position = format!("run.along[{depth}]{}", if self.unrolling.width > 1 { " + lane" } else { "" });
+        let lane = if self.plan.schedule.width() > 1 { " + lane" } else { "" };
+        let variables = self.ir.loops.iter().enumerate().map(move |(depth, parallel)| {
+            let (ty, name) = (self.ir[parallel.variable].ty, self.names.variable(parallel.variable));
+            let position = format!("run.along[{depth}]{lane}");
             let value = match parallel.stride {
                 Stride::Up => format!("acc::add({name}origin, {ty}({position}))"),
                 Stride::Down => format!("acc::sub({name}origin, {ty}({position}))"),
                 Stride::Any => format!("acc::add({name}origin, acc::mul({name}step, {ty}({position})))"),
             };
             format!("{ty} {name} = {value};")
-        })
+        });
+        let is_ranked = self.partials().any(|partial| partial.rank().is_some());
+        variables.chain(is_ranked.then(|| format!("const u64 rank = space.order(run.along){lane} + 1;")))
     }
 
-    fn reductions(&self, faults: &mut Vec<FaultSite>) -> Lines {
-        let reductions = &self.kernel.ir.reductions;
-        let mut lines = Lines::default();
-        let mut finishes = Vec::new();
-        for (slot, reduction) in reductions.iter().enumerate() {
-            let name = self.names.variable(reduction.variable);
-            let combine = format!("const auto {name}combine = {};", self.combiner(reduction, faults));
-            lines.extend(self.lines([combine, format!("acc::leave_partial(mailbox, {slot}, {name}, {name}combine);")]));
-            let ty = self.kernel.variable_type(reduction.variable);
-            finishes.push(format!("acc::finish_reduction<{ty}>(mailbox, {slot}, {name}combine);"));
+    fn partials(&self) -> impl Iterator<Item = Partial<'_>> {
+        self.ir.reductions.iter().map(|reduction| Partial::of_kernel(self.ir, self.names, reduction))
+    }
+
+    fn target(&self, partial: &Partial) -> Option<String> {
+        let (array, index) = partial.reduction.target?;
+        Some(format!("{}[{}]", self.names.array(array), self.names.variable(index)))
+    }
+
+    /// What a thread sets up before its first iteration.
+    fn openings(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        if let (Schedule::Dealt { lanes }, true) = (self.plan.schedule, self.plan.has_groups()) {
+            lines.push(format!("const acc::Group<{lanes}> group;"));
         }
-        if !reductions.is_empty() {
-            lines.extend(self.lines(["if (acc::is_last_block(mailbox)) {"]));
-            lines.indented(self.lines(finishes));
-            lines.extend(self.lines(["}"]));
+        for partial in self.partials() {
+            lines.extend(partial.rank().map(|rank| format!("u64 {rank} = 0;")));
+            let seed = self.target(&partial).filter(|_| partial.reduction.operator.is_idempotent());
+            lines.extend(seed.map(|seed| format!("{} = {seed};", self.names.variable(partial.reduction.variable))));
+        }
+        lines.extend(self.plan.tallies.first().map(|_| "acc::Room room{space.shared_bytes};".to_string()));
+        for &Tally { array, len, operator, slot } in &self.plan.tallies {
+            let ty = self.ir[array].scalar.expect("only primitives are tallied");
+            let (name, len) = (self.names.array(array), self.names.variable(len));
+            let arguments = format!("{name}, {len}, {}, room", text::constant(ty, operator.identity(ty)));
+            match slot {
+                Some(slot) => lines.extend([
+                    format!("{ty} {name}own[acc::SHORT];"),
+                    format!("const acc::OrderedTally<acc::{operator:?}, {ty}> {name}tally({arguments}, {name}own, {slot});"),
+                ]),
+                None => lines.push(format!("const acc::Tally<acc::{operator:?}, {ty}> {name}tally({arguments});")),
+            }
         }
         lines
     }
 
-    fn combiner(&self, reduction: &Reduction, faults: &mut Vec<FaultSite>) -> String {
-        let (ty, operation) = (self.kernel.variable_type(reduction.variable), reduction.combiner());
-        let mut checks = String::new();
-        for failure in operation.failures(ty, self.kernel.overflow_checks) {
-            faults.push(FaultSite { line: self.kernel.ir.line, wording: failure.message.to_string(), values: None });
-            checks += &format!("if (acc::{}(a, b)) fault.raise({}); ", failure.test, faults.len());
+    /// Combines the threads' results: each block leaves its own, and the last to do so finishes.
+    fn closings(&self, faults: &mut Faults) -> Lines {
+        let (is_shared, in_body) = (self.plan.schedule != Schedule::InOrder, faults.sites.len());
+        let (mut leaving, mut finishing, mut slot) = (Vec::new(), Vec::new(), 0);
+        for tally in &self.plan.tallies {
+            let name = self.names.array(tally.array);
+            leaving.push(format!("{name}tally.leave(mailbox);"));
+            finishing.extend(tally.is_copied().then(|| format!("{name}tally.finish(mailbox);")));
         }
-        format!("[&]({ty} a, {ty} b) {{ {checks}return acc::{}(a, b); }}", operation.name())
+        for partial in self.partials() {
+            let (name, combine) = (partial.name(), partial.combiner());
+            leaving.extend(partial.leave_to_leader().filter(|_| self.plan.has_groups()));
+            leaving.extend(partial.gather(self.ir.location, faults));
+            if is_shared {
+                leaving.push(format!("acc::leave_partial(acc::slot(mailbox, {slot}), {name}, {combine});"));
+                finishing.push(format!("acc::combine_partials(acc::slot(mailbox, {slot}), {name}, {combine});"));
+            }
+            let mut target = self.target(&partial);
+            for (_, member) in partial.members() {
+                let delivery = match target.take() {
+                    Some(target) if partial.reduction.operator.is_idempotent() => format!("{target} = {member}"),
+                    Some(target) => format!("{target} = {combine}({target}, {member})"),
+                    None => format!("acc::deliver(mailbox, {slot}, {member})"),
+                };
+                finishing.push(format!("if (threadIdx.x == 0) {delivery};"));
+                slot += 1;
+            }
+        }
+        let mut lines = self.lines(leaving);
+        if !finishing.is_empty() {
+            lines.extend(self.lines(["if (acc::is_last_block(mailbox)) {"]));
+            lines.indented(self.lines(finishing));
+            lines.extend(self.lines(["}"]));
+        }
+        lines.extend(self.lines((faults.sites.len() > in_body).then_some("fault.report(mailbox);")));
+        lines
     }
 }

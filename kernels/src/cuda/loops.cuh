@@ -57,7 +57,7 @@ struct Divisor {
 };
 
 template <int Depth> struct Space {
-  u64 lead, tiles, rows;
+  u64 shared_bytes, lead, tiles, rows;
   Divisor tiles_x, tiles_y;
   u64 depth;
   u32 x_bits, y_bits;
@@ -70,7 +70,20 @@ template <int Depth> struct Space {
     for (int axis = 0; axis < Depth; axis++) order = order * end[axis] + along[axis];
     return order;
   }
+
+  ACC_FUNCTION Run<Depth> run_at(u64 order) const {
+    Run<Depth> run;
+#pragma unroll
+    for (int axis = Depth - 1; axis > 0; axis--) run.along[axis] = order % end[axis], order /= end[axis];
+    run.along[0] = order;
+    return run;
+  }
 };
+
+// The schedules of plan.rs.
+template <u32 Width, u32 Rounds> struct Tiled {};
+template <u32 Lanes> struct Dealt {};
+struct InOrder {};
 
 #define ACC_DO(run)                           \
   if (!body(run)) {                           \
@@ -80,7 +93,7 @@ template <int Depth> struct Space {
 
 // A warp takes `Rounds` stretches of `WARP * Width` positions, and each of its threads one run from each stretch.
 template <u32 Width, u32 Rounds, class Body>
-ACC_FUNCTION void do_tile(const Space<1>& space, u64 tile, Fault& fault, Body body) {
+ACC_FUNCTION void do_stretches(const Space<1>& space, u64 tile, Fault& fault, Body body) {
   constexpr u32 STRETCH = WARP * Width, SPAN = STRETCH * Rounds;
   const u64 start = (tile * (blockDim.x / WARP) + threadIdx.x / WARP) * SPAN;
   const u64 own = start + threadIdx.x % WARP * Width;
@@ -102,8 +115,8 @@ ACC_FUNCTION void do_tile(const Space<1>& space, u64 tile, Fault& fault, Body bo
 
 // A block covers a box of the nest, and each thread a line of up to `Rounds` iterations of the outermost loop. A whole
 // line is straight code: in a loop, the compiler keeps a pointer for each access, and the registers cost occupancy.
-template <u32, u32 Rounds, int Depth, class Body>
-ACC_FUNCTION void do_tile(const Space<Depth>& space, u64 tile, Fault& fault, Body body) {
+template <u32 Rounds, int Depth, class Body>
+ACC_FUNCTION void do_box(const Space<Depth>& space, u64 tile, Fault& fault, Body body) {
   const u32 plane_bits = space.x_bits + space.y_bits, in_plane = threadIdx.x & ((1u << plane_bits) - 1);
   const u64 x = (space.tiles_x.split(tile) << space.x_bits) + (in_plane & ((1u << space.x_bits) - 1));
   u64 y = Depth == 2 ? 0 : (space.tiles_y.split(tile) << space.y_bits) + (in_plane >> space.x_bits);
@@ -125,20 +138,42 @@ ACC_FUNCTION void do_tile(const Space<Depth>& space, u64 tile, Fault& fault, Bod
   for (; steps > 0; steps--, run.along[0]++) ACC_DO(run)
 }
 
-// A block does one tile. The grid's second dimension only extends its first.
 template <u32 Width, u32 Rounds, int Depth, class Body>
-ACC_FUNCTION void for_each(const Space<Depth>& space, Fault& fault, const Mailbox& mailbox, Body body) {
-  do_tile<Width, Rounds>(space, u64(blockIdx.y) * gridDim.x + blockIdx.x, fault, body);
+ACC_FUNCTION void do_tile(Tiled<Width, Rounds>, const Space<Depth>& space, u64 tile, Fault& fault, Body body) {
+  if constexpr (Depth == 1) do_stretches<Width, Rounds>(space, tile, fault, body);
+  else do_box<Rounds>(space, tile, fault, body);
+}
+
+template <u32 Lanes, int Depth, class Body>
+ACC_FUNCTION void do_tile(Dealt<Lanes>, const Space<Depth>& space, u64 tile, Fault& fault, Body body) {
+  const u64 order = tile * (blockDim.x / Lanes) + threadIdx.x / Lanes;
+  if (order >= space.rows) return;
+  const Run<Depth> run = space.run_at(order);
+  ACC_DO(run)
+}
+
+template <int Depth, class Body>
+ACC_FUNCTION void do_tile(InOrder, const Space<Depth>& space, u64, Fault& fault, Body body) {
+  ACC_ROLLED for (u64 order = 0; order < space.rows; order++) {
+    const Run<Depth> run = space.run_at(order);
+    ACC_DO(run)
+  }
+}
+
+// A block does one tile. The grid's second dimension only extends its first.
+template <class Schedule, int Depth, class Body>
+ACC_FUNCTION void for_each(Schedule, const Space<Depth>& space, Fault& fault, const Mailbox& mailbox, Body body) {
+  do_tile(Schedule(), space, u64(blockIdx.y) * gridDim.x + blockIdx.x, fault, body);
   fault.report(mailbox);
 }
 
 // Each block leaves a partial result, so there are few of them, and each does several tiles. It goes on after a fault,
 // because a later tile can hold an earlier iteration.
-template <u32 Width, u32 Rounds, int Depth, class Body>
-ACC_FUNCTION void reduce_each(const Space<Depth>& space, Fault& fault, const Mailbox& mailbox, Body body) {
+template <class Schedule, int Depth, class Body>
+ACC_FUNCTION void reduce_each(Schedule, const Space<Depth>& space, Fault& fault, const Mailbox& mailbox, Body body) {
 #pragma unroll 1
   for (u64 tile = blockIdx.x; tile < space.tiles; tile += gridDim.x) {
-    do_tile<Width, Rounds>(space, tile, fault, body);
+    do_tile(Schedule(), space, tile, fault, body);
     fault.report(mailbox);
     fault = Fault();
   }
@@ -154,6 +189,9 @@ template <class T> struct Steps {
       : next(start), remaining(Count(end) - Count(start) - !inclusive), done(inclusive ? start > end : start >= end) {}
   ACC_FUNCTION void rev() { next += stride * remaining, stride = -stride; }
   ACC_FUNCTION void step_by(usize step) { remaining /= step, stride *= Count(step); }
+  // No loop lives to finish a range too long to be counted.
+  ACC_FUNCTION u64 count() const { return done ? 0 : remaining < MAX<i64> ? u64(remaining) + 1 : MAX<i64>; }
+  ACC_FUNCTION T at(u64 turn) const { return T(next + stride * Count(turn)); }
   ACC_FUNCTION T value() const { return T(next); }
   ACC_FUNCTION void advance() { next += stride, done = remaining-- == 0; }
 };

@@ -2,38 +2,48 @@
 
 mod body;
 mod code;
+mod faults;
 mod frame;
 mod parameters;
+mod partial;
+mod plan;
+mod spreading;
+mod tally;
 mod text;
 mod tiling;
 
-pub use parameters::{Arguments, Mailbox, Parameters};
-pub use tiling::{MAX_ITERATIONS, MAX_REDUCING_BLOCKS, MAX_THREADS, Resources, Tiling};
+pub use faults::FaultSite;
+pub use parameters::{Arguments, Mailbox, Parameters, parameters_fit};
+pub use tiling::{MAX_ITERATIONS, MAX_THREADS, Resources, Tiling};
 
-use crate::{Bits, Type, TypedKernel};
+use crate::TracedKernel;
+use crate::ir::Kernel;
+
+macro_rules! headers {
+    ($($name:literal),*) => { [$(($name, include_str!($name))),*] };
+}
 
 /// The device-side library, by the names under which kernels include it.
-pub const HEADERS: [(&str, &str); 5] = [
-    ("accrt.cuh", include_str!("accrt.cuh")),
-    ("numbers.cuh", include_str!("numbers.cuh")),
-    ("loops.cuh", include_str!("loops.cuh")),
-    ("faults.cuh", include_str!("faults.cuh")),
-    ("reductions.cuh", include_str!("reductions.cuh")),
+pub const HEADERS: [(&str, &str); 9] = headers![
+    "accrt.cuh",
+    "numbers.cuh",
+    "records.cuh",
+    "faults.cuh",
+    "loops.cuh",
+    "reductions.cuh",
+    "groups.cuh",
+    "atomics.cuh",
+    "tallies.cuh"
 ];
 
-/// What NVRTC must be given for the arithmetic to be Rust's.
-pub const OPTIONS: [&str; 5] =
-    ["--device-as-default-execution-space", "--std=c++17", "--fmad=false", "--device-int128", "--disable-warnings"];
-
 /// The alignment, in bytes, that [`Variant::Proved`] expects of element zero of each array.
-pub const ALIGNMENT: u64 = 16;
+const ALIGNMENT: u64 = 16;
 
-/// The most reductions that one loop may have. `faults.cuh` has room for as many results.
+/// The most [`Kernel::partials`] that one loop may have. `faults.cuh` has room for as many results.
 pub const MAX_REDUCTIONS: usize = 32;
 
-/// The most scalars and arrays that one loop may use, which keeps its parameters within CUDA's 4 KiB.
-pub const MAX_SCALARS: usize = 96;
-pub const MAX_ARRAYS: usize = 48;
+/// The device memory that [`Mailbox::partials`] points to.
+pub const PARTIALS_BYTES: usize = (MAX_REDUCTIONS + tally::MAX_COPIED * tally::SLOTS_PER_COPY) * partial::SLOT_BYTES;
 
 /// The deepest `collapse`.
 pub const MAX_COLLAPSE: usize = 6;
@@ -41,13 +51,32 @@ pub const MAX_COLLAPSE: usize = 6;
 /// What a launch has been shown to allow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Variant {
-    /// Every affine subscript is in bounds, and every array is aligned.
+    /// Every provable check holds, and the arrays are aligned.
     Proved,
     Checked,
+    /// One thread runs the iterations, in the order of the plain loops.
+    InOrder,
 }
 
 impl Variant {
-    pub const ALL: [Variant; 2] = [Variant::Proved, Variant::Checked];
+    pub const ALL: [Variant; 3] = [Variant::Proved, Variant::Checked, Variant::InOrder];
+
+    /// Those that some launch of `kernel` may need.
+    pub fn all_of(kernel: &Kernel) -> impl Iterator<Item = Variant> + use<> {
+        let may_run_in_order = kernel.options.auto;
+        Self::ALL.into_iter().filter(move |variant| may_run_in_order || *variant != Variant::InOrder)
+    }
+
+    /// For a launch whose iterations are independent.
+    pub fn side_by_side(kernel: &Kernel, in_bounds: bool, addresses: &[u64]) -> Variant {
+        let aligned = || addresses.iter().all(|address| address % ALIGNMENT == 0) || !proof_covers_alignment(kernel);
+        if in_bounds && aligned() { Variant::Proved } else { Variant::Checked }
+    }
+}
+
+/// The variant decides the order of an `auto` inner loop's float sums, which alignment must never do.
+fn proof_covers_alignment(kernel: &Kernel) -> bool {
+    !kernel.contains(kernel.body, &|kind| spreading::marking(kind).is_some_and(|lanes| lanes.auto))
 }
 
 /// One variant of a kernel, ready to compile.
@@ -57,36 +86,24 @@ pub struct Source {
     pub text: String,
     /// A fault's report gives its position here, counted from one.
     pub faults: Vec<FaultSite>,
-    unrolling: tiling::Unrolling,
-}
-
-/// A place where a kernel can panic.
-#[derive(Debug)]
-pub struct FaultSite {
-    pub line: u32,
-    wording: String,
-    /// The type of the two values that replace `{1}` and `{2}` in the wording, if there are any.
-    values: Option<Type>,
-}
-
-impl FaultSite {
-    pub fn message(&self, values: [Bits; 2]) -> String {
-        match self.values {
-            Some(ty) => self.wording.replace("{1}", &ty.format(values[0])).replace("{2}", &ty.format(values[1])),
-            None => self.wording.clone(),
-        }
-    }
+    fast_math: bool,
+    schedule: plan::Schedule,
+    tallies: Vec<tally::Tally>,
 }
 
 impl Source {
-    pub fn emit(kernel: &TypedKernel, variant: Variant) -> Source {
-        let names = text::Names::new(&kernel.ir);
-        let mut streams = if variant == Variant::Proved { kernel.accesses.streams(&kernel.ir) } else { Vec::new() };
-        let unrolling = tiling::Unrolling::choose(kernel, &streams);
-        streams.retain(|_| unrolling.width > 1);
-        let (body, mut faults) = body::emit(kernel, &names, variant, &streams);
-        let frame = frame::Frame { kernel, names: &names, streams: &streams, unrolling };
-        let text = frame.around(body, &mut faults);
-        Source { entry: names.entry, text, faults, unrolling }
+    pub fn emit(kernel: &TracedKernel, variant: Variant) -> Source {
+        let (plan, names) = (plan::Plan::new(kernel, variant), text::Names::new(&kernel.ir));
+        let mut faults = faults::Faults::default();
+        let body = body::emit(&kernel.ir, &plan, &names, &mut faults);
+        let text = frame::Frame { ir: &kernel.ir, plan: &plan, names: &names }.around(body, &mut faults);
+        let plan::Plan { schedule, tallies, .. } = plan;
+        Source { entry: names.entry, text, faults: faults.sites, fast_math: kernel.ir.options.fast_math, schedule, tallies }
+    }
+
+    /// What NVRTC must be given, apart from the architecture.
+    pub fn options(&self) -> [&'static str; 5] {
+        let arithmetic = if self.fast_math { "--use_fast_math" } else { "--fmad=false" };
+        ["--device-as-default-execution-space", "--std=c++17", arithmetic, "--device-int128", "--disable-warnings"]
     }
 }

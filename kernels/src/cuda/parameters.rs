@@ -2,8 +2,31 @@
 
 use super::Tiling;
 use crate::footprint::LaunchValues;
-use crate::{Bits, TypedKernel};
+use crate::ir::{ArrayId, Kernel, Storage, VariableId};
+use crate::{Bits, TracedKernel};
 use smallvec::SmallVec;
+
+/// What CUDA allows.
+const MAX_BYTES: usize = 4096;
+
+/// The variables that are parameters, in their order.
+pub(super) fn variables(kernel: &Kernel) -> impl Iterator<Item = VariableId> {
+    kernel.scalars.iter().copied().chain(kernel.partials())
+}
+
+/// The arrays that are parameters, each with its position among [`Arguments::addresses`].
+pub(super) fn pointers(kernel: &Kernel) -> impl Iterator<Item = (ArrayId, usize)> {
+    kernel.shared_arrays().zip(0..).filter(|(array, _)| matches!(kernel[*array].storage, Storage::Device { .. }))
+}
+
+/// Whether the kernel takes few enough values from the function around it to be launched.
+pub fn parameters_fit(kernel: &Kernel) -> bool {
+    let fixed = size_of::<u64>() * (Tiling::SPACE_WORDS + kernel.loops.len()) + size_of::<Mailbox>();
+    let counters = kernel.loops.iter().flat_map(|parallel| [parallel.variable; 2]);
+    let values = counters.chain(variables(kernel)).map(|variable| kernel[variable].ty.bytes());
+    let sizes = values.chain(pointers(kernel).map(|_| size_of::<u64>()));
+    sizes.fold(fixed, |end, size| end.next_multiple_of(size) + size) <= MAX_BYTES
+}
 
 /// Where a launch reports its results and faults. Mirrors `acc::Mailbox`.
 #[derive(Clone, Copy, Debug)]
@@ -22,9 +45,9 @@ pub struct Mailbox {
 
 pub struct Arguments<'a> {
     pub values: LaunchValues<'a>,
-    /// What each partial result starts from.
+    /// What each of [`Kernel::partials`] starts from.
     pub seeds: &'a [Bits],
-    /// The device address of each array's element zero.
+    /// The device address of element zero of each of [`Kernel::shared_arrays`].
     pub addresses: &'a [u64],
     pub mailbox: Mailbox,
 }
@@ -36,7 +59,7 @@ pub struct Parameters {
 }
 
 impl Parameters {
-    pub fn new(kernel: &TypedKernel, tiling: &Tiling, arguments: &Arguments) -> Parameters {
+    pub fn new(kernel: &TracedKernel, tiling: &Tiling, arguments: &Arguments) -> Parameters {
         let mut parameters = Parameters { words: SmallVec::new(), starts: SmallVec::new() };
         let Arguments { values, seeds, addresses, mailbox } = arguments;
         parameters.push(tiling.space(values.loops));
@@ -48,10 +71,7 @@ impl Parameters {
             parameters.push_bits(steps.step as Bits);
         }
         values.scalars.iter().chain(*seeds).for_each(|bits| parameters.push_bits(*bits));
-        for ((array, shape), address) in kernel.ir.arrays.iter().zip(values.shapes).zip(*addresses) {
-            parameters.push([*address]);
-            shape[..array.rank].iter().for_each(|extent| parameters.push([*extent as u64]));
-        }
+        pointers(&kernel.ir).for_each(|(_, at)| parameters.push([addresses[at]]));
         parameters
     }
 

@@ -5,11 +5,14 @@ namespace acc {
 
 constexpr u32 REDUCING_THREADS = 256, REDUCING_WARPS = REDUCING_THREADS / WARP;
 
-template <class T> ACC_FUNCTION T shuffle_down(T value, u32 distance) {
+constexpr u64 SLOT_BYTES = 32 * 4096;
+
+// Passes a value of any size between lanes, a word at a time.
+template <class T, class Shuffle> ACC_FUNCTION T shuffle(T value, Shuffle shuffle_word) {
   u32 words[(sizeof(T) + 3) / 4] = {};
   memcpy(words, &value, sizeof(T));
 #pragma unroll
-  for (u32& word : words) word = __shfl_down_sync(~0u, word, distance);
+  for (u32& word : words) word = shuffle_word(word);
   memcpy(&value, words, sizeof(T));
   return value;
 }
@@ -20,7 +23,7 @@ template <class T, class Combine> ACC_FUNCTION T reduce_block(T value, u32 count
   const u32 lane = threadIdx.x % WARP;
 #pragma unroll
   for (u32 distance = WARP / 2; distance > 0; distance /= 2) {
-    const T other = shuffle_down(value, distance);
+    const T other = shuffle(value, [&](u32 word) { return __shfl_down_sync(~0u, word, distance); });
     if (lane < distance && threadIdx.x + distance < count) value = combine(value, other);
   }
   if (lane == 0) warps[threadIdx.x / WARP] = value;
@@ -31,14 +34,12 @@ template <class T, class Combine> ACC_FUNCTION T reduce_block(T value, u32 count
   return value;
 }
 
-template <class T> ACC_FUNCTION T* partials(const Mailbox& mailbox, u32 slot) {
-  return reinterpret_cast<T*>(mailbox.partials + slot * gridDim.x);
-}
+// Where the blocks leave their partial results for one variable.
+ACC_FUNCTION u8* slot(const Mailbox& mailbox, u32 number) { return mailbox.partials + number * SLOT_BYTES; }
 
-template <class T, class Combine>
-ACC_FUNCTION void leave_partial(const Mailbox& mailbox, u32 slot, T value, Combine combine) {
+template <class T, class Combine> ACC_FUNCTION void leave_partial(void* partials, T value, Combine combine) {
   value = reduce_block(value, REDUCING_THREADS, combine);
-  if (threadIdx.x == 0) partials<T>(mailbox, slot)[blockIdx.x] = value;
+  if (threadIdx.x == 0) static_cast<T*>(partials)[blockIdx.x] = value;
 }
 
 // The count wraps to zero with the last block, ready for the next launch.
@@ -53,14 +54,19 @@ ACC_FUNCTION bool is_last_block(const Mailbox& mailbox) {
   return last;
 }
 
-template <class T, class Combine> ACC_FUNCTION void finish_reduction(const Mailbox& mailbox, u32 slot, Combine combine) {
-  const T* blocks = partials<T>(mailbox, slot);
-  T value = threadIdx.x < gridDim.x ? blocks[threadIdx.x] : T();
+// Leaves the result of all blocks in thread zero's `value`.
+template <class T, class Combine> ACC_FUNCTION void combine_partials(const void* partials, T& value, Combine combine) {
+  const T* blocks = static_cast<const T*>(partials);
+  if (threadIdx.x < gridDim.x) value = blocks[threadIdx.x];
 #pragma unroll 8
   for (u32 block = threadIdx.x + REDUCING_THREADS; block < gridDim.x; block += REDUCING_THREADS)
     value = combine(value, blocks[block]);
-  const u128 bits = widen_bits(reduce_block(value, min(gridDim.x, REDUCING_THREADS), combine));
-  if (threadIdx.x == 0) mailbox.report->results[slot][0] = u64(bits), mailbox.report->results[slot][1] = u64(bits >> 64);
+  value = reduce_block(value, min(gridDim.x, REDUCING_THREADS), combine);
+}
+
+template <class T> ACC_FUNCTION void deliver(const Mailbox& mailbox, u32 number, T result) {
+  const u128 bits = widen_bits(result);
+  mailbox.report->results[number][0] = u64(bits), mailbox.report->results[number][1] = u64(bits >> 64);
 }
 
 }  // namespace acc

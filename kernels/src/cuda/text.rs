@@ -1,8 +1,8 @@
 //! Spells the user's names, constants and file name in C++, where none of them can turn into other code.
 
-use crate::ir::{ArrayId, Kernel, VariableId};
+use crate::ir::{Array, ArrayId, Kernel, Location, VariableId};
 use crate::{Bits, Type};
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 /// Each user's name gets a trailing `_`, which sets it apart from C++ keywords and from generated names, and a
 /// number after that if it shadows another.
@@ -14,14 +14,16 @@ pub(super) struct Names {
 
 impl Names {
     pub fn new(kernel: &Kernel) -> Names {
-        let mut taken = HashSet::new();
+        let mut uses = HashMap::<String, usize>::new();
         let mut unique = |name: &str| {
-            let stem = identifier(name) + "_";
-            let mut candidates = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}{number}")));
-            candidates.find(|candidate| taken.insert(candidate.clone())).expect("the numbers never run out")
+            let stem = identifier(name);
+            match *uses.entry(stem.clone()).and_modify(|count| *count += 1).or_insert(1) {
+                1 => format!("{stem}_"),
+                number => format!("{stem}_{number}"),
+            }
         };
         Names {
-            entry: format!("{}_line{}", identifier(&kernel.function), kernel.line),
+            entry: format!("{}_line{}", identifier(&kernel.function), kernel.location.line),
             arrays: kernel.arrays.iter().map(|array| unique(&array.name)).collect(),
             variables: kernel.variables.iter().map(|variable| unique(&variable.name)).collect(),
         }
@@ -33,10 +35,6 @@ impl Names {
 
     pub fn array(&self, id: ArrayId) -> &str {
         &self.arrays[id.0]
-    }
-
-    pub fn extent(&self, id: ArrayId, axis: usize) -> String {
-        format!("{}extent{axis}", self.array(id))
     }
 }
 
@@ -53,7 +51,20 @@ fn identifier(name: &str) -> String {
     }
 }
 
-pub(super) fn string_literal(text: &str) -> String {
+/// `alignment` is that of element zero. Knowing it lets the compiler load a record's neighbouring fields together.
+pub(super) fn element_type(array: &Array, alignment: u64) -> String {
+    let bytes = array.element_bytes.max(1);
+    let record = || format!("acc::Record<{bytes}, {}>", alignment.min(1 << bytes.trailing_zeros()));
+    array.scalar.map_or_else(record, |ty| ty.to_string())
+}
+
+/// The bytes as a list of little-endian words, which is never empty.
+pub(super) fn words(bytes: &[u8]) -> String {
+    let word = |bytes: &[u8]| bytes.iter().rfold(0, |word, byte| word << 8 | u64::from(*byte));
+    bytes.chunks(8).map(|bytes| format!("{:#x}, ", word(bytes))).chain(["0".to_string()]).collect()
+}
+
+fn string_literal(text: &str) -> String {
     let escape = |byte: u8| match byte {
         b' '..=b'~' if !b"\"\\?".contains(&byte) => char::from(byte).to_string(),
         _ => format!("\\{byte:03o}"),
@@ -83,7 +94,7 @@ pub(super) struct Lines(Vec<Line>);
 struct Line {
     depth: usize,
     text: String,
-    source: u32,
+    source: Location,
 }
 
 impl Lines {
@@ -91,7 +102,15 @@ impl Lines {
         self.0.is_empty()
     }
 
-    pub fn push(&mut self, source: u32, text: impl Into<String>) {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn truncate(&mut self, len: usize) {
+        self.0.truncate(len);
+    }
+
+    pub fn push(&mut self, source: Location, text: impl Into<String>) {
         self.0.push(Line { depth: 0, text: text.into(), source });
     }
 
@@ -103,22 +122,23 @@ impl Lines {
         self.0.extend(inner.0.into_iter().map(|line| Line { depth: line.depth + 1, ..line }));
     }
 
-    /// The text, with a `#line` wherever the code for a line of `file` would otherwise start at the wrong number.
-    pub fn render(&self, file: &str) -> String {
+    /// The text, with a `#line` wherever the code for a line of Rust would otherwise start at the wrong place.
+    pub fn render(&self) -> String {
         let mut text = String::new();
-        let (mut next, mut current) = (None, self.0.first().map(|line| line.source));
+        let (mut file, mut next, mut current) = (None, 0, None);
         for line in &self.0 {
+            let source = (line.source.file, line.source.line.max(1));
             let is_statement = !line.text.starts_with('}') && !line.text.ends_with([',', '(']);
-            let starts_anew = is_statement && current.replace(line.source) != Some(line.source);
-            match next {
-                None => text += &format!("#line {} {}\n", next.insert(line.source), string_literal(file)),
-                Some(expected) if starts_anew && expected != line.source => {
-                    text += &format!("#line {}\n", next.insert(line.source));
+            if file.is_none() || (is_statement && current != Some(source)) {
+                if file.replace(source.0) != Some(source.0) {
+                    text += &format!("#line {} {}\n", source.1, string_literal(source.0));
+                } else if next != source.1 {
+                    text += &format!("#line {}\n", source.1);
                 }
-                Some(_) => {}
+                (current, next) = (Some(source), source.1);
             }
             text += &format!("{}{}\n", "  ".repeat(line.depth), line.text);
-            next = next.map(|number| number + 1);
+            next += 1;
         }
         text
     }

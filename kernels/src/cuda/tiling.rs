@@ -3,54 +3,26 @@
 //! A loop with reductions is tiled from its ranges alone, never from the device, the alignment of its arrays or the
 //! variant of its kernel, because the tiling is the order in which a float sum is added up.
 
-use super::{ALIGNMENT, Source};
-use crate::TypedKernel;
-use crate::footprint::{Steps, Stream};
-use crate::ir::Stride;
+use super::Source;
+use super::plan::Schedule;
+use super::tally::{MAX_COPYING_BLOCKS, Tally};
+use crate::TracedKernel;
+use crate::footprint::{LaunchValues, Steps};
+use crate::ir::{Kernel, Stride};
 
 /// Fits every GPU even at 255 registers a thread, so that a launch never fails for lack of them.
 pub const MAX_THREADS: u32 = 256;
-pub const MAX_REDUCING_BLOCKS: u64 = 4096;
+pub(super) const MAX_REDUCING_BLOCKS: u64 = 4096;
 /// However thinly they fill their tiles, this many fit a grid.
 pub const MAX_ITERATIONS: u64 = 1 << 46;
 
-const WARP: u64 = 32;
+pub(super) const WARP: u64 = 32;
 const MAX_GRID_WIDTH: u64 = i32::MAX as u64;
-/// Iterations heavier than this keep the memory system busy without being unrolled.
-const HEAVY_WEIGHT: u64 = 128;
-/// A nest's iterations lighter than this are unrolled twice as far.
-const LIGHT_WEIGHT: u64 = 48;
+/// A block's room for tallies. With its reductions' share, it stays under the 48 KiB that need no special request.
+const MAX_SHARED_BYTES: u64 = 32 << 10;
 /// What tilings of reductions assume in place of the real ones.
 const NOMINAL_RESOURCES: Resources =
     Resources { block_threads: MAX_THREADS, resident_threads: 1 << 16, multiprocessors: 1 };
-
-/// How many iterations a thread has in flight: `rounds` runs of `width` neighbours.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Unrolling {
-    pub width: u64,
-    pub rounds: u64,
-}
-
-impl Unrolling {
-    pub fn choose(kernel: &TypedKernel, streams: &[Stream]) -> Unrolling {
-        let ir = &kernel.ir;
-        if ir.has_inner_loop() || ir.weight() > HEAVY_WEIGHT {
-            return Unrolling { width: 1, rounds: 1 };
-        }
-        if ir.loops.len() > 1 {
-            return Unrolling { width: 1, rounds: if ir.weight() < LIGHT_WEIGHT { 8 } else { 4 } };
-        }
-        if ir.reductions.iter().any(|reduction| kernel.is_order_sensitive(reduction)) {
-            return Unrolling { width: 2, rounds: 4 };
-        }
-        match streams.iter().map(|stream| kernel.element_type(stream.array).bytes() as u64).max() {
-            Some(widest) if widest < ALIGNMENT => {
-                Unrolling { width: ALIGNMENT / widest, rounds: if ir.reductions.is_empty() { 1 } else { 4 } }
-            }
-            _ => Unrolling { width: 1, rounds: 4 },
-        }
-    }
-}
 
 /// What the device can do with one compiled kernel, given its registers.
 #[derive(Clone, Copy, Debug)]
@@ -65,10 +37,12 @@ pub struct Resources {
 pub struct Tiling {
     pub grid: [u32; 2],
     pub threads: u32,
+    pub shared_bytes: u32,
     /// Idle positions before the innermost loop's first, so that a warp starts at a round value of its variable.
     pub(super) lead: u64,
     tiles: u64,
-    /// The rest is for nests, whose innermost loop is x, outermost z, and those between, together, y.
+    /// The rest is for tiled nests, whose innermost loop is x, outermost z, and those between, together, y. In other
+    /// schedules every iteration is a row.
     rows: u64,
     tiles_x: u64,
     tiles_y: u64,
@@ -79,34 +53,70 @@ pub struct Tiling {
 }
 
 impl Tiling {
+    /// The size of `acc::Space`, without its word for each loop.
+    pub(super) const SPACE_WORDS: usize = 10;
+
     /// No loop may be empty.
-    pub fn new(kernel: &TypedKernel, source: &Source, loops: &[Steps], resources: Resources) -> Tiling {
-        let reduces = !kernel.ir.reductions.is_empty();
+    pub fn new(kernel: &TracedKernel, source: &Source, values: &LaunchValues, resources: Resources) -> Tiling {
+        let ir = &kernel.ir;
+        let copies = source.tallies.iter().any(Tally::is_copied);
+        let reduces = copies || !ir.reductions.is_empty();
         let resources = if reduces { NOMINAL_RESOURCES } else { resources };
-        let Unrolling { width, rounds } = source.unrolling;
-        let (innermost, outer) = loops.split_last().expect("a kernel has a loop");
-        let ascends = kernel.ir.loops[outer.len()].stride == Stride::Up;
-        let aligns = ascends && (outer.is_empty() || innermost.count >= 2 * WARP);
-        let lead = if aligns { innermost.first as u64 % WARP } else { 0 };
-        let columns = lead + innermost.count;
-        let iterations: u64 = loops.iter().map(|steps| steps.count).product();
-        let mut threads = u64::from(resources.block_threads);
-        if !reduces && width * rounds == 1 {
-            // A few heavy iterations would otherwise crowd onto a few multiprocessors.
-            threads = (iterations / resources.multiprocessors).next_power_of_two().clamp(WARP, threads);
-        }
-        let mut tiling = Tiling { threads: threads as u32, lead, ..Tiling::default() };
-        match outer.split_first() {
-            None => tiling.tiles = columns.div_ceil(threads * width * rounds),
-            Some((planes, middle)) => {
-                tiling.rows = middle.iter().map(|steps| steps.count).product();
+        let iterations: u64 = values.loops.iter().map(|steps| steps.count).product();
+        let hint = ir.options.vector_length.filter(|_| !reduces);
+        // A few heavy iterations would otherwise crowd onto a few multiprocessors.
+        let spread_thinly = |threads: u64| match (threads / resources.multiprocessors).next_power_of_two() {
+            _ if reduces => resources.block_threads,
+            share => share.clamp(WARP, resources.block_threads.into()) as u32,
+        };
+        let mut tiling = Tiling { threads: 1, tiles: 1, rows: iterations, ..Tiling::default() };
+        match source.schedule {
+            Schedule::InOrder => {}
+            Schedule::Dealt { lanes } => {
+                tiling.threads = spread_thinly(iterations * u64::from(lanes));
+                tiling.tiles = iterations.div_ceil((tiling.threads / lanes).into());
+            }
+            Schedule::Tiled { width, rounds } => {
+                tiling.threads = match hint {
+                    Some(hint) => 1 << hint.clamp(WARP as u32, MAX_THREADS).ilog2(),
+                    None if width * rounds == 1 => spread_thinly(iterations),
+                    None => resources.block_threads,
+                };
                 let fills_the_device = iterations >= 2 * resources.resident_threads;
-                tiling.tile_nest(columns, planes.count, if fills_the_device { rounds } else { 1 });
+                tiling.tile(ir, values.loops, width * rounds, if fills_the_device { rounds } else { 1 });
             }
         }
-        let across = tiling.tiles.min(if reduces { MAX_REDUCING_BLOCKS } else { MAX_GRID_WIDTH });
-        tiling.grid = [across as u32, if reduces { 1 } else { tiling.tiles.div_ceil(across) as u32 }];
+        if reduces || !source.tallies.is_empty() {
+            // Each block pays for combining its results, so there are few, and each does several tiles.
+            let most = match (copies, reduces) {
+                (true, _) => MAX_COPYING_BLOCKS,
+                (_, true) => MAX_REDUCING_BLOCKS,
+                _ => resources.resident_threads.div_ceil(tiling.threads.into()),
+            };
+            let blocks = tiling.tiles.min(most);
+            tiling.grid = [blocks as u32, 1];
+            tiling.shared_bytes = room_for_tallies(ir, &source.tallies, values, iterations / blocks);
+        } else {
+            let across = tiling.tiles.min(MAX_GRID_WIDTH);
+            tiling.grid = [across as u32, tiling.tiles.div_ceil(across) as u32];
+        }
         tiling
+    }
+
+    /// A thread does `unrolled` iterations of a single loop, or up to `depth` of a nest.
+    fn tile(&mut self, ir: &Kernel, loops: &[Steps], unrolled: u64, depth: u64) {
+        let (innermost, outer) = loops.split_last().expect("a kernel has a loop");
+        let ascends = ir.loops[outer.len()].stride == Stride::Up;
+        let aligns = ascends && (outer.is_empty() || innermost.count >= 2 * WARP);
+        self.lead = if aligns { innermost.first as u64 % WARP } else { 0 };
+        let columns = self.lead + innermost.count;
+        match outer.split_first() {
+            None => self.tiles = columns.div_ceil(u64::from(self.threads) * unrolled),
+            Some((planes, middle)) => {
+                self.rows = middle.iter().map(|steps| steps.count).product();
+                self.tile_nest(columns, planes.count, depth);
+            }
+        }
     }
 
     fn tile_nest(&mut self, columns: u64, planes: u64, depth: u64) {
@@ -129,14 +139,26 @@ impl Tiling {
 
     /// Mirrors `acc::Space`.
     pub(super) fn space(&self, loops: &[Steps]) -> impl Iterator<Item = u64> {
-        let Tiling { lead, tiles, rows, tiles_x, tiles_y, x_bits, y_bits, depth, .. } = *self;
+        let Tiling { shared_bytes, lead, tiles, rows, tiles_x, tiles_y, x_bits, y_bits, depth, .. } = *self;
         let [per_x, per_y] = [tiles_x, tiles_y].map(|divisor| u64::MAX / divisor.max(1));
         let bits = u64::from(x_bits) | u64::from(y_bits) << 32;
-        let fields = [lead, tiles, rows, tiles_x, per_x, tiles_y, per_y, depth, bits];
+        let fields: [u64; Self::SPACE_WORDS] = [shared_bytes.into(), lead, tiles, rows, tiles_x, per_x, tiles_y, per_y, depth, bits];
         let ends =
             loops.iter().enumerate().map(move |(at, steps)| steps.count + lead * u64::from(at + 1 == loops.len()));
         fields.into_iter().chain(ends)
     }
+}
+
+/// The shared memory for those tallies that a block is likely to update more often than it takes to merge them.
+fn room_for_tallies(ir: &Kernel, tallies: &[Tally], values: &LaunchValues, block_iterations: u64) -> u32 {
+    let updates = if tallies.is_empty() || ir.weight().is_some() { block_iterations } else { block_iterations * WARP };
+    let add = |room: u64, tally: &Tally| {
+        let at = ir.scalars.iter().position(|scalar| *scalar == tally.len).expect("a length is a scalar");
+        let len = values.scalars[at] as u64;
+        let with = || room + (len * ir[tally.array].element_bytes as u64).next_multiple_of(size_of::<u64>() as u64);
+        if len <= updates && with() <= MAX_SHARED_BYTES { with() } else { room }
+    };
+    tallies.iter().fold(0, add) as u32
 }
 
 /// The largest power of two, up to `most`, that pads `extent` by under an eighth; `least` is never halved.

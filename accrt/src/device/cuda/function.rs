@@ -2,7 +2,7 @@
 
 use super::{Cuda, During, supply};
 use crate::error::Result;
-use accrt_kernels::TypedKernel;
+use accrt_kernels::TracedKernel;
 use accrt_kernels::cuda::{MAX_THREADS, Parameters, Resources, Source, Tiling, Variant};
 use cudarc::driver::{result, sys};
 use once_cell::sync::OnceCell;
@@ -18,13 +18,13 @@ const OVERLAPS_LAUNCHES: u32 = 90;
 pub(crate) struct Variants([OnceCell<Function>; Variant::ALL.len()]);
 
 impl Variants {
-    pub(super) fn get(&self, cuda: &Cuda, kernel: &'static TypedKernel, variant: Variant) -> Result<&Function> {
+    pub(super) fn get(&self, cuda: &Cuda, kernel: &'static TracedKernel, variant: Variant) -> Result<&Function> {
         self.0[variant as usize].get_or_try_init(|| Function::load(cuda, kernel, variant))
     }
 }
 
 pub(super) struct Function {
-    pub kernel: &'static TypedKernel,
+    pub kernel: &'static TracedKernel,
     pub source: Source,
     pub resources: Resources,
     handle: sys::CUfunction,
@@ -36,9 +36,9 @@ unsafe impl Send for Function {}
 unsafe impl Sync for Function {}
 
 impl Function {
-    fn load(cuda: &Cuda, kernel: &'static TypedKernel, variant: Variant) -> Result<Function> {
+    fn load(cuda: &Cuda, kernel: &'static TracedKernel, variant: Variant) -> Result<Function> {
         let source = Source::emit(kernel, variant);
-        let step = format!("loading the kernel of the loop at {}:{}", kernel.file, kernel.ir.line);
+        let step = format!("loading the kernel of the loop at {}", kernel.ir.location);
         let module = supply::load(&source, cuda.architecture, |cubin| {
             // SAFETY: the bytes are a whole cubin. The module stays loaded for good.
             unsafe { result::module::load_data(cubin.as_ptr().cast()) }.during(&step)
@@ -68,7 +68,7 @@ impl Function {
             blockDimX: tiling.threads,
             blockDimY: 1,
             blockDimZ: 1,
-            sharedMemBytes: 0,
+            sharedMemBytes: tiling.shared_bytes,
             hStream: cuda.stream,
             attrs: &mut overlap,
             numAttrs: (cuda.architecture >= OVERLAPS_LAUNCHES).into(),
@@ -76,7 +76,7 @@ impl Function {
         // SAFETY: the caller's promise.
         let status = unsafe { sys::cuLaunchKernelEx(&config, self.handle, pointers.as_mut_ptr(), ptr::null_mut()) };
         status.result().or_else(|error| {
-            Err(error).during(&format!("launching the loop at {}:{}", self.kernel.file, self.kernel.ir.line))
+            Err(error).during(&format!("launching the loop at {}", self.kernel.ir.location))
         })
     }
 }

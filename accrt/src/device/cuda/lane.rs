@@ -6,8 +6,9 @@ use crate::device::{Accelerator, Lane};
 use crate::error::Result;
 use crate::queue::Launch;
 use accrt_kernels::Bits;
-use accrt_kernels::cuda::{self, ALIGNMENT, Arguments, MAX_REDUCTIONS, Parameters, Tiling, Variant};
+use accrt_kernels::cuda::{self, Arguments, MAX_REDUCTIONS, Parameters, Tiling, Variant};
 use accrt_kernels::footprint::LaunchValues;
+use accrt_kernels::message::MAX_VALUES;
 use cudarc::driver::{result, sys};
 use parking_lot::Mutex;
 use std::ptr;
@@ -21,7 +22,7 @@ struct Report {
     /// The address of the [`Function`] that faulted, or zero.
     fault_kernel: u64,
     fault_site: u64,
-    fault_values: [Bits; 2],
+    fault_values: [Bits; MAX_VALUES],
     results: [Bits; MAX_REDUCTIONS],
 }
 
@@ -65,16 +66,19 @@ impl CudaLane {
 impl Lane for CudaLane {
     fn submit(&self, launch: Launch) -> Result<bool> {
         let kernel = &launch.instance.kernel;
-        let aligned = launch.addresses.iter().all(|address| address % ALIGNMENT == 0);
-        let variant = if launch.footprints.in_bounds && aligned { Variant::Proved } else { Variant::Checked };
+        let variant = match launch.in_order {
+            true => Variant::InOrder,
+            false => Variant::side_by_side(&kernel.ir, launch.footprints.in_bounds, &launch.addresses),
+        };
         self.cuda.bind()?;
         let function: &'static Function = launch.instance.compiled.get(self.cuda, kernel, variant)?;
-        let tiling = Tiling::new(kernel, &function.source, &launch.loops, function.resources);
+        let values = LaunchValues { loops: &launch.loops, scalars: &launch.scalars };
+        let tiling = Tiling::new(kernel, &function.source, &values, function.resources);
 
         let mut mailbox = self.mailbox.lock();
         mailbox.launches += 1;
         let arguments = Arguments {
-            values: LaunchValues { loops: &launch.loops, scalars: &launch.scalars, shapes: &launch.shapes },
+            values,
             seeds: &launch.seeds,
             addresses: &launch.addresses,
             mailbox: cuda::Mailbox {
@@ -98,9 +102,9 @@ impl Lane for CudaLane {
         let report = unsafe { &mut *mailbox.report };
         // SAFETY: a kernel reports the address that `submit` gave it, and functions are never dropped.
         let function = unsafe { ptr::with_exposed_provenance::<Function>(report.fault_kernel as usize).as_ref() };
-        let fault = function.map(|Function { kernel, source, .. }| {
+        let fault = function.map(|Function { source, .. }| {
             let site = &source.faults[report.fault_site as usize - 1];
-            format!("{}\n  in a parallel loop, at {}:{}", site.message(report.fault_values), kernel.file, site.line)
+            format!("{}\n  in a parallel loop, at {}", site.message(report.fault_values), site.location)
         });
         if clear {
             (report.fault_kernel, mailbox.reported) = (0, mailbox.launches);

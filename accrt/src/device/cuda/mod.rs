@@ -14,7 +14,7 @@ pub(crate) use listing::list_kernel;
 
 use super::{Accelerator, Lane};
 use crate::error::{Error, Result};
-use accrt_kernels::cuda::{MAX_REDUCING_BLOCKS, MAX_REDUCTIONS};
+use accrt_kernels::cuda::PARTIALS_BYTES;
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use cudarc::driver::{DriverError, result};
 use parking_lot::Mutex;
@@ -146,7 +146,7 @@ impl Cuda {
                 context,
                 stream: result::stream::create(result::stream::StreamKind::NonBlocking)?,
                 pool,
-                partials: result::malloc_sync(MAX_REDUCTIONS * MAX_REDUCING_BLOCKS as usize * size_of::<u128>())?,
+                partials: result::malloc_sync(PARTIALS_BYTES)?,
                 spare_mailboxes: Mutex::default(),
             })
         }

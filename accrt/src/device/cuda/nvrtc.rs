@@ -2,7 +2,7 @@
 
 use super::unavailable;
 use crate::error::{Error, Result};
-use accrt_kernels::cuda::{HEADERS, OPTIONS, Source};
+use accrt_kernels::cuda::{HEADERS, Source};
 use libloading::Library;
 use once_cell::sync::OnceCell;
 use std::ffi::{CString, c_char, c_int, c_void};
@@ -122,7 +122,7 @@ impl Nvrtc {
         let (text, name) = (c_text(&source.text), c_text(&format!("{}.cu", source.entry)));
         let (header_names, headers) = (HEADERS.map(|(name, _)| c_text(name)), HEADERS.map(|(_, text)| c_text(text)));
         let target = format!("--gpu-architecture=sm_{architecture}");
-        let options: Vec<_> = OPTIONS.into_iter().chain([target.as_str()]).map(c_text).collect();
+        let options: Vec<_> = source.options().into_iter().chain([target.as_str()]).map(c_text).collect();
 
         let mut program = ptr::null_mut();
         // SAFETY: every text outlives the program, which is destroyed once, and each buffer has the size asked for.

@@ -4,7 +4,7 @@ use super::nvrtc::{self, Nvrtc};
 use super::{cache, driver_version, unavailable};
 use crate::error::{Error, Result};
 use accrt_kernels::bundle::{Bundle, SourceHash};
-use accrt_kernels::cuda::{HEADERS, OPTIONS, Source};
+use accrt_kernels::cuda::{HEADERS, Source};
 use std::sync::LazyLock;
 
 /// Empty unless `cargo accrt build` made the program.
@@ -13,7 +13,7 @@ static EMBEDDED: LazyLock<Bundle> =
 
 pub(super) fn hash(source: &Source) -> SourceHash {
     let mut hasher = blake3::Hasher::new();
-    for text in HEADERS.map(|(_, text)| text).into_iter().chain(OPTIONS).chain([source.text.as_str()]) {
+    for text in HEADERS.map(|(_, text)| text).into_iter().chain(source.options()).chain([source.text.as_str()]) {
         hasher.update(text.as_bytes()).update(&[0]);
     }
     hasher.finalize().into()

@@ -1,0 +1,82 @@
+//! Writes an inner loop that a group's lanes share. They enter it with the same values, and leave it so.
+
+use super::Emitter;
+use super::control::Counted;
+use crate::cuda::partial::Partial;
+use crate::ir::{ExprId, ExprKind, Lanes, Place, VariableId};
+use crate::reduction::Reduction;
+
+impl<'a> Emitter<'a> {
+    pub(super) fn spread_for(&mut self, counted: Counted, lanes: &'a Lanes) {
+        let Counted { at, body, .. } = counted;
+        let (ir, names) = (self.ir, self.names);
+        let partials: Vec<_> = (self.reductions_in(lanes, body).into_iter())
+            .map(|reduction| Partial { ir, names, reduction, prefix: self.temporary() })
+            .collect();
+        let writes = ir.contains(body, &|kind| match kind {
+            ExprKind::Assign { place: Place::Element(element), .. } | ExprKind::Atomic(element, _) => {
+                ir[element.array].storage.is_shared()
+            }
+            _ => false,
+        });
+        let meeting = writes.then_some("group.meet();");
+
+        let (steps, turn) = (self.steps(counted), self.temporary());
+        let outer_rankings = self.rankings.clone();
+        for partial in &partials {
+            self.each_line(at, partial.leave_to_leader());
+            if let Some(rank) = partial.rank() {
+                self.line(at, format!("u64 {rank} = 0;"));
+                self.rankings.insert(partial.reduction.variable, format!("{rank} = {turn} + 1;"));
+            }
+        }
+        self.each_line(at, meeting);
+        self.own_turns(counted, &steps, &turn);
+        self.each_line(at, meeting);
+        self.rankings = outer_rankings;
+        partials.iter().for_each(|partial| self.combine_lanes(at, partial));
+    }
+
+    /// The loop's own, and those of the kernel that it updates.
+    fn reductions_in(&self, lanes: &'a Lanes, body: ExprId) -> Vec<&'a Reduction<VariableId>> {
+        let is_updated = |outer: &&Reduction<VariableId>| {
+            let assigns = |kind: &ExprKind| matches!(kind, ExprKind::Assign { place: Place::Variable(variable), .. } if *variable == outer.variable);
+            lanes.reductions.iter().all(|own| own.variable != outer.variable) && self.ir.contains(body, &assigns)
+        };
+        lanes.reductions.iter().chain(self.ir.reductions.iter().filter(is_updated)).collect()
+    }
+
+    /// A fault ends only this lane's turns, so that it can meet the others.
+    fn own_turns(&mut self, Counted { at, label, variable, body, .. }: Counted, steps: &str, turn: &str) {
+        let (ty, name) = (self.ir[variable].ty, self.names.variable(variable));
+        let faults_before = self.faults.sites.len();
+        self.line(at, format!("u64 {turn} = group.lane();"));
+        self.in_unison = false;
+        let (lines, ()) = self.aside(|emitter| {
+            let declare = |emitter: &mut Self| emitter.line(at, format!("{ty} {name} = {steps}.at({turn});"));
+            let statements = emitter.loop_turn(at, label, declare, body);
+            emitter.repeat(at, &format!("for (; {turn} < {steps}.count(); {turn} += group.LANES)"), statements);
+        });
+        self.in_unison = true;
+        if self.faults.sites.len() == faults_before {
+            return self.lines.extend(lines);
+        }
+        self.line(at, format!("if (!group.attempt(fault, {turn}, [&]() ACC_INLINE {{"));
+        self.lines.indented(lines);
+        self.indented(|emitter| emitter.line(at, "return true;"));
+        self.line(at, "})) return false;");
+    }
+
+    fn combine_lanes(&mut self, at: ExprId, partial: &Partial) {
+        let (name, faults_before) = (partial.name(), self.faults.sites.len());
+        let declarations = partial.gather(self.ir[at].location, self.faults);
+        self.each_line(at, declarations);
+        self.line(at, format!("group.combine({name}, {});", partial.combiner()));
+        if self.faults.sites.len() > faults_before {
+            self.line(at, "if (group.any(fault.site != 0)) return false;");
+        }
+        self.each_line(at, partial.members().map(|(variable, member)| format!("{variable} = {member};")));
+        let ranking = self.rankings.get(&partial.reduction.variable).filter(|_| partial.rank().is_some());
+        self.each_line(at, ranking.map(|ranking| format!("if ({name}.rank != 0) {ranking}")));
+    }
+}

@@ -1,0 +1,104 @@
+//! Decides, before any code is written, how one variant of a kernel uses its threads and memory.
+
+use super::tally::{self, Tally};
+use super::{ALIGNMENT, Variant, partial, proof_covers_alignment, spreading};
+use crate::TracedKernel;
+use crate::footprint::Stream;
+use crate::ir::{ArrayId, ExprId, Kernel, VariableId};
+use crate::reduction::Reduction;
+use std::collections::HashSet;
+use std::fmt;
+
+/// Iterations heavier than this keep the memory system busy without being unrolled.
+const HEAVY_WEIGHT: u64 = 128;
+/// A nest's iterations lighter than this are unrolled twice as far.
+const LIGHT_WEIGHT: u64 = 48;
+
+pub(super) struct Plan {
+    pub schedule: Schedule,
+    /// Checks that the launch has made already.
+    pub proved: HashSet<ExprId>,
+    /// Element zero of each array is at a multiple of this.
+    pub alignment: u64,
+    /// Arrays whose elements at the loop variable are in registers.
+    pub streams: Vec<Stream>,
+    /// The inner loops that a group's lanes share.
+    pub spread: HashSet<ExprId>,
+    pub tallies: Vec<Tally>,
+}
+
+/// Which iterations a thread does. `loops.cuh` has a type for each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Schedule {
+    /// A thread has in flight `rounds` runs of `width` neighbours.
+    Tiled { width: u64, rounds: u64 },
+    /// Iterations are dealt out by their number in the plain order, each to a group of `lanes` threads.
+    Dealt { lanes: u32 },
+    InOrder,
+}
+
+impl Plan {
+    pub fn new(kernel: &TracedKernel, variant: Variant) -> Plan {
+        let ir = &kernel.ir;
+        let is_proved = variant == Variant::Proved;
+        let alignment = if is_proved && proof_covers_alignment(ir) { ALIGNMENT } else { 1 };
+        let mut streams = if alignment > 1 { kernel.accesses.streams(ir) } else { Vec::new() };
+        let spread = spreading::loops(ir, variant);
+        let tallies = if variant == Variant::InOrder { Vec::new() } else { tally::find(ir) };
+        let schedule = match variant {
+            Variant::InOrder => Schedule::InOrder,
+            _ if !spread.is_empty() => Schedule::Dealt { lanes: spreading::lanes(ir) },
+            _ => Schedule::for_single_threads(ir, &streams, &tallies),
+        };
+        streams.retain(|_| schedule.width() > 1);
+        let proved = kernel.accesses.provable_checks().filter(|_| is_proved).collect();
+        Plan { schedule, proved, alignment, streams, spread, tallies }
+    }
+
+    pub fn has_groups(&self) -> bool {
+        !self.spread.is_empty()
+    }
+
+    pub fn tally(&self, array: ArrayId) -> Option<&Tally> {
+        self.tallies.iter().find(|tally| tally.array == array)
+    }
+}
+
+impl Schedule {
+    fn for_single_threads(ir: &Kernel, streams: &[Stream], tallies: &[Tally]) -> Schedule {
+        let tiled = |width, rounds| Schedule::Tiled { width, rounds };
+        let is_nest = ir.loops.len() > 1;
+        // A thread finds its own winner with the user's comparison, so it must meet its iterations in order.
+        if is_nest && ir.reductions.iter().any(partial::is_ranked) {
+            return Schedule::Dealt { lanes: 1 };
+        }
+        let Some(weight) = ir.weight().filter(|weight| *weight <= HEAVY_WEIGHT) else { return tiled(1, 1) };
+        if is_nest {
+            return tiled(1, if weight < LIGHT_WEIGHT { 8 } else { 4 });
+        }
+        let is_order_sensitive = |each: &Reduction<VariableId>| each.operator.is_order_sensitive(ir[each.variable].ty);
+        if ir.reductions.iter().any(is_order_sensitive) || tallies.iter().any(Tally::is_copied) {
+            return tiled(2, 4);
+        }
+        match streams.iter().map(|stream| ir[stream.array].element_bytes as u64).max() {
+            Some(widest) if widest < ALIGNMENT => {
+                tiled(ALIGNMENT / widest, if ir.reductions.is_empty() && tallies.is_empty() { 1 } else { 4 })
+            }
+            _ => tiled(1, 4),
+        }
+    }
+
+    pub fn width(self) -> u64 {
+        if let Schedule::Tiled { width, .. } = self { width } else { 1 }
+    }
+}
+
+impl fmt::Display for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Schedule::Tiled { width, rounds } => write!(f, "acc::Tiled<{width}, {rounds}>()"),
+            Schedule::Dealt { lanes } => write!(f, "acc::Dealt<{lanes}>()"),
+            Schedule::InOrder => write!(f, "acc::InOrder()"),
+        }
+    }
+}

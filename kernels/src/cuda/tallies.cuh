@@ -1,0 +1,99 @@
+// Arrays that a kernel only accumulates into, such as histograms. Where there is room, it does so in copies.
+#pragma once
+
+namespace acc {
+
+// The longest array of which each thread keeps a copy.
+constexpr u32 SHORT = 64;
+
+// The block's shared memory, as much as tiling.rs thought worth having.
+struct Room {
+  u64 bytes, used = 0;
+
+  ACC_FUNCTION u8* start() const {
+    extern __shared__ u64 shared_words[];
+    return reinterpret_cast<u8*>(shared_words);
+  }
+};
+
+// Accumulates in the block's copy if there is room for one, and else in the array itself.
+template <class Operator, class T> struct Tally {
+  T *array, *copy;
+  usize len;
+  T identity;
+  bool has_copy;
+
+  ACC_FUNCTION Tally(T* array, usize len, T identity, Room& room)
+      : array(array), copy(reinterpret_cast<T*>(room.start() + room.used)), len(len), identity(identity),
+        has_copy(len <= (room.bytes - room.used) / sizeof(T)) {
+    if (!has_copy) return;
+    room.used += (len * sizeof(T) + 7) / 8 * 8;
+    for (u32 at = threadIdx.x; at < len; at += blockDim.x) copy[at] = identity;
+    __syncthreads();
+  }
+
+  // The result means nothing.
+  ACC_FUNCTION bool add(usize at, T value) const {
+    if (!has_copy) {
+      atomic<Operator>(array[at], value);
+    } else if constexpr (is_same<Operator, Sum> && sizeof(T) == 8 && !is_float<T>) {
+      // Shared memory adds only 32 bits natively.
+      u32* halves = reinterpret_cast<u32*>(copy + u32(at));
+      const u32 high = u32(u64(value) >> 32) + add_overflows(atomicAdd(halves, u32(value)), u32(value));
+      if (high != 0) atomicAdd(halves + 1, high);
+    } else {
+      atomic<Operator>(copy[u32(at)], value);
+    }
+    return true;
+  }
+
+  ACC_FUNCTION void leave(const Mailbox&) const {
+    if (!has_copy) return;
+    __syncthreads();
+    for (u32 at = threadIdx.x; at < len; at += blockDim.x) merge(at, copy[at]);
+  }
+
+  // An element that no iteration touched may have no memory on the device.
+  ACC_FUNCTION void merge(u32 at, T value) const {
+    if (bit_cast<Unsigned<T>>(value) != bit_cast<Unsigned<T>>(identity)) atomic<Operator>(array[at], value);
+  }
+};
+
+// For float reductions. If the array is short, each element is reduced in the fixed tree of a scalar.
+template <class Operator, class T> struct OrderedTally : Tally<Operator, T> {
+  using Unordered = Tally<Operator, T>;
+  T* own;
+  u32 first_slot;
+
+  ACC_FUNCTION OrderedTally(T* array, usize len, T identity, Room& room, T* own, u32 first_slot)
+      : Unordered(array, len, identity, room), own(own), first_slot(first_slot) {
+    ACC_ROLLED for (u32 at = 0; at < own_len(); at++) own[at] = identity;
+  }
+
+  ACC_FUNCTION bool add(usize at, T value) const {
+    if (own_len() == 0) return Unordered::add(at, value);
+    own[at] = Operator()(own[at], value);
+    return true;
+  }
+
+  ACC_FUNCTION void leave(const Mailbox& mailbox) const {
+    Unordered::leave(mailbox);
+    ACC_ROLLED for (u32 at = 0; at < own_len(); at++) leave_partial(partials(mailbox, at), own[at], Operator());
+  }
+
+  ACC_FUNCTION void finish(const Mailbox& mailbox) const {
+    ACC_ROLLED for (u32 at = 0; at < own_len(); at++) {
+      T total = this->identity;
+      combine_partials(partials(mailbox, at), total, Operator());
+      if (threadIdx.x == 0) this->merge(at, total);
+    }
+  }
+
+ private:
+  ACC_FUNCTION u32 own_len() const { return this->len <= SHORT ? this->len : 0; }
+  ACC_FUNCTION T* partials(const Mailbox& mailbox, u32 at) const {
+    return reinterpret_cast<T*>(slot(mailbox, first_slot)) + at * gridDim.x;
+  }
+};
+
+}  // namespace acc
