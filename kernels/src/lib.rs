@@ -1,7 +1,9 @@
 //! The compiler behind [accrt](https://docs.rs/accrt), from a loop's syntax onwards. Not a stable interface.
 #![forbid(unsafe_code)]
 
+mod arithmetic;
 pub mod bundle;
+mod conflict;
 pub mod cuda;
 pub mod footprint;
 pub mod ir;

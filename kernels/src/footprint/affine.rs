@@ -23,10 +23,6 @@ impl Polynomial {
         Polynomial([(vec![id], 1)].into())
     }
 
-    pub fn as_constant(&self) -> Option<i128> {
-        self.0.keys().all(Vec::is_empty).then(|| self.0.values().sum())
-    }
-
     fn add_term(&mut self, product: Vec<UniformId>, factor: i128) -> Option<()> {
         let sum = self.0.remove(&product).unwrap_or(0).checked_add(factor)?;
         let small = product.len() <= MAX_DEGREE && self.0.len() < MAX_TERMS;

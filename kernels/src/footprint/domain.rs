@@ -1,14 +1,20 @@
 //! With one launch's values filled in: the box of counter values in each scope, and linear functions over it.
 
 use super::affine::{Affine, CounterId};
-use super::{Constraint, Integer, LaunchValues, Relation, uniform};
-use crate::TypedKernel;
+use super::{Constraint, Guard, GuardId, Integer, LaunchValues, Relation, TracedKernel, uniform};
 
 /// Both ends are included.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Interval {
     pub low: i128,
     pub high: i128,
+}
+
+impl Interval {
+    /// Whether nothing in it can wrap around to become a valid subscript.
+    pub fn is_moderate(&self) -> bool {
+        self.low >= isize::MIN as i128 && self.high <= usize::MAX as i128
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -110,14 +116,14 @@ impl Domain {
 }
 
 pub(super) struct Evaluator<'a> {
-    kernel: &'a TypedKernel,
+    pub kernel: &'a TracedKernel,
     uniforms: Vec<Option<i128>>,
     /// By scope; `None` where the code never runs.
     pub domains: Vec<Option<Domain>>,
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(kernel: &'a TypedKernel, values: &LaunchValues) -> Evaluator<'a> {
+    pub fn new(kernel: &'a TracedKernel, values: &LaunchValues) -> Evaluator<'a> {
         let mut evaluator = Evaluator { kernel, uniforms: uniform::evaluate(kernel, values), domains: Vec::new() };
         let mut counters = vec![None; kernel.accesses.counters];
         for (counter, steps) in counters.iter_mut().zip(values.loops) {
@@ -149,6 +155,7 @@ impl<'a> Evaluator<'a> {
                 (counter, last.zip(step).map(|(last, step)| Interval { low: 0, high: last.div_euclid(step) }))
             }
             Constraint::Between { counter, start, end } => {
+                domain = self.guarded(domain, &start.guards)?;
                 let [start, end] = [start, end].map(|bound| domain.range(&self.linear(bound, &domain)?));
                 domain.exact = false;
                 (
@@ -175,15 +182,44 @@ impl<'a> Evaluator<'a> {
     /// `value` as a function of the counters, if its provisos hold throughout `domain`.
     pub fn linear(&self, value: &Integer, domain: &Domain) -> Option<Linear> {
         for proviso in &value.provisos {
-            let ty = self.kernel.type_of(proviso.expr);
             let range = domain.range(&self.fill_in(&proviso.form)?)?;
-            let fits = ty.holds(range.low) && ty.holds(range.high);
-            let target = proviso.cast.map(|cast| self.kernel.type_of(cast));
-            let is_cut_anyway = ty.is_integer() && target.is_some_and(|target| target.width() <= ty.width());
-            if !(fits || is_cut_anyway) {
+            if !(proviso.ty.holds(range.low) && proviso.ty.holds(range.high)) {
                 return None;
             }
         }
         self.fill_in(&value.form)
+    }
+
+    /// A `usize` as a function that equals it wherever it is at most `isize::MAX`, with that function's range.
+    pub fn subscript(&self, value: &Integer, domain: &Domain) -> Option<(Linear, Interval)> {
+        let linear = self.linear(value, domain)?.nearest_zero();
+        let range = domain.range(&linear).filter(Interval::is_moderate)?;
+        Some((linear, range))
+    }
+
+    /// `value`, and how far short of `end` it stops: a check passes just where neither is negative.
+    pub fn margins(&self, value: &Integer, end: &Integer, domain: &Domain) -> Option<[Linear; 2]> {
+        let (value, _) = self.subscript(value, domain)?;
+        let (mut last, range) = self.subscript(end, domain)?;
+        last.offset -= 1;
+        let room = value.scaled_plus(-1, &last)?;
+        (range.low >= 0 && range.high <= isize::MAX as i128).then_some([value, room])
+    }
+
+    /// The part of `domain` that gets past `guards`; `None` if there is none.
+    pub fn guarded(&self, domain: Domain, guards: &[GuardId]) -> Option<Domain> {
+        guards.iter().try_fold(domain, |mut domain, guard| match &self.kernel.accesses.guards[*guard] {
+            Guard::Passed { value, end } => match end.as_ref().and_then(|end| self.margins(value, end, &domain)) {
+                Some([value, room]) => {
+                    domain.restrict(&value, Relation::AtLeastZero)?.restrict(&room, Relation::AtLeastZero)
+                }
+                None => Some(domain.inexact()),
+            },
+            Guard::Bounded { counter, end } => {
+                let end = self.subscript(end, &domain).map(|(_, range)| range).filter(|range| range.low >= 0);
+                domain.counters[*counter] = end.map(|end| Interval { low: 0, high: end.high - 1 });
+                end.is_none_or(|end| end.high > 0).then(|| domain.inexact())
+            }
+        })
     }
 }

@@ -1,17 +1,13 @@
 //! What one launch touches, and whether its iterations are independent.
 
-use super::collision::{self, Axis, Lattice, Outcome};
-use super::domain::{Domain, Evaluator, Interval, Linear};
-use super::{Access, Relation};
-use crate::ir::ArrayId;
-use crate::{Bits, Type, TypedKernel};
-use std::fmt;
+use super::domain::Evaluator;
+use super::independence::{self, Verdict};
+use super::placement::{Placed, place};
+use super::{Check, Guard, TracedKernel};
+use crate::conflict::Conflict;
+use crate::ir::{ArrayId, ExprId, Kernel, Storage, VariableId};
+use crate::{Bits, Type};
 use std::ops::Range;
-
-pub const MAX_RANK: usize = 4;
-
-/// An array's extents, outermost first, padded with ones.
-pub type Shape = [usize; MAX_RANK];
 
 /// The values that one parallel loop takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,15 +17,39 @@ pub struct Steps {
     pub count: u64,
 }
 
+impl Steps {
+    pub(crate) fn value(&self, counter: u64) -> Bits {
+        self.first.wrapping_add(self.step.wrapping_mul(counter.into()) as Bits)
+    }
+}
+
 /// Everything about a launch that its footprints depend on.
 #[derive(Clone, Copy, Debug)]
 pub struct LaunchValues<'a> {
     pub loops: &'a [Steps],
     pub scalars: &'a [Bits],
-    pub shapes: &'a [Shape],
 }
 
-/// Ranges of one array's elements, in row-major order.
+impl LaunchValues<'_> {
+    pub(crate) fn usize(&self, kernel: &Kernel, scalar: VariableId) -> usize {
+        let at = kernel.scalars.iter().position(|each| *each == scalar);
+        self.scalars[at.expect("lengths and subscripts of the launch are scalars")] as usize
+    }
+
+    /// The number of elements, as footprints count them.
+    pub(crate) fn len(&self, kernel: &Kernel, array: ArrayId) -> usize {
+        match &kernel[array].storage {
+            Storage::Device { len } => self.usize(kernel, *len),
+            Storage::Rows { table, longest, .. } => {
+                self.len(kernel, *table).saturating_mul(self.usize(kernel, *longest))
+            }
+            Storage::Constant(bytes) => bytes.len() / kernel[array].element_bytes.max(1),
+            Storage::Private { len } => *len,
+        }
+    }
+}
+
+/// Ranges of one array's elements. Element `i` of row `r` of a list of arrays counts as `r * longest + i`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ArrayFootprint {
     /// Nothing outside this is read or written.
@@ -42,96 +62,111 @@ pub struct ArrayFootprint {
 
 #[derive(Debug)]
 pub struct Footprints {
+    /// By [`ArrayId`], and empty for an array that is not shared.
     pub arrays: Vec<ArrayFootprint>,
-    /// Every affine subscript is proved to be in bounds.
+    /// Every provable check passes, and every `auto` vector loop has independent iterations.
     pub in_bounds: bool,
+    /// A dry run must decide whether the launch may go ahead.
+    pub unproved: bool,
+    pub(crate) doubts: Vec<Doubt>,
 }
 
-/// Why a launch may not run in parallel.
-#[derive(Debug)]
-pub struct Conflict {
-    array: String,
-    file: &'static str,
-    loop_line: u32,
-    /// Of the write, and of the other access.
-    lines: [u32; 2],
-    evidence: Evidence,
-}
-
-#[derive(Debug)]
-enum Evidence {
-    Certain([String; 2]),
-    /// The iterations collide unless conditions in the body keep them apart.
-    Possible([String; 2]),
-    None,
-}
-
-/// An affine access with the launch's values filled in, cut down to the part that is in bounds.
-struct Placed<'a> {
-    access: &'a Access,
-    lattice: Lattice,
-    elements: Range<usize>,
-    exact: bool,
-    in_bounds: bool,
-}
-
-enum Placement<'a> {
-    /// It never runs.
-    Dead,
-    /// It is out of bounds wherever it runs.
-    Outside,
-    Unknown,
-    Known(Placed<'a>),
+/// An array that two iterations of some loop may collide on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Doubt {
+    pub array: ArrayId,
+    /// `None` for the parallel loops.
+    pub vector_loop: Option<ExprId>,
 }
 
 impl Footprints {
-    pub fn of(kernel: &TypedKernel, values: &LaunchValues) -> Result<Footprints, Box<Conflict>> {
-        let evaluator = Evaluator::new(kernel, values);
-        let mut footprints = Footprints { arrays: Vec::new(), in_bounds: true };
-        for (at, (array, shape)) in kernel.ir.arrays.iter().zip(values.shapes).enumerate() {
-            let mut footprint = ArrayFootprint::default();
-            let mut placed = Vec::new();
-            for access in kernel.accesses.list.iter().filter(|access| access.array == ArrayId(at)) {
-                match place(&evaluator, access, shape, values.loops.len()) {
-                    Placement::Dead => {}
-                    Placement::Outside => footprints.in_bounds = false,
-                    Placement::Unknown if array.written && !kernel.accesses.are_always_independent(&kernel.ir) => {
-                        return Err(conflict(kernel, [access; 2], Evidence::None));
+    /// Fails if iterations certainly collide. An `auto` loop is left to the dry run, since it runs either way.
+    pub fn of(traced: &TracedKernel, values: &LaunchValues) -> Result<Footprints, Box<Conflict>> {
+        let (kernel, accesses, evaluator) = (&traced.ir, &traced.accesses, Evaluator::new(traced, values));
+        let mut in_bounds = accesses.checks.iter().all(|check| passes(&evaluator, check));
+        for (inner, variable) in accesses.vector_loops.iter().filter_map(|inner| Some((inner, inner.carried?))) {
+            if !inner.auto {
+                return Err(Conflict::carried(kernel, inner.expr, variable));
+            }
+            in_bounds = false;
+        }
+        let mut positions = vec![Vec::new(); kernel.arrays.len()];
+        for (position, access) in accesses.list.iter().enumerate() {
+            if kernel[access.array].storage.is_shared() || !accesses.vector_loops.is_empty() {
+                positions[access.array.0].push(position);
+            }
+        }
+        let (mut arrays, mut doubts) = (Vec::new(), Vec::new());
+        for (array, positions) in (0..).map(ArrayId).zip(positions) {
+            let (len, shared) = (values.len(kernel, array), kernel[array].storage.is_shared());
+            let placed: Vec<_> = positions.into_iter().filter_map(|at| place(&evaluator, at, len)).collect();
+            arrays.push(if shared { ArrayFootprint::of(kernel, array, &placed) } else { ArrayFootprint::default() });
+            if kernel[array].trusted {
+                continue;
+            }
+            if shared && values.loops.iter().any(|steps| steps.count > 1) {
+                match independence::of_iterations(&placed, values.loops.len()) {
+                    Verdict::Independent => {}
+                    Verdict::Collide(exprs, counters) if !kernel.options.auto => {
+                        let iterations = counters.map(|counters| {
+                            Conflict::iteration(kernel, values, counters.into_iter().map(|counter| counter as u64))
+                        });
+                        let doubt = Doubt { array, vector_loop: None };
+                        return Err(Conflict::collision(kernel, doubt, exprs, iterations, true));
                     }
-                    Placement::Unknown => {
-                        footprints.in_bounds &= access.subscripts.is_none();
-                        footprint.touched = 0..shape.iter().product();
-                        if array.written {
-                            footprint.written = footprint.touched.clone();
-                        }
-                    }
-                    Placement::Known(known) => {
-                        footprints.in_bounds &= known.in_bounds;
-                        placed.push(known);
-                    }
+                    _ => doubts.push(Doubt { array, vector_loop: None }),
                 }
             }
-            check_independence(kernel, values, &placed)?;
-            // A fault leaves some elements unwritten, and fresh device memory need not hold valid `bool`s.
-            let may_skip_upload = footprint.touched.is_empty() && kernel.element_type(ArrayId(at)) != Type::Bool;
-            footprint.include(&placed, may_skip_upload);
-            footprints.arrays.push(footprint);
+            for inner in accesses.vector_loops.iter().filter(|inner| !inner.declared.contains(&array)) {
+                match (independence::of_lanes(&placed, inner), inner.auto) {
+                    (true, _) => {}
+                    (false, true) => in_bounds = false,
+                    (false, false) => doubts.push(Doubt { array, vector_loop: Some(inner.expr) }),
+                }
+            }
         }
-        Ok(footprints)
+        // A reduction is merged into its element even if no iteration runs.
+        for (array, index) in kernel.reductions.iter().filter_map(|reduction| reduction.target) {
+            let (at, len) = (values.usize(kernel, index), values.len(kernel, array));
+            arrays[array.0].include(&(at.min(len)..at.saturating_add(1).min(len)), true);
+        }
+        Ok(Footprints { arrays, in_bounds, unproved: !doubts.is_empty() || !kernel.privates.is_empty(), doubts })
     }
 }
 
+fn passes(evaluator: &Evaluator, check: &Check) -> bool {
+    let Some(domain) = &evaluator.domains[check.scope] else { return true };
+    let Guard::Passed { value, end: Some(end) } = &evaluator.kernel.accesses.guards[check.guard] else {
+        unreachable!("both sides of a provable check are followed")
+    };
+    let is_never_negative = |margin| domain.range(margin).is_some_and(|range| range.low >= 0);
+    evaluator.margins(value, end, domain).as_ref().is_some_and(|margins| margins.iter().all(is_never_negative))
+}
+
 impl ArrayFootprint {
-    fn include(&mut self, placed: &[Placed], may_skip_upload: bool) {
-        let needs_old = !may_skip_upload || placed.iter().any(|placed| placed.access.reads);
-        for Placed { access, lattice, elements, exact, in_bounds } in placed {
-            self.touched = hull(&self.touched, elements);
-            if access.writes {
-                self.written = hull(&self.written, elements);
-                if !needs_old && *exact && *in_bounds && elements.len() > self.overwritten.len() && lattice.is_dense() {
-                    self.overwritten = elements.clone();
-                }
+    fn of(kernel: &Kernel, array: ArrayId, placed: &[Placed]) -> ArrayFootprint {
+        // A fault leaves some elements unwritten, and only a number is valid whatever fresh device memory holds.
+        let may_skip_upload = matches!(kernel[array].storage, Storage::Device { .. })
+            && kernel[array].scalar.is_some_and(|ty| ty != Type::Bool)
+            && !placed.iter().any(|placed| placed.access.reads);
+        let mut footprint = ArrayFootprint::default();
+        for Placed { access, elements, addresses, .. } in placed {
+            footprint.include(elements, access.writes);
+            let lattice = || addresses.as_ref().filter(|addresses| addresses.exact)?.lattice(&(0..0));
+            if may_skip_upload
+                && elements.len() > footprint.overwritten.len()
+                && lattice().is_some_and(|lattice| lattice.is_dense())
+            {
+                footprint.overwritten = elements.clone();
             }
+        }
+        footprint
+    }
+
+    fn include(&mut self, elements: &Range<usize>, written: bool) {
+        self.touched = hull(&self.touched, elements);
+        if written {
+            self.written = hull(&self.written, elements);
         }
     }
 }
@@ -144,116 +179,3 @@ pub fn hull(a: &Range<usize>, b: &Range<usize>) -> Range<usize> {
         _ => a.start.min(b.start)..a.end.max(b.end),
     }
 }
-
-/// Whether nothing in `range` can wrap around to become a valid subscript.
-fn is_moderate(range: Interval) -> bool {
-    range.low >= isize::MIN as i128 && range.high <= usize::MAX as i128
-}
-
-fn place<'a>(evaluator: &Evaluator, access: &'a Access, shape: &Shape, depth: usize) -> Placement<'a> {
-    let Some(domain) = &evaluator.domains[access.scope] else { return Placement::Dead };
-    let known = || {
-        let mut inside = domain.clone();
-        let mut in_bounds = true;
-        let mut flat = Linear { offset: 0, slopes: vec![0; domain.counters.len()] };
-        for (subscript, extent) in access.subscripts.as_ref()?.iter().zip(shape.map(|extent| extent as i128)) {
-            let linear = evaluator.linear(subscript, domain)?.nearest_zero();
-            let range = domain.range(&linear).filter(|range| is_moderate(*range))?;
-            if range.low < 0 || range.high >= extent {
-                in_bounds = false;
-                let below_end = linear.taken_from(extent - 1)?;
-                let from_start = inside.restrict(&linear, Relation::AtLeastZero);
-                match from_start.and_then(|inside| inside.restrict(&below_end, Relation::AtLeastZero)) {
-                    Some(rest) => inside = rest,
-                    None => return Some(Placement::Outside),
-                }
-            }
-            flat = flat.scaled_plus(extent, &linear)?;
-        }
-        let range = inside.range(&flat).filter(|range| is_moderate(*range))?;
-        let len = shape.iter().product::<usize>() as i128;
-        let elements = range.low.clamp(0, len) as usize..(range.high + 1).clamp(0, len) as usize;
-        let lattice = lattice(&flat, &inside, depth)?;
-        Some(Placement::Known(Placed { access, lattice, elements, exact: inside.exact, in_bounds }))
-    };
-    known().unwrap_or(Placement::Unknown)
-}
-
-fn lattice(flat: &Linear, domain: &Domain, depth: usize) -> Option<Lattice> {
-    let mut base = flat.offset;
-    let mut axes = Vec::new();
-    for (interval, &slope) in domain.counters.iter().zip(&flat.slopes) {
-        let Interval { low, high } = interval.unwrap_or(Interval { low: 0, high: 0 });
-        base = base.checked_add(slope.checked_mul(low)?)?;
-        axes.push(Axis { slope: if low == high { 0 } else { slope }, origin: low, last: high.checked_sub(low)? });
-    }
-    let sequential = axes.split_off(depth);
-    Some(Lattice { base, parallel: axes, sequential })
-}
-
-fn check_independence(kernel: &TypedKernel, values: &LaunchValues, placed: &[Placed]) -> Result<(), Box<Conflict>> {
-    for (at, write) in placed.iter().enumerate().filter(|(_, placed)| placed.access.writes) {
-        let earlier_reads = placed[..at].iter().filter(|other| !other.access.writes);
-        for other in earlier_reads.chain(&placed[at..]) {
-            let evidence = match collision::find(&write.lattice, &other.lattice) {
-                Outcome::Disjoint => continue,
-                Outcome::Undecided => Evidence::None,
-                Outcome::Collide(counters) => {
-                    let iterations = counters.map(|counters| describe_iteration(kernel, values, &counters));
-                    if write.exact && other.exact {
-                        Evidence::Certain(iterations)
-                    } else {
-                        Evidence::Possible(iterations)
-                    }
-                }
-            };
-            return Err(conflict(kernel, [write.access, other.access], evidence));
-        }
-    }
-    Ok(())
-}
-
-fn describe_iteration(kernel: &TypedKernel, values: &LaunchValues, counters: &[i128]) -> String {
-    let settings = kernel.ir.loops.iter().zip(values.loops).zip(counters).map(|((parallel, steps), counter)| {
-        let value = steps.first.wrapping_add(steps.step.wrapping_mul(*counter) as Bits);
-        format!("{} = {}", kernel.ir[parallel.variable].name, kernel.variable_type(parallel.variable).format(value))
-    });
-    settings.collect::<Vec<_>>().join(", ")
-}
-
-fn conflict(kernel: &TypedKernel, accesses: [&Access; 2], evidence: Evidence) -> Box<Conflict> {
-    Box::new(Conflict {
-        array: kernel.ir[accesses[0].array].name.clone(),
-        file: kernel.file,
-        loop_line: kernel.ir.line,
-        lines: accesses.map(|access| kernel.ir[access.expr].line),
-        evidence,
-    })
-}
-
-impl fmt::Display for Conflict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Conflict { array, file, loop_line, lines: [write_line, other_line], evidence } = self;
-        write!(f, "the iterations of the parallel loop at {file}:{loop_line} ")?;
-        match evidence {
-            Evidence::Certain([writer, other]) => write!(
-                f,
-                "are not independent: iteration ({writer}) writes an element of `{array}` on line {write_line} \
-                 that iteration ({other}) uses on line {other_line}"
-            )?,
-            Evidence::Possible([writer, other]) => write!(
-                f,
-                "cannot be proved independent: iteration ({writer}) may write an element of `{array}` on line \
-                 {write_line} that iteration ({other}) uses on line {other_line}"
-            )?,
-            Evidence::None => write!(
-                f,
-                "cannot be proved independent: the subscript of `{array}` on line {other_line} wraps around, \
-                 goes through a float, or is too irregular to compare"
-            )?,
-        }
-        write!(f, "\nhelp: give each iteration its own elements to write, in a second array if need be")
-    }
-}
-
-impl std::error::Error for Conflict {}

@@ -8,57 +8,125 @@
 mod affine;
 mod collision;
 mod domain;
+mod independence;
 mod launch;
+mod placement;
 mod streams;
 mod symbolic;
 mod trace;
 mod uniform;
+mod value;
 
-pub use launch::{ArrayFootprint, Conflict, Footprints, LaunchValues, MAX_RANK, Shape, Steps, hull};
-pub(crate) use streams::Stream;
+pub use crate::conflict::Conflict;
+pub(crate) use launch::Doubt;
+pub use launch::{ArrayFootprint, Footprints, LaunchValues, Steps, hull};
+pub use streams::Stream;
 pub use symbolic::Objection;
 
-use crate::ir::{ArrayId, ExprId};
+use crate::Type;
+use crate::ir::{ArrayId, ExprId, Kernel, VariableId};
 use affine::{Affine, CounterId, Polynomial};
+use std::ops::Range;
 use uniform::Uniform;
+
+/// A kernel with the analysis that all its launches share.
+#[derive(Debug)]
+pub struct TracedKernel {
+    pub ir: Kernel,
+    pub accesses: Accesses,
+}
+
+impl TracedKernel {
+    pub fn new(ir: Kernel) -> TracedKernel {
+        TracedKernel { accesses: Accesses::trace(&ir), ir }
+    }
+}
 
 /// Every array access of a kernel, in symbolic form.
 #[derive(Debug, Default)]
 pub struct Accesses {
     list: Vec<Access>,
+    /// The checks that depend on no value that is only known to be bounded.
+    checks: Vec<Check>,
+    guards: Vec<Guard>,
+    vector_loops: Vec<VectorLoop>,
     uniforms: Vec<Uniform>,
+    /// The positions of the scalars that give the arrays' lengths.
+    lengths: Vec<usize>,
     /// A scope's parent comes before it. The first is the whole iteration space.
     scopes: Vec<Scope>,
-    /// The parallel loops' counters come first, and count iterations from zero.
+    /// The parallel loops' counters come first, and count iterations from zero. The rest are in the order of the code.
     counters: usize,
 }
 
 #[derive(Debug)]
 struct Access {
     array: ArrayId,
-    /// The read, or the assignment.
+    /// The read, the assignment or the atomic.
     expr: ExprId,
     reads: bool,
     writes: bool,
-    /// `None` if any of them is not affine.
-    subscripts: Option<Vec<Integer>>,
+    atomic: bool,
+    index: Integer,
+    /// Zero in an array of primitives.
+    part: Integer,
     scope: ScopeId,
 }
 
+impl Access {
+    /// Whether two iterations may not make these accesses to one place.
+    fn excludes(&self, other: &Access) -> bool {
+        (self.writes || other.writes) && !(self.atomic && other.atomic)
+    }
+}
+
+#[derive(Debug)]
+struct Check {
+    expr: ExprId,
+    guard: GuardId,
+    scope: ScopeId,
+}
+
+type GuardId = usize;
+
+/// Something that is known about a `usize` wherever it is used.
+#[derive(Debug)]
+enum Guard {
+    /// It has passed a check against `end`, where that can be followed.
+    Passed { value: Integer, end: Option<Integer> },
+    /// Nothing is known but that it lies in `0..end`, so a counter of its own stands for it.
+    Bounded { counter: CounterId, end: Integer },
+}
+
+/// An inner loop whose iterations may run side by side.
+#[derive(Debug)]
+struct VectorLoop {
+    expr: ExprId,
+    auto: bool,
+    /// `None` if its range cannot be followed.
+    counter: Option<CounterId>,
+    /// The positions of the accesses inside it.
+    accesses: Range<usize>,
+    /// The arrays of which each of its iterations has its own.
+    declared: Vec<ArrayId>,
+    /// An outer variable that it assigns to, other than by a reduction.
+    carried: Option<VariableId>,
+}
+
 /// An integer expression. Its value equals `form`, modulo the size of its type, wherever the provisos hold.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, PartialEq)]
 struct Integer {
     form: Affine,
     provisos: Vec<Proviso>,
+    /// In ascending order.
+    guards: Vec<GuardId>,
 }
 
-/// The condition that `form`, which stands for `expr`, stays within the range of its type.
+/// The condition that `form` stays within the range of `ty`.
 #[derive(Clone, Debug, PartialEq)]
 struct Proviso {
     form: Affine,
-    expr: ExprId,
-    /// The cast that is all that depends on it. Wrapping is harmless there, unless the cast widens.
-    cast: Option<ExprId>,
+    ty: Type,
 }
 
 type ScopeId = usize;

@@ -3,11 +3,11 @@
 use super::affine::{Affine, Polynomial};
 use super::uniform::Uniform;
 use super::{Access, Accesses};
-use crate::ir::{ArrayId, ExprId, Kernel, Stride};
+use crate::ir::{ArrayId, ExprId, Kernel, Storage, Stride};
 
 /// An array of which every iteration `i` uses element `i`, so that neighbouring iterations can share a wide access.
 #[derive(Debug)]
-pub(crate) struct Stream {
+pub struct Stream {
     pub array: ArrayId,
     /// Those at `i`. An array that is only read may have others.
     pub accesses: Vec<ExprId>,
@@ -16,23 +16,28 @@ pub(crate) struct Stream {
 }
 
 impl Accesses {
-    /// Empty unless every written array is one.
-    pub(crate) fn streams(&self, kernel: &Kernel) -> Vec<Stream> {
+    /// Empty unless every array that is written, other than atomically, is one. They hold where a launch is in bounds.
+    pub fn streams(&self, kernel: &Kernel) -> Vec<Stream> {
         let first = self.uniforms.iter().position(|uniform| matches!(uniform, Uniform::First(0)));
         let variable = first.and_then(|first| Affine::counter(0).plus(&Polynomial::uniform(first).into()));
         if !matches!(kernel.loops.as_slice(), [only] if only.stride == Stride::Up) {
             return Vec::new();
         }
-        let is_own = |access: &&Access| matches!(access.subscripts.as_deref(), Some([at]) if Some(&at.form) == variable.as_ref());
+        let is_proved = |guard| self.checks.iter().any(|check| check.guard == guard);
+        let is_own = |Access { index, atomic, .. }: &Access| {
+            // A subscript that may wrap around is only known not to once its check is proved.
+            let is_exact = index.provisos.is_empty() || !index.guards.is_empty();
+            !atomic && Some(&index.form) == variable.as_ref() && is_exact && index.guards.iter().copied().all(is_proved)
+        };
         let mut streams = Vec::new();
-        for array in (0..kernel.arrays.len()).map(ArrayId) {
-            let (own, others): (Vec<_>, Vec<_>) =
-                self.list.iter().filter(|access| access.array == array).partition(is_own);
+        for array in kernel.shared_arrays() {
+            let is_plain = matches!(kernel[array].storage, Storage::Device { .. }) && kernel[array].scalar.is_some();
+            let (own, others): (Vec<_>, Vec<_>) = self.of(array).partition(|access| is_plain && is_own(access));
             let always = || own.iter().filter(|access| access.scope == 0);
             if always().next().is_some() && (others.is_empty() || !kernel[array].written) {
                 let loads = own.iter().any(|access| access.reads) || !always().any(|access| access.writes);
                 streams.push(Stream { array, accesses: own.iter().map(|access| access.expr).collect(), loads });
-            } else if kernel[array].written {
+            } else if self.of(array).any(|access| access.writes && !access.atomic) {
                 return Vec::new();
             }
         }

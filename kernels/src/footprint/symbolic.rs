@@ -2,86 +2,107 @@
 
 use super::affine::{Affine, Polynomial};
 use super::uniform::Uniform;
-use super::{Access, Accesses, Constraint};
+use super::{Access, Accesses, Constraint, Guard, Integer};
 use crate::ir::{ArrayId, ExprId, Kernel};
 use std::collections::BTreeSet;
 
 /// A reason to refuse a loop when it is compiled.
 #[derive(Debug)]
 pub enum Objection {
-    /// A written array is accessed at a subscript that algebra cannot follow.
-    NotAffine { array: ArrayId, access: ExprId },
     /// Every iteration of the parallel loop at this depth writes the same element.
     SameElement { array: ArrayId, access: ExprId, depth: usize },
     /// The access touches the element that the next or the previous iteration writes.
     Neighbour { array: ArrayId, access: ExprId },
 }
 
-impl Access {
-    fn is_unconditional(&self) -> bool {
-        self.scope == 0
-    }
-
-    fn forms(&self) -> Option<Vec<&Affine>> {
-        Some(self.subscripts.as_ref()?.iter().map(|subscript| &subscript.form).collect())
-    }
-
-    /// The subscripts, if no cast stands between them and the loop variables.
-    fn plain_forms(&self) -> Option<Vec<&Affine>> {
-        self.forms().filter(|_| self.subscripts.iter().flatten().all(|subscript| subscript.provisos.is_empty()))
-    }
-}
-
 impl Accesses {
-    fn of(&self, array: ArrayId) -> impl Iterator<Item = &Access> {
+    pub(super) fn of(&self, array: ArrayId) -> impl Iterator<Item = &Access> + Clone {
         self.list.iter().filter(move |access| access.array == array)
+    }
+
+    fn is_vague(&self, value: &Integer) -> bool {
+        value.guards.iter().any(|guard| matches!(self.guards[*guard], Guard::Bounded { .. }))
     }
 
     /// At most one for each array.
     pub fn objections(&self, kernel: &Kernel) -> Vec<Objection> {
-        let written = (0..kernel.arrays.len()).map(ArrayId).filter(|array| kernel[*array].written);
-        written.filter_map(|array| self.objection(kernel, array)).collect()
+        checked_arrays(kernel).filter_map(|array| self.certain_collision(kernel, array)).collect()
     }
 
-    fn objection(&self, kernel: &Kernel, array: ArrayId) -> Option<Objection> {
-        if let Some(access) = self.of(array).find(|access| access.subscripts.is_none()) {
-            return Some(Objection::NotAffine { array, access: access.expr });
-        }
-        let certain = || self.of(array).filter(|access| access.is_unconditional());
-        let repeating = || (0..kernel.loops.len()).filter(|at| !matches!(kernel.loops[*at].literal_count, Some(0 | 1)));
-        certain().filter(|access| access.writes).find_map(|write| {
-            let written = write.forms()?;
-            let ignores = |depth: &usize| written.iter().all(|form| !form.slopes.contains_key(depth));
-            if let Some(depth) = repeating().find(ignores) {
+    fn certain_collision(&self, kernel: &Kernel, array: ArrayId) -> Option<Objection> {
+        let is_certain = |access: &&Access| {
+            access.scope == 0 && !self.is_vague(&access.index) && access.part.form.as_uniform().is_some()
+        };
+        let certain = self.of(array).filter(is_certain);
+        certain.clone().filter(|access| access.writes).find_map(|write| {
+            let written = &write.index.form;
+            let ignored = repeating(kernel).find(|depth| !written.slopes.contains_key(depth));
+            if let Some(depth) = ignored.filter(|_| !write.atomic) {
                 return Some(Objection::SameElement { array, access: write.expr, depth });
             }
             let is_neighbour = |other: &&Access| {
-                other.forms().is_some_and(|forms| repeating().any(|depth| one_iteration_apart(&written, &forms, depth)))
+                write.excludes(other)
+                    && write.part.form == other.part.form
+                    && repeating(kernel).any(|depth| one_iteration_apart(written, &other.index.form, depth))
             };
-            certain().find(is_neighbour).map(|other| Objection::Neighbour { array, access: other.expr })
+            certain.clone().find(is_neighbour).map(|other| Objection::Neighbour { array, access: other.expr })
         })
     }
 
     /// Whether each written array is only ever accessed at one subscript, in which each parallel loop steps along a
     /// dimension of its own. Such a loop needs no check at launch.
     pub fn are_always_independent(&self, kernel: &Kernel) -> bool {
-        self.list.iter().filter(|access| access.writes).all(|write| {
-            let Some(written) = write.plain_forms() else { return false };
-            let owns_a_dimension = |depth: usize| {
-                written.iter().any(|form| {
-                    let slope = form.slopes.get(&depth).and_then(Polynomial::as_constant);
-                    form.slopes.len() == 1 && matches!(slope, Some(1 | -1))
-                })
+        let is_safe = |array| {
+            let Some(write) = self.of(array).find(|access| access.writes) else { return true };
+            let is_own = |access: &Access| {
+                access.index.form == write.index.form && self.tells_apart(&access.index, kernel.loops.len())
             };
-            (0..kernel.loops.len()).all(owns_a_dimension)
-                && self.of(write.array).all(|other| other.plain_forms().as_ref() == Some(&written))
-        })
+            self.of(array).all(|access| access.atomic) || self.of(array).all(is_own)
+        };
+        kernel.privates.is_empty()
+            && self.vector_loops.iter().all(|inner| inner.auto)
+            && checked_arrays(kernel).all(is_safe)
+    }
+
+    /// Whether `index` is a number whose digits are the `depth` parallel counters, each checked against its radix.
+    fn tells_apart(&self, index: &Integer, depth: usize) -> bool {
+        let slopes = &index.form.slopes;
+        if !index.provisos.is_empty() || !slopes.keys().copied().eq(0..depth) {
+            return false;
+        }
+        let steps_by = |slope: &Polynomial, stride: &Affine| {
+            let slope = Affine::from(slope.clone());
+            slope == *stride || slope.plus(stride) == Some(Affine::default())
+        };
+        let one = Affine::constant(1);
+        let radix = |counter: usize| {
+            index.guards.iter().find_map(|guard| match &self.guards[*guard] {
+                Guard::Passed { value: Integer { form, .. }, end: Some(end) }
+                    if form.slopes.keys().eq([&counter]) && steps_by(&form.slopes[&counter], &one) =>
+                {
+                    end.as_uniform()
+                }
+                _ => None,
+            })
+        };
+        let outwards = |stride: Affine, counter| match steps_by(&slopes[&counter], &stride) {
+            true if depth == 1 => Some(stride),
+            true => stride.times(&radix(counter)?.into()),
+            false => None,
+        };
+        (0..depth).rev().try_fold(one.clone(), outwards).is_some()
     }
 
     /// The positions of the scalars on which footprints depend.
     pub fn deciding_scalars(&self) -> Vec<usize> {
-        let mut integers: Vec<_> = self.list.iter().flat_map(|access| access.subscripts.iter().flatten()).collect();
+        let mut integers: Vec<_> = self.list.iter().flat_map(|access| [&access.index, &access.part]).collect();
         let mut polynomials = Vec::new();
+        for guard in &self.guards {
+            match guard {
+                Guard::Passed { value, end } => integers.extend(end.iter().chain([value])),
+                Guard::Bounded { end, .. } => integers.push(end),
+            }
+        }
         for scope in &self.scopes {
             match &scope.constraint {
                 Constraint::Everything | Constraint::Nothing | Constraint::Opaque => {}
@@ -93,34 +114,37 @@ impl Accesses {
                 }
             }
         }
-        for integer in integers {
-            for form in integer.provisos.iter().map(|proviso| &proviso.form).chain([&integer.form]) {
-                polynomials.extend(form.slopes.values().chain([&form.offset]));
-            }
+        for form in integers.into_iter().flat_map(Integer::forms) {
+            polynomials.extend(form.slopes.values().chain([&form.offset]));
         }
         let mut pending: BTreeSet<_> = polynomials.into_iter().flat_map(Polynomial::uniforms).collect();
-        let mut scalars = Vec::new();
+        let mut scalars: BTreeSet<_> = self.lengths.iter().copied().collect();
         while let Some(id) = pending.pop_last() {
             match &self.uniforms[id] {
-                Uniform::Scalar(at) => scalars.push(*at),
+                Uniform::Scalar(at) => scalars.extend([*at]),
                 Uniform::Derived(_, operands) => pending.extend(operands.iter().flat_map(Polynomial::uniforms)),
-                _ => {}
+                Uniform::First(_) | Uniform::Step(_) => {}
             }
         }
-        scalars
+        scalars.into_iter().collect()
     }
 
-    /// The accesses whose bounds a launch may be able to prove.
-    pub(crate) fn affine(&self) -> impl Iterator<Item = ExprId> {
-        self.list.iter().filter(|access| access.subscripts.is_some()).map(|access| access.expr)
+    /// The `Below`s that are sure to pass in a launch that is [`in_bounds`](super::Footprints::in_bounds).
+    pub fn provable_checks(&self) -> impl Iterator<Item = ExprId> {
+        self.checks.iter().map(|check| check.expr)
     }
 }
 
-fn one_iteration_apart(first: &[&Affine], second: &[&Affine], depth: usize) -> bool {
-    [1, -1].into_iter().any(|direction| {
-        first.iter().zip(second).all(|(first, second)| {
-            let slope = first.slopes.get(&depth).cloned().unwrap_or_default();
-            first.plus_scaled(&slope.into(), &Polynomial::constant(direction)).as_ref() == Some(*second)
-        })
-    })
+fn checked_arrays(kernel: &Kernel) -> impl Iterator<Item = ArrayId> {
+    kernel.shared_arrays().filter(|array| !kernel[*array].trusted)
+}
+
+/// The depths of the parallel loops that may run more than once.
+fn repeating(kernel: &Kernel) -> impl Iterator<Item = usize> {
+    (0..kernel.loops.len()).filter(|at| !matches!(kernel.loops[*at].literal_count, Some(0 | 1)))
+}
+
+fn one_iteration_apart(first: &Affine, second: &Affine, depth: usize) -> bool {
+    let slope = first.slopes.get(&depth).cloned().unwrap_or_default().into();
+    [first.plus(&slope), first.minus(&slope)].iter().flatten().any(|next| next == second)
 }
