@@ -20,6 +20,7 @@ struct WarpValues {
 struct Machine {
   Dim3 thread, block, block_size, grid_size;
   unsigned lane;
+  char* dynamic_shared;
   // Waits for the block, and counts the threads that voted.
   unsigned (*meet_block)(bool vote);
   // Waits for the lanes in `mask`, and gives the value that each brought.

@@ -161,8 +161,7 @@ Status cuLaunchKernelEx(const LaunchConfig* config, shim::Kernel* kernel, void**
   const auto [grid, block, dynamic_shared_bytes] = *config;
   const bool is_valid = fits(grid, {0x7fffffff, 0xffff, 0xffff}) && fits(block, {1024, 1024, 64}) &&
                         block.x * block.y * block.z <= std::min(kernel->entry->max_threads, shim::MAX_BLOCK_THREADS);
-  // `extern __shared__` is not supported.
-  if (!is_valid || dynamic_shared_bytes != 0) return INVALID_VALUE;
-  return in_context([&] { return shim::run_grid(*kernel, grid, block, parameters), SUCCESS; });
+  if (!is_valid || dynamic_shared_bytes > shim::MAX_SHARED_BYTES) return INVALID_VALUE;
+  return in_context([&] { return shim::run_grid(*kernel, grid, block, dynamic_shared_bytes, parameters), SUCCESS; });
 }
 }

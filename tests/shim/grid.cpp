@@ -32,6 +32,7 @@ void** parameters;
 Thread threads[MAX_BLOCK_THREADS];
 unsigned thread_count, block_votes;
 Thread* running;
+alignas(16) unsigned char dynamic_shared[MAX_SHARED_BYTES];
 
 [[noreturn]] void fail(const char* fault) {
   std::fprintf(stderr, "shim: %s in kernel %s\n", fault, kernel->name.c_str());
@@ -147,18 +148,25 @@ Dim3 position(size_t number, Dim3 size) {
 
 }  // namespace
 
-void run_grid(const Kernel& launched, Dim3 grid_size, Dim3 block_size, void** launch_parameters) {
+void run_grid(const Kernel& launched, Dim3 grid_size, Dim3 block_size, unsigned dynamic_shared_bytes,
+              void** launch_parameters) {
   kernel = &launched, parameters = launch_parameters;
-  machine = {{}, {}, block_size, grid_size, 0, meet_block, meet_warp};
+  machine = {{}, {}, block_size, grid_size, 0, reinterpret_cast<char*>(dynamic_shared), meet_block, meet_warp};
   thread_count = volume(block_size);
   for (unsigned at = 0; at < thread_count; at++) threads[at].index = position(at, block_size);
+
+  std::fill_n(dynamic_shared, MAX_SHARED_BYTES, POISON);
 
   // CUDA promises no order. In this one, neither the first block nor the last is at either end.
   const size_t blocks = volume(grid_size);
   for (size_t turn = 0; turn < blocks; turn++) {
     machine.block = position((turn + blocks / 2) % blocks, grid_size);
+    std::fill_n(dynamic_shared, dynamic_shared_bytes, POISON);
     run_block();
   }
+  if (std::count(dynamic_shared + dynamic_shared_bytes, std::end(dynamic_shared), POISON) !=
+      MAX_SHARED_BYTES - dynamic_shared_bytes)
+    fail("a write outside shared memory");
   if (!margins_are_intact()) fail("a write outside an allocation");
   kernel = nullptr;
 }

@@ -7,7 +7,7 @@
 
 namespace shim {
 
-constexpr unsigned MAX_BLOCK_THREADS = 1024;
+constexpr unsigned MAX_BLOCK_THREADS = 1024, MAX_SHARED_BYTES = 48 << 10;
 
 struct Kernel {
   std::string name;
@@ -16,6 +16,6 @@ struct Kernel {
 };
 
 // Aborts if the kernel misbehaves. An error code would become a panic, which a test might be expecting.
-void run_grid(const Kernel& kernel, Dim3 grid_size, Dim3 block_size, void** parameters);
+void run_grid(const Kernel& kernel, Dim3 grid_size, Dim3 block_size, unsigned dynamic_shared_bytes, void** parameters);
 
 }  // namespace shim

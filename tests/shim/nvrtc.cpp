@@ -62,6 +62,18 @@ std::string entries(const std::string& source) {
   return lines;
 }
 
+// No macro can give a meaning to `extern __shared__ T name[];`.
+std::string with_dynamic_shared(std::string source) {
+  const std::string opening = "extern __shared__ ", closing = "[];";
+  for (size_t start; (start = source.find(opening)) != source.npos;) {
+    const size_t end = source.find(closing, start), space = source.rfind(' ', end), first = start + opening.size();
+    const std::string type = source.substr(first, space - first), name = source.substr(space, end - space);
+    source.replace(start, end + closing.size() - start,
+                   "auto*" + name + " = reinterpret_cast<" + type + "*>(shim::machine->dynamic_shared);");
+  }
+  return source;
+}
+
 // Tells tests how often, and by which copy of this library, something was compiled.
 void record_compilation() {
   Dl_info library;
@@ -73,8 +85,8 @@ Status compile_in(const fs::path& folder, Program& program, unsigned architectur
   fs::create_directory(folder / "shim");
   std::ofstream(folder / "shim/abi.h") << ABI_HEADER;
   std::ofstream(folder / "shim/device.h") << DEVICE_HEADER;
-  for (const auto& [name, text] : program.headers) std::ofstream(folder / name) << text;
-  std::ofstream(folder / "kernel.cpp") << program.source << entries(program.source);
+  for (const auto& [name, text] : program.headers) std::ofstream(folder / name) << with_dynamic_shared(text);
+  std::ofstream(folder / "kernel.cpp") << with_dynamic_shared(program.source) << entries(program.source);
 
   const std::string target = " -D__CUDA_ARCH__=" + std::to_string(10 * architecture);
   const int status = std::system(("cd '" + folder.string() + "' && " + COMPILE + target + " >log 2>&1").c_str());

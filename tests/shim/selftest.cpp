@@ -23,7 +23,8 @@ int cuLaunchKernelEx(const void*, void*, void**, void**);
 
 namespace {
 
-// Each body runs in 2 x 3 x 2 blocks of 64 threads, with `int a[10]`, `one`, and the thread's number `t`.
+// Each body runs in 2 x 3 x 2 blocks of 64 threads, with `int a[10]`, `one`, the thread's number `t`, and
+// 256 bytes of dynamic shared memory.
 const struct Case {
   const char *name, *body, *output;
   bool from_another_shim = false;
@@ -31,6 +32,9 @@ const struct Case {
     {"every_block_runs", "if (t == 0) a[0] += blockIdx.x + 2 * blockIdx.y + 6 * blockIdx.z + 1;", "a[0] = 77\n"},
     {"barriers_order_warps", "__shared__ int s[64]; s[t] = t; __syncthreads(); if (t == 0) a[0] = s[63];", "= 63\n"},
     {"shared_memory_is_poisoned", "__shared__ int s[64]; s[t] = t; if (t == 0) a[0] = s[63 * one];", "= -1\n"},
+    {"dynamic_shared_memory_is_shared",
+     "extern __shared__ int s[]; s[t] = t; __syncthreads(); if (t == 0) a[0] = s[63];", "= 63\n"},
+    {"a_write_past_shared_memory_aborts", "extern __shared__ int s[]; s[64] = 0;", "a write outside shared memory"},
     {"shuffles_sum_a_warp",
      "int s = t; for (int d = 16; d; d /= 2) s += __shfl_down_sync(~0u, s, d); if (t == 32) a[0] = s;", "= 1520\n"},
     {"a_read_past_the_end_is_huge", "a[0] = a[10];", "= 2071690107\n"},
@@ -66,7 +70,7 @@ void launch(const Case& test) {
   char one = 1;
   int* a;
   void* parameters[] = {&one, &a};
-  const unsigned config[14] = {2, 3, 2, 64, 1, 1};
+  const unsigned config[14] = {2, 3, 2, 64, 1, 1, 256};
   check(cuDevicePrimaryCtxRetain(&context, 0));
   check(cuCtxSetCurrent(context));
   check(cuMemAlloc_v2(&a, 10 * sizeof(int)));

@@ -24,9 +24,9 @@ impl Frame<'_> {
         let mut statements = self.lines(["acc::begin();", "acc::Fault fault;"]);
         statements.extend(self.lines(self.constants()));
         statements.extend(self.lines(self.openings()));
-        statements.extend(self.lines([format!(
-            "acc::{driver}({schedule}, space, fault, mailbox, [&](auto run) ACC_INLINE {{"
-        )]));
+        statements.extend(
+            self.lines([format!("acc::{driver}({schedule}, space, fault, mailbox, [&](auto run) ACC_INLINE {{")]),
+        );
         statements.indented(self.run(body));
         statements.extend(self.lines(["});"]));
         statements.extend(self.closings(faults));
@@ -79,7 +79,9 @@ impl Frame<'_> {
             let (ty, name) = (ir[parallel.variable].ty, names.variable(parallel.variable));
             list.push(format!("const {ty} {name}origin, const {ty} {name}step"));
         }
-        list.extend(parameters::variables(ir).map(|variable| format!("{} {}", ir[variable].ty, names.variable(variable))));
+        list.extend(
+            parameters::variables(ir).map(|variable| format!("{} {}", ir[variable].ty, names.variable(variable))),
+        );
         let contended = self.contended_arrays();
         for (array, _) in parameters::pointers(ir) {
             let constness = if ir[array].written { "" } else { "const " };
@@ -156,7 +158,9 @@ impl Frame<'_> {
             match slot {
                 Some(slot) => lines.extend([
                     format!("{ty} {name}own[acc::SHORT];"),
-                    format!("const acc::OrderedTally<acc::{operator:?}, {ty}> {name}tally({arguments}, {name}own, {slot});"),
+                    format!(
+                        "const acc::OrderedTally<acc::{operator:?}, {ty}> {name}tally({arguments}, {name}own, {slot});"
+                    ),
                 ]),
                 None => lines.push(format!("const acc::Tally<acc::{operator:?}, {ty}> {name}tally({arguments});")),
             }

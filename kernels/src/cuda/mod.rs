@@ -98,7 +98,14 @@ impl Source {
         let body = body::emit(&kernel.ir, &plan, &names, &mut faults);
         let text = frame::Frame { ir: &kernel.ir, plan: &plan, names: &names }.around(body, &mut faults);
         let plan::Plan { schedule, tallies, .. } = plan;
-        Source { entry: names.entry, text, faults: faults.sites, fast_math: kernel.ir.options.fast_math, schedule, tallies }
+        Source {
+            entry: names.entry,
+            text,
+            faults: faults.sites,
+            fast_math: kernel.ir.options.fast_math,
+            schedule,
+            tallies,
+        }
     }
 
     /// What NVRTC must be given, apart from the architecture.

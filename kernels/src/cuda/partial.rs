@@ -66,12 +66,14 @@ impl<'a> Partial<'a> {
         let (value, ty, name) = (self.names.variable(*variable), self.ir[*variable].ty, self.name());
         let (declaration, parameter, combination) = match self.rank() {
             Some(rank) => {
-                let all = || [variable].into_iter().chain(companions).map(|id| (self.ir[*id].ty, self.names.variable(*id)));
+                let all =
+                    || [variable].into_iter().chain(companions).map(|id| (self.ir[*id].ty, self.names.variable(*id)));
                 let fields: String = all().map(|(ty, name)| format!(" {ty} {name};")).collect();
                 let values: String = all().map(|(_, name)| format!(", {name}")).collect();
                 let better = if *operator == ReductionOperator::Max { ">" } else { "<" };
                 let sooner = if *tie == Some(Tie::Last) { ">" } else { "<" };
-                let b_wins = format!("b.{value} {better} a.{value} || (b.{value} == a.{value} && b.rank {sooner} a.rank)");
+                let b_wins =
+                    format!("b.{value} {better} a.{value} || (b.{value} == a.{value} && b.rank {sooner} a.rank)");
                 let parameter = format!("{}Ranked", self.prefix);
                 let declaration = format!("struct {parameter} {{ u64 rank;{fields} }} {name}{{{rank}{values}}};");
                 (declaration, parameter, format!("return {b_wins} ? b : a;"))
@@ -86,6 +88,9 @@ impl<'a> Partial<'a> {
                 (format!("{ty} {name} = {value};"), ty.to_string(), combination)
             }
         };
-        [declaration, format!("const auto {} = [&]({parameter} a, {parameter} b) {{ {combination} }};", self.combiner())]
+        [
+            declaration,
+            format!("const auto {} = [&]({parameter} a, {parameter} b) {{ {combination} }};", self.combiner()),
+        ]
     }
 }

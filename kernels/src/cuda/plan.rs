@@ -31,9 +31,14 @@ pub(super) struct Plan {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Schedule {
     /// A thread has in flight `rounds` runs of `width` neighbours.
-    Tiled { width: u64, rounds: u64 },
+    Tiled {
+        width: u64,
+        rounds: u64,
+    },
     /// Iterations are dealt out by their number in the plain order, each to a group of `lanes` threads.
-    Dealt { lanes: u32 },
+    Dealt {
+        lanes: u32,
+    },
     InOrder,
 }
 

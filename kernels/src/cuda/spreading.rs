@@ -21,7 +21,8 @@ pub(super) fn loops(ir: &Kernel, variant: Variant) -> HashSet<ExprId> {
     while let Some(id) = pending.pop() {
         match &ir[id].kind {
             ExprKind::For { label, variable, lanes: Some(lanes), body, .. }
-                if (variant == Variant::Proved || !lanes.auto) && is_self_contained(ir, *label, *variable, lanes, *body) =>
+                if (variant == Variant::Proved || !lanes.auto)
+                    && is_self_contained(ir, *label, *variable, lanes, *body) =>
             {
                 spread.insert(id);
             }

@@ -142,7 +142,8 @@ impl Tiling {
         let Tiling { shared_bytes, lead, tiles, rows, tiles_x, tiles_y, x_bits, y_bits, depth, .. } = *self;
         let [per_x, per_y] = [tiles_x, tiles_y].map(|divisor| u64::MAX / divisor.max(1));
         let bits = u64::from(x_bits) | u64::from(y_bits) << 32;
-        let fields: [u64; Self::SPACE_WORDS] = [shared_bytes.into(), lead, tiles, rows, tiles_x, per_x, tiles_y, per_y, depth, bits];
+        let fields: [u64; Self::SPACE_WORDS] =
+            [shared_bytes.into(), lead, tiles, rows, tiles_x, per_x, tiles_y, per_y, depth, bits];
         let ends =
             loops.iter().enumerate().map(move |(at, steps)| steps.count + lead * u64::from(at + 1 == loops.len()));
         fields.into_iter().chain(ends)

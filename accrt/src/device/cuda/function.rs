@@ -75,9 +75,9 @@ impl Function {
         };
         // SAFETY: the caller's promise.
         let status = unsafe { sys::cuLaunchKernelEx(&config, self.handle, pointers.as_mut_ptr(), ptr::null_mut()) };
-        status.result().or_else(|error| {
-            Err(error).during(&format!("launching the loop at {}", self.kernel.ir.location))
-        })
+        status
+            .result()
+            .or_else(|error| Err(error).during(&format!("launching the loop at {}", self.kernel.ir.location)))
     }
 }
 

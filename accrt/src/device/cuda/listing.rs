@@ -64,7 +64,8 @@ fn add_to_bundle(folder: &Path, architectures: &str) -> Result<(), Box<dyn Error
     let mut bundle = Bundle::from_bytes(&earlier).unwrap_or_default();
 
     let kernels = listed().iter().flatten().map(|describe| describe());
-    let sources = kernels.flat_map(|kernel| Variant::all_of(&kernel.ir).map(move |variant| Source::emit(&kernel, variant)));
+    let sources =
+        kernels.flat_map(|kernel| Variant::all_of(&kernel.ir).map(move |variant| Source::emit(&kernel, variant)));
     let mut sources: BTreeMap<_, _> = sources.map(|source| (supply::hash(&source), source)).collect();
     sources.retain(|hash, _| bundle.images.iter().all(|image| image.source != *hash));
     for (hash, source) in &sources {

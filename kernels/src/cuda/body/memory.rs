@@ -44,22 +44,27 @@ impl Emitter<'_> {
         let ir = self.ir;
         let children = ir[id].kind.children();
         let mut subscripts = self.operands(&children);
-        let operand = (!matches!(action, AtomicAction::Read)).then(|| self.repeatable(children[0], subscripts.remove(0)));
+        let operand =
+            (!matches!(action, AtomicAction::Read)).then(|| self.repeatable(children[0], subscripts.remove(0)));
         let ty = ir[id].ty.or(ir[element.array].scalar).unwrap_or_else(|| ir.type_of(children[0]));
         let place = self.element(id, element, ty, &subscripts);
         let is_shared = ir[element.array].storage.is_shared();
         let call = match (action, operand, Commuting::of(action).filter(|_| is_shared)) {
             (_, Some(operand), Some(Commuting { operator, negates })) => {
-                let operand = if negates { format!("acc::opposite({})", operand.bare()) } else { operand.bare().into() };
+                let operand =
+                    if negates { format!("acc::opposite({})", operand.bare()) } else { operand.bare().into() };
                 match self.plan.tally(element.array) {
-                    Some(_) => format!("{}tally.add({}, {operand})", self.names.array(element.array), subscripts[0].bare()),
+                    Some(_) => {
+                        format!("{}tally.add({}, {operand})", self.names.array(element.array), subscripts[0].bare())
+                    }
                     None => format!("acc::atomic<acc::{operator:?}>({place}, {operand})"),
                 }
             }
             (AtomicAction::Update { operation, reversed, .. }, Some(operand), None) => {
                 let old = Code::Atom("old".to_string());
                 let codes = if reversed { [operand, old] } else { [old, operand] };
-                let guard = value::fails(operation, ty, false, &codes).map(|fails| format!("{} ? old : ", fails.bare()));
+                let guard =
+                    value::fails(operation, ty, false, &codes).map(|fails| format!("{} ? old : ", fails.bare()));
                 let new = format!("{}{}", guard.unwrap_or_default(), value::unchecked(operation, ty, &codes).bare());
                 let function = if is_shared { "atomic_update" } else { "update" };
                 format!("acc::{function}({place}, [&]({ty} old) {{ return {new}; }})")
@@ -68,7 +73,11 @@ impl Emitter<'_> {
             (_, Some(operand), None) => format!("acc::update({place}, [&]({ty}) {{ return {}; }})", operand.bare()),
             (_, None, _) => format!("acc::atomic_read({place})"),
         };
-        Code::Primary(if self.is_left_to_leader(element) { format!("group.once([&] {{ return {call}; }})") } else { call })
+        Code::Primary(if self.is_left_to_leader(element) {
+            format!("group.once([&] {{ return {call}; }})")
+        } else {
+            call
+        })
     }
 
     fn is_left_to_leader(&self, element: &Element) -> bool {

@@ -27,7 +27,9 @@ fn constant_values(ir: &Kernel, variable: VariableId, range: &Range) -> Option<V
     for adaptor in &range.adaptors {
         match adaptor {
             Adaptor::Rev => values.reverse(),
-            Adaptor::StepBy(step) => values = values.into_iter().step_by((ir.constant(*step)? as usize).max(1)).collect(),
+            Adaptor::StepBy(step) => {
+                values = values.into_iter().step_by((ir.constant(*step)? as usize).max(1)).collect()
+            }
         }
     }
     Some(values)
