@@ -26,7 +26,7 @@ enum Status {
   NOT_FOUND = 500,
 };
 
-enum Attribute { MULTIPROCESSOR_COUNT = 16, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
+enum Attribute { MULTIPROCESSOR_COUNT = 16, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76, SHARED_BYTES = 81 };
 
 using Handle = void*;
 
@@ -98,6 +98,7 @@ Status cuDeviceGetAttribute(int* value, int attribute, int) {
     case MULTIPROCESSOR_COUNT: return *value = MULTIPROCESSORS, SUCCESS;
     case CAPABILITY_MAJOR: return *value = ARCHITECTURE / 10, SUCCESS;
     case CAPABILITY_MINOR: return *value = ARCHITECTURE % 10, SUCCESS;
+    case SHARED_BYTES: return *value = 64 << 10, SUCCESS;
     default: return INVALID_VALUE;
   }
 }

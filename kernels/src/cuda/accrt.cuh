@@ -11,6 +11,7 @@
 #include "numbers.cuh"
 #include "records.cuh"
 #include "faults.cuh"
+#include "guards.cuh"
 #include "loops.cuh"
 #include "reductions.cuh"
 #include "groups.cuh"

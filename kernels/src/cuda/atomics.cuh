@@ -3,13 +3,6 @@
 
 namespace acc {
 
-template <class To, class From> ACC_FUNCTION To bit_cast(From from) {
-  static_assert(sizeof(To) == sizeof(From));
-  To to;
-  memcpy(&to, &from, sizeof to);
-  return to;
-}
-
 // For memory that no other thread sees.
 template <class T, class Update> ACC_FUNCTION T update(T& place, Update next) {
   const T old = place;
@@ -60,9 +53,6 @@ ACC_COMMUTING(BitXor, bit_xor, atomicXor, Unsigned<T>)
 struct Product {
   template <class T> ACC_FUNCTION T operator()(T a, T b) const { return mul(a, b); }
 };
-
-template <class A, class B> constexpr bool is_same = false;
-template <class A> constexpr bool is_same<A, A> = true;
 
 template <class Operator, class T> ACC_FUNCTION T atomic(T& place, T value) {
   if constexpr (!is_float<T> && sizeof(T) >= 4 && !is_same<Operator, Product>) {

@@ -38,6 +38,8 @@ struct Fault {
 
   // Returns false, as an iteration does to stop its thread.
   template <class... T> ACC_FUNCTION bool raise(u32 where, T... shown) {
+    // Without this, the compiler sets up the report ahead of the check, which doubles the cost of one that passes.
+    asm volatile("");
     int at = 0;
     if (site == 0) site = where, (keep(at++, shown), ...);
     return false;

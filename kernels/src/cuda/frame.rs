@@ -21,12 +21,13 @@ impl Frame<'_> {
     pub fn around(&self, body: Lines, faults: &mut Faults) -> String {
         let is_alone = self.ir.reductions.is_empty() && self.plan.tallies.is_empty();
         let (driver, schedule) = (if is_alone { "for_each" } else { "reduce_each" }, self.plan.schedule);
+        let guard = if self.plan.is_guarded { "Hopeful" } else { "Exact" };
         let mut statements = self.lines(["acc::begin();", "acc::Fault fault;"]);
         statements.extend(self.lines(self.constants()));
         statements.extend(self.lines(self.openings()));
-        statements.extend(
-            self.lines([format!("acc::{driver}({schedule}, space, fault, mailbox, [&](auto run) ACC_INLINE {{")]),
-        );
+        statements.extend(self.lines([format!(
+            "acc::{driver}<acc::{guard}>({schedule}, space, fault, mailbox, [&](auto run, auto& guard) ACC_INLINE {{"
+        )]));
         statements.indented(self.run(body));
         statements.extend(self.lines(["});"]));
         statements.extend(self.closings(faults));
@@ -86,7 +87,7 @@ impl Frame<'_> {
         for (array, _) in parameters::pointers(ir) {
             let constness = if ir[array].written { "" } else { "const " };
             let restriction = if contended.contains(&array) { "" } else { " __restrict__" };
-            let ty = text::element_type(&ir[array], self.plan.alignment);
+            let ty = text::element_type(&ir[array]);
             list.push(format!("{constness}{ty}*{restriction} {}", names.array(array)));
         }
         list
@@ -105,7 +106,7 @@ impl Frame<'_> {
     fn constants(&self) -> impl Iterator<Item = String> {
         let define = |(at, array): (usize, &Array)| {
             let Storage::Constant(bytes) = &array.storage else { return None };
-            let (ty, name) = (text::element_type(array, ALIGNMENT), self.names.array(ArrayId(at)));
+            let (ty, name) = (text::element_type(array), self.names.array(ArrayId(at)));
             Some([
                 format!("alignas({ALIGNMENT}) static const u64 {name}words[] = {{{}}};", text::words(bytes)),
                 format!("const auto* {name} = reinterpret_cast<const {ty}*>({name}words);"),
@@ -141,7 +142,10 @@ impl Frame<'_> {
 
     /// What a thread sets up before its first iteration.
     fn openings(&self) -> Vec<String> {
-        let mut lines = Vec::new();
+        let records =
+            parameters::pointers(self.ir).filter(|(array, _)| self.plan.is_aligned && self.ir[*array].scalar.is_none());
+        let align = |(array, _)| format!("{0} = acc::aligned<{ALIGNMENT}>({0});", self.names.array(array));
+        let mut lines: Vec<_> = records.map(align).collect();
         if let (Schedule::Dealt { lanes }, true) = (self.plan.schedule, self.plan.has_groups()) {
             lines.push(format!("const acc::Group<{lanes}> group;"));
         }
@@ -150,7 +154,8 @@ impl Frame<'_> {
             let seed = self.target(&partial).filter(|_| partial.reduction.operator.is_idempotent());
             lines.extend(seed.map(|seed| format!("{} = {seed};", self.names.variable(partial.reduction.variable))));
         }
-        lines.extend(self.plan.tallies.first().map(|_| "acc::Room room{space.shared_bytes};".to_string()));
+        lines
+            .extend(self.plan.tallies.first().map(|_| "acc::Room room{space.shared_bytes, space.copies};".to_string()));
         for &Tally { array, len, operator, slot } in &self.plan.tallies {
             let ty = self.ir[array].scalar.expect("only primitives are tallied");
             let (name, len) = (self.names.array(array), self.names.variable(len));

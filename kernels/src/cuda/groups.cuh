@@ -26,17 +26,15 @@ template <u32 Lanes> struct Group {
     meet();
     if (leads()) result = action();
     meet();
-    return shuffle(result, [&](u32 word) { return __shfl_sync(mask(), word, 0, Lanes); });
+    return leaders(result);
   }
 
-  // Leaves the same bits in every lane, since both lanes of a pair put the lower one's value first.
+  // Every lane gets the leader's result, since even a NaN's bits must not part them.
   template <class T, class Combine> ACC_FUNCTION void combine(T& value, Combine combine_two) const {
 #pragma unroll
-    for (u32 distance = Lanes / 2; distance > 0; distance /= 2) {
-      const T other = shuffle(value, [&](u32 word) { return __shfl_xor_sync(mask(), word, distance); });
-      const bool is_upper = threadIdx.x & distance;
-      value = combine_two(is_upper ? other : value, is_upper ? value : other);
-    }
+    for (u32 distance = Lanes / 2; distance > 0; distance /= 2)
+      value = combine_two(value, shuffle(value, [&](u32 word) { return __shfl_xor_sync(mask(), word, distance); }));
+    value = leaders(value);
   }
 
   // Runs this lane's turns of a loop. If any lane faults, all return false, and only the earliest fault is kept.
@@ -49,7 +47,33 @@ template <u32 Lanes> struct Group {
     return false;
   }
 
+  // Likewise for a guarded body, with several turns in flight.
+  template <class Body> ACC_FUNCTION bool hope(Fault& fault, u64 count, Body body) const {
+    constexpr u32 IN_FLIGHT = 4;
+    u64 turn = lane();
+    ACC_ROLLED for (; turn < count; turn += IN_FLIGHT * Lanes) {
+      const u32 left = min(count - turn, u64(IN_FLIGHT * Lanes));
+      bool failed = false;
+#pragma unroll
+      for (u32 ahead = 0; ahead < IN_FLIGHT * Lanes; ahead += Lanes) {
+        Hopeful guard{ahead < left};
+        body(turn + ahead, guard);
+        failed |= guard.live != (ahead < left);
+      }
+      if (failed) break;
+    }
+    return attempt(fault, turn, [&]() ACC_INLINE {
+      ACC_ROLLED for (; turn < count; turn += Lanes)
+        if (!body(turn, EXACT)) return false;
+      return true;
+    });
+  }
+
  private:
+  template <class T> ACC_FUNCTION T leaders(T value) const {
+    return shuffle(value, [&](u32 word) { return __shfl_sync(mask(), word, 0, Lanes); });
+  }
+
   ACC_FUNCTION u32 mask() const { return ~0u >> (WARP - Lanes) << (threadIdx.x % WARP - lane()); }
 };
 

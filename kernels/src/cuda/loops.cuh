@@ -57,7 +57,8 @@ struct Divisor {
 };
 
 template <int Depth> struct Space {
-  u64 shared_bytes, lead, tiles, rows;
+  u32 shared_bytes, copies;
+  u64 lead, tiles, rows;
   Divisor tiles_x, tiles_y;
   u64 depth;
   u32 x_bits, y_bits;
@@ -82,40 +83,44 @@ template <int Depth> struct Space {
 
 // The schedules of plan.rs.
 template <u32 Width, u32 Rounds> struct Tiled {};
+template <int Across, int Along> struct Crossed {};
 template <u32 Lanes> struct Dealt {};
 struct InOrder {};
 
-#define ACC_DO(run)                           \
-  if (!body(run)) {                           \
+#define ACC_DO(run, guard)                    \
+  if (!body(run, guard)) {                    \
     fault.iteration = space.order(run.along); \
     return;                                   \
   }
 
 // A warp takes `Rounds` stretches of `WARP * Width` positions, and each of its threads one run from each stretch.
-template <u32 Width, u32 Rounds, class Body>
+template <class Guard, u32 Width, u32 Rounds, class Body>
 ACC_FUNCTION void do_stretches(const Space<1>& space, u64 tile, Fault& fault, Body body) {
   constexpr u32 STRETCH = WARP * Width, SPAN = STRETCH * Rounds;
   const u64 start = (tile * (blockDim.x / WARP) + threadIdx.x / WARP) * SPAN;
   const u64 own = start + threadIdx.x % WARP * Width;
   if (Width * Rounds > 1 && start >= space.lead && start + SPAN <= space.end[0]) {
+    bool passed = true;
 #pragma unroll
     for (u32 round = 0; round < Rounds; round++) {
       const Run<1, Width> run{own + round * STRETCH};
-      ACC_DO(run)
+      Guard guard;
+      ACC_DO(run, guard)
+      passed &= guard.live;
     }
-    return;
+    if (passed) return;
   }
 #pragma unroll 1
   for (u32 step = 0; step < Width * Rounds; step++) {
     const Run<1> run{own + step / Width * STRETCH + step % Width};
     if (run.along[0] >= space.end[0]) return;
-    if (run.along[0] >= space.lead) ACC_DO(run)
+    if (run.along[0] >= space.lead) ACC_DO(run, EXACT)
   }
 }
 
 // A block covers a box of the nest, and each thread a line of up to `Rounds` iterations of the outermost loop. A whole
 // line is straight code: in a loop, the compiler keeps a pointer for each access, and the registers cost occupancy.
-template <u32 Rounds, int Depth, class Body>
+template <class Guard, u32 Rounds, int Depth, class Body>
 ACC_FUNCTION void do_box(const Space<Depth>& space, u64 tile, Fault& fault, Body body) {
   const u32 plane_bits = space.x_bits + space.y_bits, in_plane = threadIdx.x & ((1u << plane_bits) - 1);
   const u64 x = (space.tiles_x.split(tile) << space.x_bits) + (in_plane & ((1u << space.x_bits) - 1));
@@ -130,50 +135,82 @@ ACC_FUNCTION void do_box(const Space<Depth>& space, u64 tile, Fault& fault, Body
   if constexpr (Depth > 2) run.along[1] = y;
   u32 steps = Rounds == 1 ? 1 : min(space.depth, space.end[0] - z);
   if (steps == Rounds) {
+    bool passed = true;
 #pragma unroll
-    for (u32 round = 0; round < Rounds; round++, run.along[0]++) ACC_DO(run)
+    for (u32 round = 0; round < Rounds; round++, run.along[0]++) {
+      Guard guard;
+      ACC_DO(run, guard)
+      passed &= guard.live;
+    }
+    if (passed) return;
+    run.along[0] = z;
+  }
+#pragma unroll 1
+  for (; steps > 0; steps--, run.along[0]++) ACC_DO(run, EXACT)
+}
+
+template <class Guard, u32 Width, u32 Rounds, int Depth, class Body>
+ACC_FUNCTION void do_tile(Tiled<Width, Rounds>, const Space<Depth>& space, u64 tile, Fault& fault, Body body) {
+  if constexpr (Depth == 1) do_stretches<Guard, Width, Rounds>(space, tile, fault, body);
+  else do_box<Guard, Rounds>(space, tile, fault, body);
+}
+
+// A warp is 8 threads wide where it can be, and each thread walks a line of up to 8 iterations of the other loop.
+template <class, int Across, int Along, int Depth, class Body>
+ACC_FUNCTION void do_tile(Crossed<Across, Along>, const Space<Depth>& space, u64 tile, Fault& fault, Body body) {
+  constexpr u32 ROUNDS = 8;
+  const u32 lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
+  const u32 lane_bits = min(space.x_bits, 5 - min(space.y_bits, 2u)), warp_bits = space.x_bits - lane_bits;
+  const u32 x = (lane & ((1u << lane_bits) - 1)) | (warp & ((1u << warp_bits) - 1)) << lane_bits;
+  const u32 y = lane >> lane_bits | warp >> warp_bits << (5 - lane_bits);
+  Run<Depth> run;
+  run.along[Across] = (space.tiles_x.split(tile) << space.x_bits) + x;
+  run.along[Along] = ((space.tiles_y.split(tile) << space.y_bits) + y) * u32(space.depth);
+#pragma unroll
+  for (int axis = Depth - 1; axis >= 0; axis--)
+    if (axis != Across && axis != Along) run.along[axis] = tile % space.end[axis], tile /= space.end[axis];
+  if (tile != 0 || run.along[Across] >= space.end[Across] || run.along[Along] >= space.end[Along]) return;
+
+  u32 steps = min(space.depth, space.end[Along] - run.along[Along]);
+  if (steps == ROUNDS) {
+#pragma unroll
+    for (u32 round = 0; round < ROUNDS; round++, run.along[Along]++) ACC_DO(run, EXACT)
     return;
   }
 #pragma unroll 1
-  for (; steps > 0; steps--, run.along[0]++) ACC_DO(run)
+  for (; steps > 0; steps--, run.along[Along]++) ACC_DO(run, EXACT)
 }
 
-template <u32 Width, u32 Rounds, int Depth, class Body>
-ACC_FUNCTION void do_tile(Tiled<Width, Rounds>, const Space<Depth>& space, u64 tile, Fault& fault, Body body) {
-  if constexpr (Depth == 1) do_stretches<Width, Rounds>(space, tile, fault, body);
-  else do_box<Rounds>(space, tile, fault, body);
-}
-
-template <u32 Lanes, int Depth, class Body>
+template <class, u32 Lanes, int Depth, class Body>
 ACC_FUNCTION void do_tile(Dealt<Lanes>, const Space<Depth>& space, u64 tile, Fault& fault, Body body) {
   const u64 order = tile * (blockDim.x / Lanes) + threadIdx.x / Lanes;
   if (order >= space.rows) return;
   const Run<Depth> run = space.run_at(order);
-  ACC_DO(run)
+  ACC_DO(run, EXACT)
 }
 
-template <int Depth, class Body>
+template <class, int Depth, class Body>
 ACC_FUNCTION void do_tile(InOrder, const Space<Depth>& space, u64, Fault& fault, Body body) {
   ACC_ROLLED for (u64 order = 0; order < space.rows; order++) {
     const Run<Depth> run = space.run_at(order);
-    ACC_DO(run)
+    ACC_DO(run, EXACT)
   }
 }
 
 // A block does one tile. The grid's second dimension only extends its first.
-template <class Schedule, int Depth, class Body>
+template <class Guard, class Schedule, int Depth, class Body>
 ACC_FUNCTION void for_each(Schedule, const Space<Depth>& space, Fault& fault, const Mailbox& mailbox, Body body) {
-  do_tile(Schedule(), space, u64(blockIdx.y) * gridDim.x + blockIdx.x, fault, body);
+  do_tile<Guard>(Schedule(), space, u64(blockIdx.y) * gridDim.x + blockIdx.x, fault, body);
   fault.report(mailbox);
 }
 
 // Each block leaves a partial result, so there are few of them, and each does several tiles. It goes on after a fault,
 // because a later tile can hold an earlier iteration.
-template <class Schedule, int Depth, class Body>
+template <class Guard, class Schedule, int Depth, class Body>
 ACC_FUNCTION void reduce_each(Schedule, const Space<Depth>& space, Fault& fault, const Mailbox& mailbox, Body body) {
 #pragma unroll 1
   for (u64 tile = blockIdx.x; tile < space.tiles; tile += gridDim.x) {
-    do_tile(Schedule(), space, tile, fault, body);
+    do_tile<Guard>(Schedule(), space, tile, fault, body);
     fault.report(mailbox);
     fault = Fault();
   }

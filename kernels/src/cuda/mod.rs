@@ -4,6 +4,7 @@ mod body;
 mod code;
 mod faults;
 mod frame;
+mod guarding;
 mod parameters;
 mod partial;
 mod plan;
@@ -24,11 +25,12 @@ macro_rules! headers {
 }
 
 /// The device-side library, by the names under which kernels include it.
-pub const HEADERS: [(&str, &str); 9] = headers![
+pub const HEADERS: [(&str, &str); 10] = headers![
     "accrt.cuh",
     "numbers.cuh",
     "records.cuh",
     "faults.cuh",
+    "guards.cuh",
     "loops.cuh",
     "reductions.cuh",
     "groups.cuh",

@@ -32,6 +32,8 @@ template <class T> using Unsigned = typename Sized<sizeof(T)>::Unsigned;
 // An unsigned type that C++ does not widen to `int`, so that its arithmetic wraps.
 template <class T> using Promoted = typename Sized<sizeof(T)>::Promoted;
 
+template <class A, class B> constexpr bool is_same = false;
+template <class A> constexpr bool is_same<A, A> = true;
 template <class T> constexpr bool is_float = false;
 template <> constexpr bool is_float<f32> = true;
 template <> constexpr bool is_float<f64> = true;
@@ -39,6 +41,13 @@ template <class T> constexpr bool is_signed = T(-1) < T(0);
 template <class T> constexpr u32 BITS = 8 * sizeof(T);
 template <class T> constexpr T MAX = T(Unsigned<T>(~Unsigned<T>(0)) >> is_signed<T>);
 template <class T> constexpr T MIN = T(~MAX<T>);
+
+template <class To, class From> ACC_FUNCTION To bit_cast(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
 
 // ---- Operators
 

@@ -1,10 +1,10 @@
 //! Decides, before any code is written, how one variant of a kernel uses its threads and memory.
 
 use super::tally::{self, Tally};
-use super::{ALIGNMENT, Variant, partial, proof_covers_alignment, spreading};
+use super::{ALIGNMENT, Variant, guarding, partial, proof_covers_alignment, spreading};
 use crate::TracedKernel;
-use crate::footprint::Stream;
-use crate::ir::{ArrayId, ExprId, Kernel, VariableId};
+use crate::footprint::{Crossing, Stream};
+use crate::ir::{ArrayId, ExprId, VariableId};
 use crate::reduction::Reduction;
 use std::collections::HashSet;
 use std::fmt;
@@ -18,13 +18,15 @@ pub(super) struct Plan {
     pub schedule: Schedule,
     /// Checks that the launch has made already.
     pub proved: HashSet<ExprId>,
-    /// Element zero of each array is at a multiple of this.
-    pub alignment: u64,
+    /// Element zero of each array is at a multiple of [`ALIGNMENT`].
+    pub is_aligned: bool,
     /// Arrays whose elements at the loop variable are in registers.
     pub streams: Vec<Stream>,
     /// The inner loops that a group's lanes share.
     pub spread: HashSet<ExprId>,
     pub tallies: Vec<Tally>,
+    /// A thread first runs the iterations that it has in flight with a hopeful guard.
+    pub is_guarded: bool,
 }
 
 /// Which iterations a thread does. `loops.cuh` has a type for each.
@@ -35,6 +37,8 @@ pub(super) enum Schedule {
         width: u64,
         rounds: u64,
     },
+    /// A warp covers a patch of two loops, so that it uses whole sectors of the arrays that run along either.
+    Crossed(Crossing),
     /// Iterations are dealt out by their number in the plain order, each to a group of `lanes` threads.
     Dealt {
         lanes: u32,
@@ -46,18 +50,20 @@ impl Plan {
     pub fn new(kernel: &TracedKernel, variant: Variant) -> Plan {
         let ir = &kernel.ir;
         let is_proved = variant == Variant::Proved;
-        let alignment = if is_proved && proof_covers_alignment(ir) { ALIGNMENT } else { 1 };
-        let mut streams = if alignment > 1 { kernel.accesses.streams(ir) } else { Vec::new() };
+        let is_aligned = is_proved && proof_covers_alignment(ir);
+        let mut streams = if is_aligned { kernel.accesses.streams(ir) } else { Vec::new() };
         let spread = spreading::loops(ir, variant);
         let tallies = if variant == Variant::InOrder { Vec::new() } else { tally::find(ir) };
         let schedule = match variant {
             Variant::InOrder => Schedule::InOrder,
             _ if !spread.is_empty() => Schedule::Dealt { lanes: spreading::lanes(ir) },
-            _ => Schedule::for_single_threads(ir, &streams, &tallies),
+            _ => Schedule::for_single_threads(kernel, &streams, &tallies),
         };
         streams.retain(|_| schedule.width() > 1);
         let proved = kernel.accesses.provable_checks().filter(|_| is_proved).collect();
-        Plan { schedule, proved, alignment, streams, spread, tallies }
+        let has_several_in_flight = matches!(schedule, Schedule::Tiled { width, rounds } if width * rounds > 1);
+        let is_guarded = has_several_in_flight && ir.privates.is_empty() && guarding::suits(ir, ir.body, &proved);
+        Plan { is_guarded, schedule, proved, is_aligned, streams, spread, tallies }
     }
 
     pub fn has_groups(&self) -> bool {
@@ -70,7 +76,8 @@ impl Plan {
 }
 
 impl Schedule {
-    fn for_single_threads(ir: &Kernel, streams: &[Stream], tallies: &[Tally]) -> Schedule {
+    fn for_single_threads(kernel: &TracedKernel, streams: &[Stream], tallies: &[Tally]) -> Schedule {
+        let ir = &kernel.ir;
         let tiled = |width, rounds| Schedule::Tiled { width, rounds };
         let is_nest = ir.loops.len() > 1;
         // A thread finds its own winner with the user's comparison, so it must meet its iterations in order.
@@ -79,7 +86,8 @@ impl Schedule {
         }
         let Some(weight) = ir.weight().filter(|weight| *weight <= HEAVY_WEIGHT) else { return tiled(1, 1) };
         if is_nest {
-            return tiled(1, if weight < LIGHT_WEIGHT { 8 } else { 4 });
+            let with_the_grain = tiled(1, if weight < LIGHT_WEIGHT { 8 } else { 4 });
+            return kernel.accesses.crossing(ir).map_or(with_the_grain, Schedule::Crossed);
         }
         let is_order_sensitive = |each: &Reduction<VariableId>| each.operator.is_order_sensitive(ir[each.variable].ty);
         if ir.reductions.iter().any(is_order_sensitive) || tallies.iter().any(Tally::is_copied) {
@@ -102,6 +110,7 @@ impl fmt::Display for Schedule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Schedule::Tiled { width, rounds } => write!(f, "acc::Tiled<{width}, {rounds}>()"),
+            Schedule::Crossed(Crossing { across, along }) => write!(f, "acc::Crossed<{across}, {along}>()"),
             Schedule::Dealt { lanes } => write!(f, "acc::Dealt<{lanes}>()"),
             Schedule::InOrder => write!(f, "acc::InOrder()"),
         }

@@ -3,9 +3,14 @@
 
 namespace acc {
 
-template <usize Bytes, usize Alignment> struct alignas(Alignment) Record {
+template <usize Bytes> struct Record {
   u8 bytes[Bytes];
 };
+
+// Lets the compiler move a record's neighbouring fields together.
+template <usize Alignment, class T> ACC_FUNCTION T* aligned(T* records) {
+  return static_cast<T*>(__builtin_assume_aligned(records, Alignment));
+}
 
 // The variants of an enum keep different types at one offset.
 template <class T> struct __attribute__((may_alias)) Aliasing {
@@ -13,7 +18,7 @@ template <class T> struct __attribute__((may_alias)) Aliasing {
 };
 
 template <class T, class Element> ACC_FUNCTION T& field(const Element& element, usize offset) {
-  u8* start = static_cast<u8*>(__builtin_assume_aligned(&element, alignof(Element)));
+  u8* start = reinterpret_cast<u8*>(const_cast<Element*>(&element));
   return reinterpret_cast<Aliasing<T>*>(start + offset)->value;
 }
 

@@ -8,7 +8,10 @@ constexpr u32 SHORT = 64;
 
 // The block's shared memory, as much as tiling.rs thought worth having.
 struct Room {
-  u64 bytes, used = 0;
+  u32 bytes;
+  // Of each array: a power of two, interleaved so that lanes which use different copies use different banks.
+  u32 copies;
+  u32 used = 0;
 
   ACC_FUNCTION u8* start() const {
     extern __shared__ u64 shared_words[];
@@ -16,42 +19,49 @@ struct Room {
   }
 };
 
-// Accumulates in the block's copy if there is room for one, and else in the array itself.
+// Accumulates in the block's copies if there is room for them, and else in the array itself.
 template <class Operator, class T> struct Tally {
-  T *array, *copy;
+  T *array, *shared;
   usize len;
+  u32 copies;
   T identity;
-  bool has_copy;
+  bool has_room;
 
   ACC_FUNCTION Tally(T* array, usize len, T identity, Room& room)
-      : array(array), copy(reinterpret_cast<T*>(room.start() + room.used)), len(len), identity(identity),
-        has_copy(len <= (room.bytes - room.used) / sizeof(T)) {
-    if (!has_copy) return;
-    room.used += (len * sizeof(T) + 7) / 8 * 8;
-    for (u32 at = threadIdx.x; at < len; at += blockDim.x) copy[at] = identity;
+      : array(array), shared(reinterpret_cast<T*>(room.start() + room.used)), len(len), copies(room.copies),
+        identity(identity), has_room(len * sizeof(T) * copies <= room.bytes - room.used) {
+    if (!has_room) return;
+    room.used += (len * sizeof(T) * copies + 7) / 8 * 8;
+    for (u32 at = threadIdx.x; at < len * copies; at += blockDim.x) shared[at] = identity;
     __syncthreads();
   }
 
   // The result means nothing.
   ACC_FUNCTION bool add(usize at, T value) const {
-    if (!has_copy) {
+    if (!has_room) {
       atomic<Operator>(array[at], value);
     } else if constexpr (is_same<Operator, Sum> && sizeof(T) == 8 && !is_float<T>) {
       // Shared memory adds only 32 bits natively.
-      u32* halves = reinterpret_cast<u32*>(copy + u32(at));
+      u32* halves = reinterpret_cast<u32*>(&own_copy(at));
       const u32 high = u32(u64(value) >> 32) + add_overflows(atomicAdd(halves, u32(value)), u32(value));
       if (high != 0) atomicAdd(halves + 1, high);
     } else {
-      atomic<Operator>(copy[u32(at)], value);
+      atomic<Operator>(own_copy(at), value);
     }
     return true;
   }
 
   ACC_FUNCTION void leave(const Mailbox&) const {
-    if (!has_copy) return;
+    if (!has_room) return;
     __syncthreads();
-    for (u32 at = threadIdx.x; at < len; at += blockDim.x) merge(at, copy[at]);
+    for (u32 at = threadIdx.x; at < len; at += blockDim.x) {
+      T total = identity;
+      for (u32 copy = at; copy < at + copies; copy++) total = Operator()(total, shared[at * copies + (copy & (copies - 1))]);
+      merge(at, total);
+    }
   }
+
+  ACC_FUNCTION T& own_copy(u32 at) const { return (shared + (threadIdx.x & (copies - 1)))[at * copies]; }
 
   // An element that no iteration touched may have no memory on the device.
   ACC_FUNCTION void merge(u32 at, T value) const {

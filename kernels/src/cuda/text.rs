@@ -51,11 +51,8 @@ fn identifier(name: &str) -> String {
     }
 }
 
-/// `alignment` is that of element zero. Knowing it lets the compiler load a record's neighbouring fields together.
-pub(super) fn element_type(array: &Array, alignment: u64) -> String {
-    let bytes = array.element_bytes.max(1);
-    let record = || format!("acc::Record<{bytes}, {}>", alignment.min(1 << bytes.trailing_zeros()));
-    array.scalar.map_or_else(record, |ty| ty.to_string())
+pub(super) fn element_type(array: &Array) -> String {
+    array.scalar.map_or_else(|| format!("acc::Record<{}>", array.element_bytes.max(1)), |ty| ty.to_string())
 }
 
 /// The bytes as a list of little-endian words, which is never empty.

@@ -7,7 +7,7 @@ use super::Source;
 use super::plan::Schedule;
 use super::tally::{MAX_COPYING_BLOCKS, Tally};
 use crate::TracedKernel;
-use crate::footprint::{LaunchValues, Steps};
+use crate::footprint::{Crossing, LaunchValues, Steps};
 use crate::ir::{Kernel, Stride};
 
 /// Fits every GPU even at 255 registers a thread, so that a launch never fails for lack of them.
@@ -20,9 +20,13 @@ pub(super) const WARP: u64 = 32;
 const MAX_GRID_WIDTH: u64 = i32::MAX as u64;
 /// A block's room for tallies. With its reductions' share, it stays under the 48 KiB that need no special request.
 const MAX_SHARED_BYTES: u64 = 32 << 10;
+/// What CUDA adds to each block's shared memory.
+const RESERVED_SHARED_BYTES: u64 = 1 << 10;
+/// The iterations in a thread's line under [`Schedule::Crossed`].
+const CROSSED_DEPTH: u64 = 8;
 /// What tilings of reductions assume in place of the real ones.
 const NOMINAL_RESOURCES: Resources =
-    Resources { block_threads: MAX_THREADS, resident_threads: 1 << 16, multiprocessors: 1 };
+    Resources { block_threads: MAX_THREADS, resident_threads: 1 << 16, multiprocessors: 1, shared_bytes: 0 };
 
 /// What the device can do with one compiled kernel, given its registers.
 #[derive(Clone, Copy, Debug)]
@@ -31,6 +35,8 @@ pub struct Resources {
     pub block_threads: u32,
     pub resident_threads: u64,
     pub multiprocessors: u64,
+    /// Of each multiprocessor.
+    pub shared_bytes: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -38,6 +44,8 @@ pub struct Tiling {
     pub grid: [u32; 2],
     pub threads: u32,
     pub shared_bytes: u32,
+    /// How many copies of each tally the shared memory holds.
+    copies: u32,
     /// Idle positions before the innermost loop's first, so that a warp starts at a round value of its variable.
     pub(super) lead: u64,
     tiles: u64,
@@ -63,26 +71,31 @@ impl Tiling {
         let reduces = copies || !ir.reductions.is_empty();
         let resources = if reduces { NOMINAL_RESOURCES } else { resources };
         let iterations: u64 = values.loops.iter().map(|steps| steps.count).product();
-        let hint = ir.options.vector_length.filter(|_| !reduces);
+        let hint =
+            ir.options.vector_length.filter(|_| !reduces).map(|hint| 1 << hint.clamp(WARP as u32, MAX_THREADS).ilog2());
+        let fills_the_device = iterations >= 2 * resources.resident_threads;
         // A few heavy iterations would otherwise crowd onto a few multiprocessors.
         let spread_thinly = |threads: u64| match (threads / resources.multiprocessors).next_power_of_two() {
             _ if reduces => resources.block_threads,
             share => share.clamp(WARP, resources.block_threads.into()) as u32,
         };
-        let mut tiling = Tiling { threads: 1, tiles: 1, rows: iterations, ..Tiling::default() };
+        let mut tiling = Tiling { threads: 1, copies: 1, tiles: 1, rows: iterations, ..Tiling::default() };
         match source.schedule {
             Schedule::InOrder => {}
             Schedule::Dealt { lanes } => {
                 tiling.threads = spread_thinly(iterations * u64::from(lanes));
                 tiling.tiles = iterations.div_ceil((tiling.threads / lanes).into());
             }
+            Schedule::Crossed(crossing) => {
+                tiling.threads = hint.unwrap_or(resources.block_threads);
+                tiling.cross(crossing, values.loops, if fills_the_device { CROSSED_DEPTH } else { 1 });
+            }
             Schedule::Tiled { width, rounds } => {
                 tiling.threads = match hint {
-                    Some(hint) => 1 << hint.clamp(WARP as u32, MAX_THREADS).ilog2(),
+                    Some(hint) => hint,
                     None if width * rounds == 1 => spread_thinly(iterations),
                     None => resources.block_threads,
                 };
-                let fills_the_device = iterations >= 2 * resources.resident_threads;
                 tiling.tile(ir, values.loops, width * rounds, if fills_the_device { rounds } else { 1 });
             }
         }
@@ -93,9 +106,13 @@ impl Tiling {
                 (_, true) => MAX_REDUCING_BLOCKS,
                 _ => resources.resident_threads.div_ceil(tiling.threads.into()),
             };
-            let blocks = tiling.tiles.min(most);
+            let mut blocks = tiling.tiles.min(most);
+            tiling.make_room(ir, &source.tallies, values, iterations / blocks);
+            if !reduces {
+                let resident = resources.shared_bytes / (u64::from(tiling.shared_bytes) + RESERVED_SHARED_BYTES);
+                blocks = blocks.min(resident.max(1) * resources.multiprocessors);
+            }
             tiling.grid = [blocks as u32, 1];
-            tiling.shared_bytes = room_for_tallies(ir, &source.tallies, values, iterations / blocks);
         } else {
             let across = tiling.tiles.min(MAX_GRID_WIDTH);
             tiling.grid = [across as u32, tiling.tiles.div_ceil(across) as u32];
@@ -137,29 +154,47 @@ impl Tiling {
         self.tiles = self.tiles_x * self.tiles_y * planes.div_ceil(layers * self.depth);
     }
 
+    /// Here x is the loop across and y the loop along. The others only multiply the tiles.
+    fn cross(&mut self, Crossing { across, along }: Crossing, loops: &[Steps], depth: u64) {
+        let (threads, columns, lines) =
+            (u64::from(self.threads), loops[across].count, loops[along].count.div_ceil(depth));
+        let high = lines.next_power_of_two().min((threads / WARP).max(4));
+        let wide = columns.next_power_of_two().min(threads / high);
+        (self.x_bits, self.y_bits, self.depth) = (wide.ilog2(), (threads / wide).ilog2(), depth);
+        (self.tiles_x, self.tiles_y) = (columns.div_ceil(wide), lines.div_ceil(threads / wide));
+        self.tiles = self.tiles_x * self.tiles_y * (self.rows / columns / loops[along].count);
+    }
+
+    /// Gives shared memory to the tallies that a block is likely to update more often than it takes to merge them.
+    fn make_room(&mut self, ir: &Kernel, tallies: &[Tally], values: &LaunchValues, block_iterations: u64) {
+        let updates =
+            if tallies.is_empty() || ir.weight().is_some() { block_iterations } else { block_iterations * WARP };
+        let (mut elements, mut bytes) = (0, 0);
+        for tally in tallies {
+            let at = ir.scalars.iter().position(|scalar| *scalar == tally.len).expect("a length is a scalar");
+            let len = values.scalars[at] as u64;
+            let size = (len * ir[tally.array].element_bytes as u64).next_multiple_of(size_of::<u64>() as u64);
+            if len <= updates && bytes + size <= MAX_SHARED_BYTES {
+                (elements, bytes) = (elements + len, bytes + size);
+            }
+        }
+        // Further copies only spare the lanes some collisions, so they must cost far less.
+        let copies = (MAX_SHARED_BYTES / bytes.max(1)).min(updates / (16 * elements).max(1));
+        self.copies = 1 << copies.clamp(1, WARP).ilog2();
+        self.shared_bytes = bytes as u32 * self.copies;
+    }
+
     /// Mirrors `acc::Space`.
     pub(super) fn space(&self, loops: &[Steps]) -> impl Iterator<Item = u64> {
-        let Tiling { shared_bytes, lead, tiles, rows, tiles_x, tiles_y, x_bits, y_bits, depth, .. } = *self;
+        let Tiling { shared_bytes, copies, lead, tiles, rows, tiles_x, tiles_y, x_bits, y_bits, depth, .. } = *self;
         let [per_x, per_y] = [tiles_x, tiles_y].map(|divisor| u64::MAX / divisor.max(1));
-        let bits = u64::from(x_bits) | u64::from(y_bits) << 32;
-        let fields: [u64; Self::SPACE_WORDS] =
-            [shared_bytes.into(), lead, tiles, rows, tiles_x, per_x, tiles_y, per_y, depth, bits];
+        let [room, bits] =
+            [(shared_bytes, copies), (x_bits, y_bits)].map(|(low, high)| u64::from(low) | u64::from(high) << 32);
+        let fields: [u64; Self::SPACE_WORDS] = [room, lead, tiles, rows, tiles_x, per_x, tiles_y, per_y, depth, bits];
         let ends =
             loops.iter().enumerate().map(move |(at, steps)| steps.count + lead * u64::from(at + 1 == loops.len()));
         fields.into_iter().chain(ends)
     }
-}
-
-/// The shared memory for those tallies that a block is likely to update more often than it takes to merge them.
-fn room_for_tallies(ir: &Kernel, tallies: &[Tally], values: &LaunchValues, block_iterations: u64) -> u32 {
-    let updates = if tallies.is_empty() || ir.weight().is_some() { block_iterations } else { block_iterations * WARP };
-    let add = |room: u64, tally: &Tally| {
-        let at = ir.scalars.iter().position(|scalar| *scalar == tally.len).expect("a length is a scalar");
-        let len = values.scalars[at] as u64;
-        let with = || room + (len * ir[tally.array].element_bytes as u64).next_multiple_of(size_of::<u64>() as u64);
-        if len <= updates && with() <= MAX_SHARED_BYTES { with() } else { room }
-    };
-    tallies.iter().fold(0, add) as u32
 }
 
 /// The largest power of two, up to `most`, that pads `extent` by under an eighth; `least` is never halved.

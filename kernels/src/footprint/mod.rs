@@ -7,6 +7,7 @@
 
 mod affine;
 mod collision;
+mod crossing;
 mod domain;
 mod independence;
 mod launch;
@@ -18,6 +19,7 @@ mod uniform;
 mod value;
 
 pub use crate::conflict::Conflict;
+pub use crossing::Crossing;
 pub(crate) use launch::Doubt;
 pub use launch::{ArrayFootprint, Footprints, LaunchValues, Steps, hull};
 pub use streams::Stream;

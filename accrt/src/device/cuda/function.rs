@@ -83,8 +83,12 @@ impl Function {
 
 /// Finds the block size at which the kernel's registers allow the most threads, and the largest among equals.
 fn resources(cuda: &Cuda, function: sys::CUfunction) -> std::result::Result<Resources, cudarc::driver::DriverError> {
-    let mut best =
-        Resources { block_threads: MAX_THREADS, resident_threads: 1, multiprocessors: cuda.multiprocessors.into() };
+    let mut best = Resources {
+        block_threads: MAX_THREADS,
+        resident_threads: 1,
+        multiprocessors: cuda.multiprocessors.into(),
+        shared_bytes: cuda.shared_bytes.into(),
+    };
     for block_threads in [MAX_THREADS, MAX_THREADS / 2, MAX_THREADS / 4] {
         // SAFETY: the function is loaded.
         let blocks =

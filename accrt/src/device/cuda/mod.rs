@@ -28,6 +28,8 @@ pub(crate) struct Cuda {
     /// The compute capability: 90 for `sm_90`.
     architecture: u32,
     multiprocessors: u32,
+    /// Of each multiprocessor.
+    shared_bytes: u32,
     context: sys::CUcontext,
     stream: sys::CUstream,
     /// Accrt's own, so that keeping freed memory in it changes nothing for other libraries.
@@ -143,6 +145,7 @@ impl Cuda {
                 architecture: 10 * attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
                     + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
                 multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+                shared_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?,
                 context,
                 stream: result::stream::create(result::stream::StreamKind::NonBlocking)?,
                 pool,

@@ -2,6 +2,7 @@
 
 use super::Emitter;
 use super::control::Counted;
+use crate::cuda::guarding;
 use crate::cuda::partial::Partial;
 use crate::ir::{ExprId, ExprKind, Lanes, Place, VariableId};
 use crate::reduction::Reduction;
@@ -31,7 +32,12 @@ impl<'a> Emitter<'a> {
             }
         }
         self.each_line(at, meeting);
-        self.own_turns(counted, &steps, &turn);
+        self.in_unison = false;
+        match guarding::suits(ir, body, &self.plan.proved) {
+            true => self.guarded_turns(counted, &steps, &turn),
+            false => self.own_turns(counted, &steps, &turn),
+        }
+        self.in_unison = true;
         self.each_line(at, meeting);
         self.rankings = outer_rankings;
         partials.iter().for_each(|partial| self.combine_lanes(at, partial));
@@ -51,19 +57,30 @@ impl<'a> Emitter<'a> {
         let (ty, name) = (self.ir[variable].ty, self.names.variable(variable));
         let faults_before = self.faults.sites.len();
         self.line(at, format!("u64 {turn} = group.lane();"));
-        self.in_unison = false;
         let (lines, ()) = self.aside(|emitter| {
             let declare = |emitter: &mut Self| emitter.line(at, format!("{ty} {name} = {steps}.at({turn});"));
             let statements = emitter.loop_turn(at, label, declare, body);
             emitter.repeat(at, &format!("for (; {turn} < {steps}.count(); {turn} += group.LANES)"), statements);
         });
-        self.in_unison = true;
         if self.faults.sites.len() == faults_before {
             return self.lines.extend(lines);
         }
         self.line(at, format!("if (!group.attempt(fault, {turn}, [&]() ACC_INLINE {{"));
         self.lines.indented(lines);
         self.indented(|emitter| emitter.line(at, "return true;"));
+        self.line(at, "})) return false;");
+    }
+
+    fn guarded_turns(&mut self, Counted { at, variable, body, .. }: Counted, steps: &str, turn: &str) {
+        let (ty, name) = (self.ir[variable].ty, self.names.variable(variable));
+        self.line(at, format!("if (!group.hope(fault, {steps}.count(), [&](u64 {turn}, auto& guard) ACC_INLINE {{"));
+        self.is_guarded = true;
+        self.indented(|emitter| {
+            emitter.line(at, format!("{ty} {name} = {steps}.at({turn});"));
+            emitter.statement(body);
+            emitter.line(at, "return true;");
+        });
+        self.is_guarded = false;
         self.line(at, "})) return false;");
     }
 

@@ -16,6 +16,9 @@ impl Emitter<'_> {
             Place::Element(element) if element.field.is_some() && self.ir.type_of(id) == Type::Bool => {
                 Code::Primary(format!("bool({})", self.element(id, element, Type::U8, &subscripts)))
             }
+            Place::Element(element) if self.is_guarded && !self.is_streamed(id) => {
+                Code::Primary(format!("guard.load({}, {})", self.names.array(element.array), subscripts[0].bare()))
+            }
             Place::Element(element) => Code::Primary(self.element(id, element, self.ir.type_of(id), &subscripts)),
         }
     }
@@ -26,14 +29,14 @@ impl Emitter<'_> {
         let value = codes[0].bare();
         match place {
             Place::Variable(variable) => {
-                self.line(id, format!("{} = {value};", self.names.variable(*variable)));
+                self.effect(id, format!("{} = {value};", self.names.variable(*variable)));
                 self.each_line(id, self.rankings.get(variable).cloned());
             }
             Place::Element(element) => {
                 let target = self.element(id, element, self.ir.type_of(children[0]), &codes[1..]);
                 match self.is_left_to_leader(element) {
                     true => self.line(id, format!("group.store({target}, {value});")),
-                    false => self.line(id, format!("{target} = {value};")),
+                    false => self.effect(id, format!("{target} = {value};")),
                 }
             }
         }
@@ -80,6 +83,10 @@ impl Emitter<'_> {
         })
     }
 
+    fn is_streamed(&self, access: ExprId) -> bool {
+        self.plan.streams.iter().any(|stream| stream.accesses.contains(&access))
+    }
+
     fn is_left_to_leader(&self, element: &Element) -> bool {
         self.in_unison && self.ir[element.array].storage.is_shared()
     }
@@ -87,12 +94,12 @@ impl Emitter<'_> {
     /// The lvalue, of type `ty`, that `access` names. `subscripts` are in the order of evaluation.
     fn element(&self, access: ExprId, element: &Element, ty: Type, subscripts: &[Code]) -> String {
         let (array, name) = (&self.ir[element.array], self.names.array(element.array));
-        if self.plan.streams.iter().any(|stream| stream.accesses.contains(&access)) {
+        if self.is_streamed(access) {
             return format!("{name}run[lane]");
         }
         let (start, subscripts) = match array.storage {
             Storage::Rows { table, address, .. } => {
-                let (ty, table) = (text::element_type(array, 1), self.names.array(table));
+                let (ty, table) = (text::element_type(array), self.names.array(table));
                 (format!("acc::row<{ty}>({table}[{}], {address})", subscripts[0].bare()), &subscripts[1..])
             }
             _ => (name.to_string(), subscripts),

@@ -33,6 +33,7 @@ pub(super) fn emit(ir: &Kernel, plan: &Plan, names: &Names, faults: &mut Faults)
         lines: Lines::default(),
         temporaries: 0,
         enclosing: Vec::new(),
+        is_guarded: plan.is_guarded,
         in_unison: plan.has_groups(),
         rankings: ir.reductions.iter().filter_map(rank).collect(),
     };
@@ -52,6 +53,8 @@ struct Emitter<'a> {
     enclosing: Vec<Enclosing>,
     /// Every lane of a group runs the current statement, with the same values.
     in_unison: bool,
+    /// Checks and loads go through `guard`, which may let the code run on after a check has failed.
+    is_guarded: bool,
     /// What follows each assignment to a variable, to note that this iteration is winning its reduction.
     rankings: HashMap<VariableId, String>,
 }
@@ -84,8 +87,18 @@ impl Emitter<'_> {
 
     fn fail_if(&mut self, at: ExprId, condition: Option<&str>, message: Message, values: &[(Type, Code)]) {
         let raise = self.faults.raise(self.ir[at].location, message, values);
-        let guard = condition.map(|condition| format!("if ({condition}) ")).unwrap_or_default();
-        self.line(at, format!("{guard}return {raise};"));
+        match condition {
+            Some(failure) if self.is_guarded => {
+                self.line(at, format!("if (guard.stops_at({failure})) return {raise};"))
+            }
+            Some(failure) => self.line(at, format!("if ({failure}) return {raise};")),
+            None => self.line(at, format!("return {raise};")),
+        }
+    }
+
+    /// Writes a statement that changes something.
+    fn effect(&mut self, at: ExprId, text: String) {
+        self.line(at, if self.is_guarded { format!("if (guard.live) {text}") } else { text });
     }
 
     fn statement(&mut self, id: ExprId) {
@@ -139,7 +152,7 @@ impl Emitter<'_> {
 
     fn declare_array(&mut self, at: ExprId, array: ArrayId) {
         let Storage::Private { len } = self.ir[array].storage else { unreachable!("only private arrays are declared") };
-        let ty = text::element_type(&self.ir[array], super::ALIGNMENT);
+        let ty = text::element_type(&self.ir[array]);
         self.line(at, format!("{ty} {}[{}];", self.names.array(array), len.max(1)));
     }
 }

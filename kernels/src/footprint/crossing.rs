@@ -1,0 +1,33 @@
+//! Finds the nests that walk through some array against its grain, as a transposition does.
+
+use super::affine::Polynomial;
+use super::{Access, Accesses};
+use crate::ir::Kernel;
+
+/// Two of a nest's loops, by their depths.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Crossing {
+    /// Its successive iterations write neighbouring elements, or read them if nothing is written so.
+    pub across: usize,
+    /// Its successive iterations use neighbouring elements of another array, if those of any loop do.
+    pub along: usize,
+}
+
+impl Accesses {
+    /// `None` if the innermost loop goes with the grain of every array.
+    pub fn crossing(&self, kernel: &Kernel) -> Option<Crossing> {
+        let innermost = kernel.loops.len() - 1;
+        let grain = |access: &Access| {
+            let slopes = &access.index.form.slopes;
+            let is_unit =
+                |depth: &usize| [1, -1].iter().any(|unit| slopes.get(depth) == Some(&Polynomial::constant(*unit)));
+            let moves = kernel[access.array].storage.is_shared() && slopes.contains_key(&innermost);
+            (0..=innermost).rfind(is_unit).filter(|_| moves)
+        };
+        let writes_first = self.list.iter().filter(|access| access.writes).chain(&self.list);
+        let mut grains = writes_first.filter_map(grain);
+        let across = grains.next()?;
+        let along = grains.find(|other| *other != across).unwrap_or(innermost);
+        (across != along).then_some(Crossing { across, along })
+    }
+}
