@@ -1,7 +1,7 @@
 //! The workloads that have CUDA peers.
 
-use crate::loops;
 use crate::table::{Table, bandwidth, seconds};
+use crate::{histogram, loops, nbody, sparse, transpose};
 use accrt::Array;
 use std::sync::Mutex;
 
@@ -15,6 +15,10 @@ pub fn run(table: &mut Table) {
         jacobi(table, n);
     }
     past_32_bits(table);
+    sparse::run(table);
+    nbody::run(table);
+    histogram::run(table);
+    transpose::run(table);
 }
 
 const CALLS: u32 = 10_000;

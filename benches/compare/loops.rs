@@ -6,6 +6,12 @@ use std::f64::consts::PI;
 
 pub const DT: f64 = 0.1;
 
+/// The same as `scramble` in the peers, so that both sides run on the same data.
+pub fn scramble(number: usize) -> usize {
+    let bits = (number as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    ((bits ^ (bits >> 31)).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 32) as usize
+}
+
 /// Small whole numbers, so that sums of products are exact in any order.
 #[accrt::offload]
 pub fn cycle(len: usize, period: usize) -> Array<f64> {

@@ -4,11 +4,15 @@
 //! rayon and plain loops. Times are medians of wall-clock runs that end with a wait, after one warm-up.
 
 mod gpu;
+mod histogram;
 mod host;
 mod loops;
+mod nbody;
 mod peers;
 mod shapes;
+mod sparse;
 mod table;
+mod transpose;
 
 use accrt::DeviceType;
 use clap::Parser;

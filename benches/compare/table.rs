@@ -31,9 +31,11 @@ pub struct Table {
     rows: Vec<Row>,
 }
 
+/// The timed runs of [`seconds`], which follow one that warms up.
+pub const RUNS: usize = 5;
+
 /// The median time of `work` repeated `repeats` times, in seconds for each repetition.
 pub fn seconds(repeats: u32, mut work: impl FnMut()) -> f64 {
-    const RUNS: usize = 5;
     let run = |_| {
         accrt::wait();
         let start = Instant::now();
