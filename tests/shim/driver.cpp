@@ -26,7 +26,7 @@ enum Status {
   NOT_FOUND = 500,
 };
 
-enum Attribute { MULTIPROCESSOR_COUNT = 16, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
+enum Attribute { MULTIPROCESSOR_COUNT = 16, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76, SHARED_BYTES = 81 };
 
 using Handle = void*;
 
@@ -98,6 +98,7 @@ Status cuDeviceGetAttribute(int* value, int attribute, int) {
     case MULTIPROCESSOR_COUNT: return *value = MULTIPROCESSORS, SUCCESS;
     case CAPABILITY_MAJOR: return *value = ARCHITECTURE / 10, SUCCESS;
     case CAPABILITY_MINOR: return *value = ARCHITECTURE % 10, SUCCESS;
+    case SHARED_BYTES: return *value = 64 << 10, SUCCESS;
     default: return INVALID_VALUE;
   }
 }
@@ -161,8 +162,7 @@ Status cuLaunchKernelEx(const LaunchConfig* config, shim::Kernel* kernel, void**
   const auto [grid, block, dynamic_shared_bytes] = *config;
   const bool is_valid = fits(grid, {0x7fffffff, 0xffff, 0xffff}) && fits(block, {1024, 1024, 64}) &&
                         block.x * block.y * block.z <= std::min(kernel->entry->max_threads, shim::MAX_BLOCK_THREADS);
-  // `extern __shared__` is not supported.
-  if (!is_valid || dynamic_shared_bytes != 0) return INVALID_VALUE;
-  return in_context([&] { return shim::run_grid(*kernel, grid, block, parameters), SUCCESS; });
+  if (!is_valid || dynamic_shared_bytes > shim::MAX_SHARED_BYTES) return INVALID_VALUE;
+  return in_context([&] { return shim::run_grid(*kernel, grid, block, dynamic_shared_bytes, parameters), SUCCESS; });
 }
 }

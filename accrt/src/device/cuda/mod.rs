@@ -14,7 +14,7 @@ pub(crate) use listing::list_kernel;
 
 use super::{Accelerator, Lane};
 use crate::error::{Error, Result};
-use accrt_kernels::cuda::{MAX_REDUCING_BLOCKS, MAX_REDUCTIONS};
+use accrt_kernels::cuda::PARTIALS_BYTES;
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use cudarc::driver::{DriverError, result};
 use parking_lot::Mutex;
@@ -28,6 +28,8 @@ pub(crate) struct Cuda {
     /// The compute capability: 90 for `sm_90`.
     architecture: u32,
     multiprocessors: u32,
+    /// Of each multiprocessor.
+    shared_bytes: u32,
     context: sys::CUcontext,
     stream: sys::CUstream,
     /// Accrt's own, so that keeping freed memory in it changes nothing for other libraries.
@@ -143,10 +145,11 @@ impl Cuda {
                 architecture: 10 * attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
                     + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
                 multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+                shared_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?,
                 context,
                 stream: result::stream::create(result::stream::StreamKind::NonBlocking)?,
                 pool,
-                partials: result::malloc_sync(MAX_REDUCTIONS * MAX_REDUCING_BLOCKS as usize * size_of::<u128>())?,
+                partials: result::malloc_sync(PARTIALS_BYTES)?,
                 spare_mailboxes: Mutex::default(),
             })
         }
