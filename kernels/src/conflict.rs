@@ -77,6 +77,17 @@ impl Conflict {
         Box::new(Conflict { cause, help: mends(kernel, doubt) })
     }
 
+    pub(crate) fn endless(kernel: &Kernel, inner: ExprId) -> Box<Conflict> {
+        let (subject, line) = (subject(kernel, None), line(kernel, inner));
+        Box::new(Conflict {
+            cause: format!(
+                "{subject} cannot be proved independent: the loop {line} may never end, unless a condition that \
+                 only the real run can decide keeps it from starting"
+            ),
+            help: "give that loop a limit, or vouch for the arrays with `unsafe(independent(..))`".to_string(),
+        })
+    }
+
     pub(crate) fn carried(kernel: &Kernel, inner: ExprId, variable: VariableId) -> Box<Conflict> {
         let name = &kernel[variable].name;
         Box::new(Conflict {

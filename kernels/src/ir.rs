@@ -241,7 +241,21 @@ pub struct Lanes {
     pub auto: bool,
 }
 
+impl AtomicAction {
+    pub fn value(self) -> Option<ExprId> {
+        match self {
+            AtomicAction::Read => None,
+            AtomicAction::Write(value) | AtomicAction::Update { value, .. } => Some(value),
+        }
+    }
+}
+
 impl Element {
+    /// The subscripts that decide which accesses overlap.
+    pub fn address(&self) -> impl DoubleEndedIterator<Item = ExprId> + use<> {
+        self.row.into_iter().chain([self.index]).chain(self.field.map(|field| field.part))
+    }
+
     fn subscripts(&mut self) -> impl Iterator<Item = &mut ExprId> {
         let field = self.field.iter_mut().flat_map(|field| [&mut field.part, &mut field.inside]);
         self.row.iter_mut().chain([&mut self.index]).chain(field)
@@ -307,6 +321,21 @@ impl Kernel {
 
     pub fn constant(&self, id: ExprId) -> Option<Bits> {
         if let ExprKind::Constant(bits) = self[id].kind { Some(bits) } else { None }
+    }
+
+    /// The blocks that make up an iteration, in order.
+    pub fn roots(&self) -> impl DoubleEndedIterator<Item = ExprId> + use<> {
+        (!self.privates.is_empty()).then_some(self.prologue).into_iter().chain([self.body])
+    }
+
+    /// The element that `id` reads or writes, with the type of the access.
+    pub fn accessed(&self, id: ExprId) -> Option<(&Element, Type)> {
+        match &self[id].kind {
+            ExprKind::Read(Place::Element(element)) => Some((element, self.type_of(id))),
+            ExprKind::Assign { place: Place::Element(element), value } => Some((element, self.type_of(*value))),
+            ExprKind::Atomic(element, action) => Some((element, self[id].ty.or(self[action.value().unwrap_or(id)].ty)?)),
+            _ => None,
+        }
     }
 
     /// Whether `test` holds for `root` or anything inside it.

@@ -5,6 +5,7 @@ mod arithmetic;
 pub mod bundle;
 mod conflict;
 pub mod cuda;
+pub mod dry_run;
 pub mod footprint;
 pub mod ir;
 pub mod message;

@@ -49,6 +49,14 @@ impl LaunchValues<'_> {
     }
 }
 
+/// The positions of the scalars that say how long the arrays are.
+pub(crate) fn length_scalars(kernel: &Kernel) -> impl Iterator<Item = usize> {
+    kernel.arrays.iter().filter_map(|array| match array.storage {
+        Storage::Device { len } | Storage::Rows { longest: len, .. } => kernel.scalars.iter().position(|id| *id == len),
+        Storage::Constant(_) | Storage::Private { .. } => None,
+    })
+}
+
 /// Ranges of one array's elements. Element `i` of row `r` of a list of arrays counts as `r * longest + i`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ArrayFootprint {

@@ -18,8 +18,8 @@ mod uniform;
 mod value;
 
 pub use crate::conflict::Conflict;
-pub(crate) use launch::Doubt;
 pub use launch::{ArrayFootprint, Footprints, LaunchValues, Steps, hull};
+pub(crate) use launch::{Doubt, length_scalars};
 pub use streams::Stream;
 pub use symbolic::Objection;
 

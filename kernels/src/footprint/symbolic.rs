@@ -3,7 +3,9 @@
 use super::affine::{Affine, Polynomial};
 use super::uniform::Uniform;
 use super::{Access, Accesses, Constraint, Guard, Integer};
-use crate::ir::{ArrayId, ExprId, Kernel};
+use crate::dry_run::{Knowledge, Unknown, Unknowns};
+use crate::ir::{ArrayId, ExprId, Kernel, Storage};
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 /// A reason to refuse a loop when it is compiled.
@@ -13,6 +15,8 @@ pub enum Objection {
     SameElement { array: ArrayId, access: ExprId, depth: usize },
     /// The access touches the element that the next or the previous iteration writes.
     Neighbour { array: ArrayId, access: ExprId },
+    /// The access may be anywhere in the array, and where depends on `source`, an array that the loop writes.
+    Unforeseeable { array: ArrayId, access: ExprId, source: ArrayId },
 }
 
 impl Accesses {
@@ -26,7 +30,39 @@ impl Accesses {
 
     /// At most one for each array.
     pub fn objections(&self, kernel: &Kernel) -> Vec<Objection> {
-        checked_arrays(kernel).filter_map(|array| self.certain_collision(kernel, array)).collect()
+        let unknowns = LazyCell::new(|| Unknowns::of(kernel, Knowledge::Everything));
+        let unforeseeable = |array| {
+            self.of(array).filter(|access| self.defies_algebra(kernel, access)).find_map(|access| {
+                let Unknown::Written(source) = unknowns.address(kernel.accessed(access.expr)?.0)? else { return None };
+                Some(Objection::Unforeseeable { array, access: access.expr, source })
+            })
+        };
+        let objection = |array| self.certain_collision(kernel, array).or_else(|| unforeseeable(array));
+        checked_arrays(kernel).filter_map(objection).collect()
+    }
+
+    /// Whether no launch with two iterations can keep `access` clear of the others by algebra.
+    fn defies_algebra(&self, kernel: &Kernel, access: &Access) -> bool {
+        let mut scopes = std::iter::successors(Some(access.scope), |at| (*at > 0).then(|| self.scopes[*at].parent));
+        let is_restricted =
+            scopes.any(|at| matches!(self.scopes[at].constraint, Constraint::Holds(..) | Constraint::Nothing));
+        let Integer { form, guards, .. } = &access.index;
+        let is_length = |id: usize| match (&self.uniforms[id], &kernel[access.array].storage) {
+            (Uniform::Scalar(at), Storage::Device { len }) => kernel.scalars[*at] == *len,
+            _ => false,
+        };
+        let spans_the_array = guards.iter().any(|guard| match &self.guards[*guard] {
+            Guard::Bounded { counter, end } => {
+                *form == Affine::counter(*counter)
+                    && end.form.offset.uniforms().any(|id| is_length(id) && end.form == Polynomial::uniform(id).into())
+            }
+            Guard::Passed { .. } => false,
+        });
+        let meets = |other: &Access| access.excludes(other) && access.part.form == other.part.form;
+        !is_restricted
+            && repeating(kernel).any(|depth| !form.slopes.contains_key(&depth))
+            && self.is_vague(&access.index)
+            && (access.excludes(access) || spans_the_array && self.of(access.array).any(meets))
     }
 
     fn certain_collision(&self, kernel: &Kernel, array: ArrayId) -> Option<Objection> {

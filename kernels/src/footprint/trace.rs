@@ -6,7 +6,7 @@ mod numbers;
 use super::affine::{Affine, CounterId, Polynomial};
 use super::uniform::Uniform;
 use super::value::Value;
-use super::{Access, Accesses, Check, Constraint, Guard, Integer, Scope, ScopeId};
+use super::{Access, Accesses, Check, Constraint, Guard, Integer, Scope, ScopeId, length_scalars};
 use crate::ir::{AtomicAction, Element, ExprId, ExprKind, Kernel, Place, Storage, Stride, VariableId};
 use std::collections::BTreeSet;
 
@@ -41,13 +41,7 @@ impl Accesses {
         for (at, scalar) in kernel.scalars.iter().enumerate().filter(|(_, scalar)| !kernel[**scalar].ty.is_float()) {
             tracer.variables[scalar.0] = Value::Integer(tracer.uniform(Uniform::Scalar(at)).into());
         }
-        let lengths = kernel.arrays.iter().filter_map(|array| match array.storage {
-            Storage::Device { len } | Storage::Rows { longest: len, .. } => {
-                kernel.scalars.iter().position(|id| *id == len)
-            }
-            Storage::Constant(_) | Storage::Private { .. } => None,
-        });
-        tracer.found.lengths.extend(lengths);
+        tracer.found.lengths.extend(length_scalars(kernel));
         // Merging a reduction into its element is as good as an atomic update by every iteration.
         for (array, index) in kernel.reductions.iter().filter_map(|reduction| reduction.target) {
             let index = tracer.variable(index).expect("the subscript of a reduction is a scalar");
@@ -55,10 +49,7 @@ impl Accesses {
             let access = Access { array, expr, reads: true, writes: true, atomic: true, index, part, scope: 0 };
             tracer.found.list.push(access);
         }
-        if !kernel.privates.is_empty() {
-            tracer.walk(kernel.prologue);
-        }
-        tracer.walk(kernel.body);
+        kernel.roots().for_each(|root| _ = tracer.walk(root));
         tracer.found
     }
 }
@@ -104,9 +95,7 @@ impl Tracer<'_> {
                 return self.check(id, value, limit.and_then(|limit| limit.plus((*inclusive).into()))).into();
             }
             ExprKind::Atomic(element, action) => {
-                if let AtomicAction::Write(value) | AtomicAction::Update { value, .. } = action {
-                    self.walk(*value);
-                }
+                self.walk_all(action.value().as_slice());
                 // Even a plain store gives the old value.
                 self.record(element, id, true, !matches!(action, AtomicAction::Read));
             }
