@@ -9,9 +9,17 @@ use accrt_kernels::footprint::hull;
 use rangemap::RangeSet;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// A window starts at a multiple of this, so that an element is as aligned in it as in a copy of the whole array.
 const WINDOW_ALIGNMENT: usize = 256;
+
+/// Names the contents of some memory. No other memory ever has the same, nor does this once it may have changed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Version {
+    serial: u64,
+    offset: usize,
+}
 
 pub(super) struct Mirror {
     bytes: usize,
@@ -22,6 +30,8 @@ pub(super) struct Mirror {
     ahead: RangeSet<usize>,
     /// The queue of a launch that wrote here and may have faulted.
     suspect: Option<Arc<Queue>>,
+    /// Drawn when a version is asked for, so that most writes need not share a counter.
+    serial: Option<u64>,
 }
 
 /// The part of the allocation that has device memory.
@@ -50,7 +60,7 @@ pub(super) struct Demand {
 
 impl Mirror {
     pub const fn new(bytes: usize) -> Mirror {
-        Mirror { bytes, window: None, current: RangeSet::new(), ahead: RangeSet::new(), suspect: None }
+        Mirror { bytes, window: None, current: RangeSet::new(), ahead: RangeSet::new(), suspect: None, serial: None }
     }
 
     /// Meets `demand`, whose room must not be empty. A null `host` stands for zeros.
@@ -118,6 +128,7 @@ impl Mirror {
 
     /// Records that a submitted launch writes within `range`, all of which it was given or overwrites.
     pub fn mark_written(&mut self, range: Range<usize>, suspect: Option<&Arc<Queue>>) {
+        self.mark_changed();
         for set in [&mut self.current, &mut self.ahead] {
             if !range.is_empty() && set.get(&range.start).is_none_or(|known| known.end < range.end) {
                 set.insert(range.clone());
@@ -128,6 +139,17 @@ impl Mirror {
         }
     }
 
+    /// Ends the current version.
+    pub fn mark_changed(&mut self) {
+        self.serial = None;
+    }
+
+    /// Of the bytes from `offset` on.
+    pub fn version(&mut self, offset: usize) -> Version {
+        static DRAWN: AtomicU64 = AtomicU64::new(0);
+        Version { serial: *self.serial.get_or_insert_with(|| DRAWN.fetch_add(1, Ordering::Relaxed)), offset }
+    }
+
     pub fn has_window(&self) -> bool {
         self.window.is_some()
     }
@@ -136,17 +158,18 @@ impl Mirror {
         !self.ahead.is_empty()
     }
 
-    /// Copies out what only the device has.
+    /// Copies out what only the device has of `part`.
     ///
     /// # Safety
     ///
-    /// `target` is as large as the allocation, and writable where the device is ahead.
-    pub unsafe fn copy_out(&self, target: *mut u8) -> Result<()> {
+    /// `target` is as large as `part`, and writable where the device is ahead.
+    pub unsafe fn copy_out(&self, part: Range<usize>, target: *mut u8) -> Result<()> {
         let Some(window) = &self.window else { return Ok(()) };
-        for range in self.ahead.iter() {
+        for range in self.ahead.overlapping(&part) {
+            let range = range.start.max(part.start)..range.end.min(part.end);
             // SAFETY: the window holds whatever is ahead.
             unsafe {
-                window.buffer.device.download(target.add(range.start), window.address(range.start), range.len())?
+                window.buffer.device.download(target.add(range.start - part.start), window.address(range.start), range.len())?
             };
             stats::BYTES_TO_HOST.add(range.len());
         }
@@ -160,7 +183,7 @@ impl Mirror {
     /// `host` is the host allocation, writable where the device is ahead.
     pub unsafe fn download(&mut self, host: *mut u8) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.copy_out(host)? };
+        unsafe { self.copy_out(0..self.bytes, host)? };
         self.ahead.clear();
         Ok(())
     }
@@ -168,6 +191,7 @@ impl Mirror {
     /// The host, which is up to date, may now change anything. Returns whether the device thereby loses any data.
     pub fn invalidate(&mut self) -> bool {
         debug_assert!(!self.is_ahead());
+        self.mark_changed();
         !std::mem::take(&mut self.current).is_empty()
     }
 

@@ -1,12 +1,13 @@
 //! The storage of an `Array`: a host allocation made on first use, and its mirror.
 
 use super::Label;
-use super::mirror::{Demand, Mirror, Window};
+use super::mirror::{Demand, Mirror, Version, Window};
 use crate::device::Accelerator;
 use crate::error::{OrPanic, Result};
 use crate::queue::Queue;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use std::alloc::{self, Layout};
+use std::borrow::Cow;
 use std::ops::Range;
 use std::panic::{Location, RefUnwindSafe};
 use std::ptr;
@@ -134,7 +135,7 @@ impl Resident {
         if self.device_only && self.host.load(Ordering::Relaxed).is_null() {
             let mut mirror = self.mirror.lock();
             // SAFETY: the caller's promise.
-            unsafe { mirror.copy_out(target) }.or_panic();
+            unsafe { mirror.copy_out(0..self.layout.size(), target) }.or_panic();
             mirror.take_suspect().inspect(|queue| queue.settle());
         } else {
             // SAFETY: both allocations are of this size.
@@ -142,12 +143,34 @@ impl Resident {
         }
     }
 
-    /// Meets `demand`, in device memory for the whole array, which must not be empty.
-    pub(super) fn stage(&self, device: &'static dyn Accelerator, demand: Demand, label: Label) -> Result<Window> {
-        let mut mirror = self.mirror.lock();
+    /// The mirror, which will hear of the host's next write.
+    fn watched_mirror(&self) -> MutexGuard<'_, Mirror> {
+        let mirror = self.mirror.lock();
         if self.access.load(Ordering::Relaxed) == WRITE {
             self.access.store(READ, Ordering::Release);
         }
+        mirror
+    }
+
+    pub(super) fn version(&self) -> Version {
+        self.watched_mirror().version(0)
+    }
+
+    /// The current bytes. Those of a device-only array are in host memory only for as long as the result lives.
+    pub(super) fn contents(&self) -> Cow<'_, [u8]> {
+        if self.device_only && self.host.load(Ordering::Relaxed).is_null() {
+            let mut copy = vec![0; self.layout.size()];
+            // SAFETY: it is zeroed, and of the array's size.
+            unsafe { self.copy_into(copy.as_mut_ptr()) };
+            return copy.into();
+        }
+        // SAFETY: the allocation is of this size, and nothing writes it while the array is shared.
+        unsafe { std::slice::from_raw_parts(self.on_host(false), self.layout.size()) }.into()
+    }
+
+    /// Meets `demand`, in device memory for the whole array, which must not be empty.
+    pub(super) fn stage(&self, device: &'static dyn Accelerator, demand: Demand, label: Label) -> Result<Window> {
+        let mut mirror = self.watched_mirror();
         let demand = Demand { room: 0..self.layout.size(), ..demand };
         // SAFETY: the room is the whole allocation, and the host side is null or this array's own.
         unsafe { mirror.stage(device, self.host.load(Ordering::Relaxed), &demand, label) }

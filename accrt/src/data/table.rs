@@ -4,12 +4,13 @@
 //! move or free the memory unseen. A lent entry is never ahead on the device, and is not found by address.
 
 use super::Label;
-use super::mirror::{Demand, Mirror, Window};
+use super::mirror::{Demand, Mirror, Version, Window};
 use super::round_trips::RoundTrips;
 use crate::device::Accelerator;
 use crate::error::{Error, Result};
 use crate::queue::Queue;
 use rangemap::RangeSet;
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
@@ -123,6 +124,28 @@ impl Binding {
         let Mirrored { memory, mirror } = &mut *self.shared.borrow_mut();
         // SAFETY: the pointer from that loop's `&mut` is still good.
         unsafe { mirror.download(memory.start) }
+    }
+
+    /// A loop on the host is about to write the variable.
+    pub fn mark_changed(&self) {
+        self.shared.borrow_mut().mirror.mark_changed();
+    }
+
+    /// It means something only while the entry is live.
+    pub fn version(&self) -> Version {
+        let offset = self.offset();
+        self.shared.borrow_mut().mirror.version(offset)
+    }
+
+    /// The variable's current bytes, given the host's. Those are borrowed, so a download may not go into them.
+    pub fn contents<'a>(&self, host: &'a [u8]) -> Result<Cow<'a, [u8]>> {
+        let mut bytes = Cow::from(host);
+        if self.shared.borrow().mirror.is_ahead() {
+            // SAFETY: the copy is as large as that part.
+            unsafe { self.shared.borrow().mirror.copy_out(self.shift(&(0..host.len())), bytes.to_mut().as_mut_ptr())? };
+        }
+        self.settle();
+        Ok(bytes)
     }
 
     /// Panics if a loop that wrote the variable has.
