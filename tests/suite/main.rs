@@ -13,7 +13,6 @@ mod control_flow;
 mod data;
 mod expressions;
 mod faults;
-mod footprints;
 mod independence;
 mod miscompilations;
 mod nests;

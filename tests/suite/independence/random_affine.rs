@@ -4,7 +4,6 @@
 
 use crate::oracle::{outcome, ramp};
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
 use std::cell::Cell;
 
 const LEN: usize = 120;
@@ -74,11 +73,6 @@ impl Loop {
         let all = self.accesses();
         all.iter().any(|write| write.2 && all.iter().any(|other| other.0 == write.0 && other.1 != write.1))
     }
-
-    /// Whether every guard is true throughout, which leaves algebra no excuse.
-    fn is_unguarded(&self) -> bool {
-        self.guard.2 < -20 && !(self.columns.0..self.columns.1).contains(&self.skipped)
-    }
 }
 
 fn loops() -> impl Strategy<Value = Loop> {
@@ -108,7 +102,6 @@ fn loops() -> impl Strategy<Value = Loop> {
 
 #[test]
 fn verdicts_and_results_agree_with_brute_force() {
-    let config = Config { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
     let (accepted, refused) = (Cell::new(0), Cell::new(0));
     let check = |shape: Loop| {
         let (input, mut found, mut expected) = (ramp(LEN), ramp(LEN), ramp(LEN));
@@ -117,8 +110,7 @@ fn verdicts_and_results_agree_with_brute_force() {
             Err(message) if message.contains("independent") => {
                 refused.set(refused.get() + 1);
                 prop_assert_eq!(found, ramp(LEN));
-                let is_certain = message.contains("are not independent") || shape.is_unguarded();
-                prop_assert!(shape.races() || !is_certain || plain.is_err(), "{}", message);
+                prop_assert!(shape.races() || plain.is_err(), "{}", message);
             }
             Err(message) => prop_assert_eq!(message.lines().next(), plain.as_ref().err().map(String::as_str)),
             Ok(()) => {
@@ -129,6 +121,6 @@ fn verdicts_and_results_agree_with_brute_force() {
         }
         Ok(())
     };
-    TestRunner::new(config).run(&loops(), check).unwrap();
+    super::seeded_runner().run(&loops(), check).unwrap();
     assert!(accepted.get() > 300 && refused.get() > 100, "{accepted:?} accepted, {refused:?} refused");
 }

@@ -1,26 +1,4 @@
-//! The loop shapes of real programs are accepted, and their racing twins refused before anything is written.
-
-use crate::oracle::{panic_of, ramp};
-
-/// Runs a loop over a copy of `ramp(len)`, beside its plain twin.
-macro_rules! assert_accepted {
-    ($name:ident($len:expr $(, $argument:expr)*)) => {{
-        let (mut found, mut expected) = (ramp($len), ramp($len));
-        $name(&mut found $(, $argument)*);
-        $name::plain(&mut expected $(, $argument)*);
-        assert_eq!(found, expected);
-    }};
-}
-
-macro_rules! assert_refused {
-    ($name:ident($len:expr $(, $argument:expr)*)) => {{
-        let mut values = ramp($len);
-        let message = panic_of(|| $name(&mut values $(, $argument)*));
-        assert!(message.contains("independent") && message.contains("`a`"), "{message}");
-        assert_eq!(values, ramp($len));
-        message
-    }};
-}
+//! Affine subscripts, which need no dry run unless they wrap around or go through a float.
 
 twins! {
     fn strided(a: &mut [i64], ny: usize, nx: usize, row_stride: usize, plane_stride: usize) {
@@ -148,18 +126,18 @@ twins! {
 
 #[test]
 fn run_time_strides_must_keep_rows_and_planes_apart() {
-    assert_accepted!(strided(200, 5, 7, 7, 35));
-    assert_accepted!(strided(200, 5, 7, 9, 50));
-    assert_accepted!(strided(200, 5, 7, 21, 7));
+    assert_proved!(strided(200, 5, 7, 7, 35));
+    assert_proved!(strided(200, 5, 7, 9, 50));
+    assert_proved!(strided(200, 5, 7, 21, 7));
     assert_refused!(strided(200, 5, 7, 6, 35));
     assert_refused!(strided(200, 5, 7, 7, 34));
 }
 
 #[test]
 fn several_writes_may_be_a_plane_apart_or_interleaved() {
-    assert_accepted!(two_writes(100, 40, 1, 40));
-    assert_accepted!(two_writes(100, 40, 2, 1));
-    assert_accepted!(two_writes(100, 40, 2, 0));
+    assert_proved!(two_writes(100, 40, 1, 40));
+    assert_proved!(two_writes(100, 40, 2, 1));
+    assert_proved!(two_writes(100, 40, 2, 0));
     assert_refused!(two_writes(100, 40, 2, 2));
 }
 
@@ -171,43 +149,43 @@ fn a_refusal_names_two_iterations_that_collide() {
 
 #[test]
 fn a_halo_may_be_copied_within_one_array_on_any_face() {
-    assert_accepted!(halo(81, 9, 1, 9));
-    assert_accepted!(halo(81, 9, 9, 1));
+    assert_proved!(halo(81, 9, 1, 9));
+    assert_proved!(halo(81, 9, 9, 1));
     assert_refused!(halo(81, 5, 5, 1));
 }
 
 #[test]
 fn a_reversal_in_place_must_stop_at_the_middle() {
-    assert_accepted!(reverse(70, 35));
-    assert_accepted!(reverse(71, 36));
+    assert_proved!(reverse(70, 35));
+    assert_proved!(reverse(71, 36));
     assert_refused!(reverse(70, 36));
 }
 
 #[test]
 fn each_iteration_may_sweep_its_own_column() {
-    assert_accepted!(sweeps(400, 10, 40, 40));
+    assert_proved!(sweeps(400, 10, 40, 40));
     assert_refused!(sweeps(400, 10, 40, 39));
 }
 
 #[test]
 fn time_planes_may_swap_but_not_coincide() {
-    assert_accepted!(time_planes(160, 40, 0, 1));
-    assert_accepted!(time_planes(160, 40, 1, 0));
+    assert_proved!(time_planes(160, 40, 0, 1));
+    assert_proved!(time_planes(160, 40, 1, 0));
     assert_refused!(time_planes(160, 40, 1, 1));
 }
 
 #[test]
 fn guards_decide_who_writes() {
-    assert_accepted!(behind_guards(42, 40, 17, false));
-    assert_accepted!(behind_guards(42, 40, 99, false));
-    assert_accepted!(behind_guards(42, 1, 0, true));
+    assert_proved!(behind_guards(42, 40, 17, false));
+    assert_proved!(behind_guards(42, 40, 99, false));
+    assert_proved!(behind_guards(42, 1, 0, true));
     assert_refused!(behind_guards(42, 40, 17, true));
 }
 
 #[test]
 fn a_negative_offset_may_wrap_into_place() {
-    assert_accepted!(signed_offset(50, -5));
-    assert_accepted!(signed_offset(50, 3));
+    assert_proved!(signed_offset(50, -5));
+    assert_proved!(signed_offset(50, 3));
 }
 
 #[test]
