@@ -34,7 +34,7 @@ pub enum ScalarInput {
     /// The number of elements in all dimensions.
     Len(Elements),
     /// The greatest `Len` among the elements of a list.
-    Longest { list: Elements, row: Elements },
+    Longest { list: Elements, stride: usize, row: Elements },
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -108,6 +108,8 @@ pub struct Function {
     /// How the first parameter is taken, if it is `self`.
     pub receiver: Option<Passing>,
     pub parameters: Vec<Pattern>,
+    /// It assigns to something, or borrows something mutably.
+    pub has_effects: bool,
     pub body: Node,
 }
 

@@ -270,12 +270,6 @@ impl Elaborator {
     }
 }
 
-impl Value {
-    fn field_count(&self) -> usize {
-        if let Value::Record(_, fields) = self { fields.len() } else { 0 }
-    }
-}
-
 pub(super) fn zeros(layout: &Layout) -> Value {
     match layout {
         Layout::Record(record) => {

@@ -168,6 +168,7 @@ impl Elaborator {
                 Value::from(Sequence { start, len: *len, sized: false, extents: Vec::new(), ..sequence }).reference()
             }
             ("is_borrowed", ..) => Atom::truth(matches!(values[0], Value::Ref(_))).into(),
+            ("has_effects", ..) => Atom::truth(matches!(&values[0], Value::Closure(f) if f.0.function.has_effects)).into(),
             ("is_indexed", ..) => Atom::truth(self.kind(&values[0]) != "Pushed").into(),
             ("array_of", [len], _) => {
                 let items = (0..len.known().unwrap_or(0)).map(|at| self.call(&values[1], vec![Atom::size(at as usize).into()]));
