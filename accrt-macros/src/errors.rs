@@ -5,11 +5,15 @@ use quote::ToTokens;
 use std::fmt::Display;
 
 #[derive(Default)]
-pub struct Errors(Vec<syn::Error>);
+pub struct Errors {
+    errors: Vec<syn::Error>,
+    /// Code that makes rustc warn.
+    warnings: TokenStream,
+}
 
 impl Errors {
     pub fn push(&mut self, error: syn::Error) {
-        self.0.push(error);
+        self.errors.push(error);
     }
 
     pub fn add(&mut self, tokens: impl ToTokens, message: impl Display) {
@@ -20,12 +24,28 @@ impl Errors {
         self.push(syn::Error::new(span, message));
     }
 
+    /// Stable Rust lets a macro warn only by using something deprecated.
+    pub fn warn(&mut self, span: Span, message: &str) {
+        let name = syn::Ident::new("accrt", span);
+        self.warnings.extend(quote::quote!({ #[deprecated(note = #message)] #[allow(non_camel_case_types)] struct accrt; let _ = #name; }));
+    }
+
+    /// Makes `unsafe_code` see the user's own `unsafe`.
+    pub fn note_unsafe(&mut self, span: Span) {
+        self.warnings.extend(quote::quote_spanned!(span=> #[allow(unused_unsafe, clippy::undocumented_unsafe_blocks)] unsafe {}));
+    }
+
+    /// Statements for the function that the directives are in, so that its lint levels apply.
+    pub fn take_warnings(&mut self) -> TokenStream {
+        std::mem::take(&mut self.warnings)
+    }
+
     pub fn count(&self) -> usize {
-        self.0.len()
+        self.errors.len()
     }
 
     pub fn into_tokens(self) -> TokenStream {
-        self.0.into_iter().map(syn::Error::into_compile_error).collect()
+        self.errors.into_iter().map(syn::Error::into_compile_error).collect()
     }
 }
 

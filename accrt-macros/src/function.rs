@@ -1,14 +1,14 @@
 //! Walks a function, expands its directives, and puts the calls that host code needs before its statements.
 
-use crate::directive::{Directive, Kind};
+use crate::compute::Context;
+use crate::directive::{Construct, Directive, Kind, Schedule};
 use crate::errors::{Errors, with_help};
 use crate::fragments::Parenthesise;
 use crate::host_use::{self, Position};
-use crate::nest::Nest;
 use crate::region::{self, Surroundings, hidden};
-use crate::scope::Scope;
+use crate::path::mentions;
+use crate::scope::{Scope, bound_names};
 use crate::stray::{Forget, Strays, first_directive};
-use crate::{expand, lower};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use std::mem;
@@ -27,7 +27,7 @@ pub fn expand(function: &mut ItemFn, errors: &mut Errors) {
     let mut local_macros = LocalMacros::default();
     local_macros.visit_block(&function.block);
     let name = function.sig.ident.unraw().to_string();
-    let mut walker = Walker { name, local_macros: local_macros.0, scope: Scope::default(), errors };
+    let mut walker = Walker { name, local_macros: local_macros.0, scope: Scope::default(), compute: None, kernels: 0, errors };
     for input in &function.sig.inputs {
         match input {
             FnArg::Receiver(_) => walker.scope.bind("self".to_string(), false),
@@ -36,6 +36,10 @@ pub fn expand(function: &mut ItemFn, errors: &mut Errors) {
     }
     walker.visit_block_mut(&mut function.block);
     Strays(walker.errors).visit_block_mut(&mut function.block);
+    let warnings = errors.take_warnings();
+    if !warnings.is_empty() {
+        function.block.stmts.insert(0, parse_quote!({ #warnings }));
+    }
 }
 
 #[derive(Default)]
@@ -51,6 +55,10 @@ struct Walker<'a> {
     name: String,
     local_macros: TokenStream,
     scope: Scope,
+    /// The `parallel` or `kernels` region that the walk is in.
+    compute: Option<Directive>,
+    /// How many have been made.
+    kernels: usize,
     errors: &'a mut Errors,
 }
 
@@ -66,6 +74,12 @@ fn attributes(expr: &mut Expr) -> Option<&mut Vec<Attribute>> {
         | Expr::While(syn::ExprWhile { attrs, .. }) => Some(attrs),
         _ => None,
     }
+}
+
+/// Whether the loop is one of time steps: it holds loops, and its variable tells none of them what to work on.
+fn repeats_loops(source: &syn::ExprForLoop) -> bool {
+    let body = source.body.to_token_stream();
+    mentions(body.clone(), "for") > 0 && bound_names(&source.pat).iter().all(|name| mentions(body.clone(), name) == 0)
 }
 
 impl Walker<'_> {
@@ -85,11 +99,22 @@ impl Walker<'_> {
             self.scoped(|walker| walker.directive(&attribute, expr));
             return Vec::new();
         }
+        let in_kernels = self.compute.as_ref().is_some_and(|region| region.kind == Kind::Compute(Construct::Kernels, false));
         let is_loop = matches!(expr, Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_));
-        // A plain host loop is prepared for once, not in each iteration.
-        if is_loop && first_directive(expr.to_token_stream()).is_none() {
-            return self.opaque(expr, position);
+        let is_plain = is_loop && first_directive(expr.to_token_stream()).is_none();
+        match expr {
+            // In `kernels`, a `for` needs no directive, unless it only repeats other loops.
+            Expr::ForLoop(source) if in_kernels && !repeats_loops(source) => {
+                source.attrs.push(syn::parse_quote_spanned!(source.for_token.span=> #[acc(loop)]));
+                self.expr(expr, position)
+            }
+            // A plain host loop is prepared for once, not in each iteration.
+            _ if is_plain && !in_kernels => self.opaque(expr, position),
+            _ => self.control_flow(expr, position),
         }
+    }
+
+    fn control_flow(&mut self, expr: &mut Expr, position: Position) -> Vec<Stmt> {
         self.scoped(|walker| match expr {
             Expr::Block(syn::ExprBlock { block, .. }) | Expr::Unsafe(syn::ExprUnsafe { block, .. }) => {
                 walker.visit_block_mut(block);
@@ -207,7 +232,7 @@ impl Walker<'_> {
                     init.diverge.iter_mut().for_each(|(_, otherwise)| self.visit_expr_mut(otherwise));
                 }
                 let may_be_absent = local.attrs.iter().any(|attribute| attribute.path().is_ident("cfg"));
-                crate::scope::bound_names(&local.pat).into_iter().for_each(|name| self.scope.bind(name, may_be_absent));
+                bound_names(&local.pat).into_iter().for_each(|name| self.scope.bind(name, may_be_absent));
                 before
             }
             Stmt::Macro(syn::StmtMacro { attrs, mac, .. }) if is_acc(&mac.path) => {
@@ -239,16 +264,9 @@ impl Walker<'_> {
 
     /// After an error `expr` stays as plain Rust, so that rustc adds no errors of its own making.
     fn directive(&mut self, attribute: &Attribute, expr: &mut Expr) {
-        let expanded = attribute.parse_args::<Directive>().and_then(|directive| match (directive.kind, &mut *expr) {
-            (Kind::Data, _) => Ok(Some(self.data_region(&directive, attribute, expr))),
-            (Kind::ParallelLoop, Expr::ForLoop(source)) => self.parallel_loop(&directive, source),
-            (Kind::ParallelLoop, _) => {
-                let mend = "write `for i in a..b`, so that the number of iterations is known before the first";
-                Err(syn::Error::new(directive.span, with_help("`parallel loop` goes on a `for` loop", mend)))
-            }
-            (Kind::Wait, _) => {
-                Err(syn::Error::new(directive.span, with_help("`wait` stands alone", "write `acc!(wait);`")))
-            }
+        let expanded = attribute.parse_args::<Directive>().and_then(|directive| {
+            directive.report_ignored(self.errors);
+            self.apply(directive, attribute, expr)
         });
         match expanded {
             Ok(Some(expansion)) => *expr = expansion,
@@ -260,28 +278,71 @@ impl Walker<'_> {
         }
     }
 
+    fn apply(&mut self, directive: Directive, attribute: &Attribute, expr: &mut Expr) -> syn::Result<Option<Expr>> {
+        let misplaced = |problem: String, mend| Err(syn::Error::new(directive.span, with_help(problem, mend)));
+        let name = directive.kind.name();
+        match (directive.kind, &mut *expr, self.compute.clone()) {
+            (Kind::Data, ..) => Ok(Some(self.data_region(&directive, attribute, expr))),
+            (Kind::Compute(..), _, Some(_)) => misplaced(format!("`{name}` cannot go inside another compute region"), "write `loop` alone"),
+            (Kind::Compute(Construct::Serial, false), ..) => self.on_device(expr, |context, body| context.serial(&directive, body.clone())),
+            (Kind::Compute(_, false), ..) => Ok(Some(self.compute_region(directive, attribute, expr))),
+            (Kind::Compute(_, true), Expr::ForLoop(_), _) => self.single_loop(&directive, expr),
+            // The host runs it, and launches the loops inside.
+            (Kind::Loop, Expr::ForLoop(_), Some(_)) if directive.schedule == Schedule::Seq && first_directive(expr.to_token_stream()).is_some() => {
+                let before = self.control_flow(expr, Position::Value);
+                Ok(Some(parse_quote!({ #(#before)* #expr })))
+            }
+            (Kind::Loop, Expr::ForLoop(source), Some(region)) => self.single_loop(&directive.within(&region, source), expr),
+            (Kind::Loop, Expr::ForLoop(_), None) => misplaced("`loop` is outside any compute region".to_string(), "write `parallel loop`"),
+            (Kind::Loop | Kind::Compute(..), ..) => {
+                misplaced(format!("`{name}` goes on a `for` loop"), "write `for i in a..b`, so that the number of iterations is known before the first")
+            }
+            (Kind::Wait, ..) => misplaced("`wait` stands alone".to_string(), "write `acc!(wait);`"),
+            (Kind::Atomic(_) | Kind::Cache, ..) => misplaced(format!("`{name}` is outside any parallel loop"), "remove it"),
+        }
+    }
+
     fn data_region(&mut self, directive: &Directive, attribute: &Attribute, body: &mut Expr) -> Expr {
         Awaits(self.errors).visit_expr(body);
         let surroundings = Surroundings { region: quote!(#attribute #body), local_macros: &self.local_macros };
-        let clauses = region::open(directive, &mut self.scope, Some(&surroundings));
+        let mut clauses = region::open(directive, &mut self.scope, Some(&surroundings));
+        let [region, enabled, region_enabled] = ["region", "enabled", "region_enabled"].map(hidden);
+        if directive.kind != Kind::Data {
+            clauses.extend(quote!(let #region_enabled = #enabled;));
+        }
         let others = take_other_attributes(attributes(body).expect("it had a directive"));
         let before = self.expr(body, Position::Value);
-        let region = hidden("region");
         parse_quote!(#(#others)* { let #region = ::accrt::__private::Region; #clauses #(#before)* #body })
     }
 
-    fn parallel_loop(&mut self, directive: &Directive, source: &mut syn::ExprForLoop) -> syn::Result<Option<Expr>> {
-        if let Some(second) = source.attrs.iter().find(|attribute| is_acc(attribute.path())) {
-            let message = with_help("`parallel loop` must be the last directive on its loop", "put `data` above it");
+    /// Its loops become kernels. Its other statements run on the host, which gives what the plain program gives.
+    fn compute_region(&mut self, directive: Directive, attribute: &Attribute, body: &mut Expr) -> Expr {
+        let (outer, kernels_before) = (self.compute.replace(directive.clone()), self.kernels);
+        let expanded = self.data_region(&directive, attribute, body);
+        self.compute = outer;
+        if self.kernels == kernels_before {
+            self.errors.warn(directive.span, "this region has no effect, as it holds no `loop`; use `serial` to run other code on the device");
+        }
+        expanded
+    }
+
+    fn single_loop(&mut self, directive: &Directive, expr: &mut Expr) -> syn::Result<Option<Expr>> {
+        self.on_device(expr, |context, expr| match expr {
+            Expr::ForLoop(source) => context.single_loop(directive, source),
+            _ => unreachable!("the caller has looked"),
+        })
+    }
+
+    fn on_device(&mut self, expr: &mut Expr, expand: impl FnOnce(&mut Context, &Expr) -> syn::Result<Option<Expr>>) -> syn::Result<Option<Expr>> {
+        let mut bare = expr.clone();
+        let others = attributes(&mut bare).map(mem::take).unwrap_or_default();
+        if let Some(second) = others.iter().find(|attribute| is_acc(attribute.path())) {
+            let message = with_help("a directive that makes a kernel must be the last on its code", "put `data` above it");
             return Err(syn::Error::new_spanned(second, message));
         }
-        let nest = Nest::parse(source, directive.collapse.unwrap_or(1))?;
-        let Some(lowered) = lower::lower(&self.name, directive, &nest, &self.scope, self.errors) else {
-            return Ok(None);
-        };
-        let clauses = region::open(directive, &mut self.scope, None);
-        let (launch, others) = (expand::launch(&nest, lowered, &self.scope), &source.attrs);
-        Ok(Some(parse_quote!(#(#others)* { #clauses #launch })))
+        self.kernels += 1;
+        let expanded = expand(&mut Context { function: &self.name, scope: &mut self.scope, errors: self.errors }, &bare)?;
+        Ok(expanded.map(|launch| Expr::Verbatim(quote!(#(#others)* #launch))))
     }
 }
 

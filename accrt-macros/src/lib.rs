@@ -1,54 +1,91 @@
 //! The procedural macros of [accrt](https://docs.rs/accrt), which re-exports them.
 //!
-//! [`function`] walks a function and hands each directive to three stages: parsing ([`directive`], [`nest`]),
-//! checking while lowering to IR ([`lower`]), and an expansion that cannot fail ([`expand`], [`region`]).
+//! `function` walks a function and hands each directive to three stages: parsing (`directive`, `nest`), checking while
+//! translating to syntax that the runtime reads (`body`, `translate`), and an expansion that cannot fail (`kernel`,
+//! `region`). `routine` takes a function through the same translation.
 #![forbid(unsafe_code)]
 
+mod body;
+mod compute;
+mod derive;
 mod directive;
 mod errors;
-mod expand;
 mod fragments;
 mod function;
 mod host_use;
-mod lower;
+mod hygiene;
+mod items;
+mod kernel;
 mod nest;
 mod path;
+mod prelude;
 mod region;
+mod routine;
 mod scope;
 mod stray;
 mod swap;
+mod translate;
 
+use errors::{Errors, with_help};
 use proc_macro::TokenStream;
+use proc_macro2::Span;
 use quote::ToTokens;
+
+/// Runs an attribute that takes no arguments on its item.
+fn attribute(
+    name: &str,
+    arguments: TokenStream,
+    item: TokenStream,
+    expand: impl FnOnce(syn::Item, &mut Errors) -> proc_macro2::TokenStream,
+) -> TokenStream {
+    let mut errors = Errors::default();
+    if !arguments.is_empty() {
+        errors.add(proc_macro2::TokenStream::from(arguments), format!("`{name}` takes no arguments"));
+    }
+    // rustc reports a syntax error better.
+    let mut output = syn::parse(item.clone()).map_or_else(|_| item.into(), |item| expand(item, &mut errors));
+    output.extend(errors.into_tokens());
+    output.into()
+}
 
 /// Expands the `#[acc(..)]` attributes and `acc!(..)` statements in a function or method.
 ///
-/// | Directive | Goes on | Clauses |
-/// |---|---|---|
-/// | `#[acc(parallel loop ..)]` | a `for` loop over a range | `collapse(n)`, `reduction(op: x)`, `if(c)`, `independent`, and the data clauses |
-/// | `#[acc(data ..)]` | a block, a loop or an `if` | `copy`, `copyin`, `copyout`, `create`, `present`, `if(c)` |
-/// | `acc!(wait)` | a line of its own | |
+/// The manual's page on directives lists them all.
 #[proc_macro_attribute]
 pub fn offload(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    let mut errors = errors::Errors::default();
-    if !arguments.is_empty() {
-        errors.add(proc_macro2::TokenStream::from(arguments), "`offload` takes no arguments");
-    }
-    let mut output = match syn::parse(item.clone()) {
-        Ok(syn::Item::Fn(mut function)) => {
-            function::expand(&mut function, &mut errors);
-            function.into_token_stream()
-        }
-        Ok(mut other) => {
+    attribute("offload", arguments, item, |mut item, errors| {
+        if let syn::Item::Fn(function) = &mut item {
+            function::expand(function, errors);
+        } else {
             let problem = "`offload` goes on a function or a method that has a body";
-            let message = errors::with_help(problem, "put it on each one that holds a directive");
-            errors.add_at(proc_macro2::Span::call_site(), message);
-            stray::forget_in_item(&mut other);
-            other.into_token_stream()
+            errors.add_at(Span::call_site(), with_help(problem, "put it on each one that holds a directive"));
+            stray::forget_in_item(&mut item);
         }
-        // rustc reports the syntax error better.
-        Err(_) => item.into(),
-    };
-    output.extend(errors.into_tokens());
-    output.into()
+        item.into_token_stream()
+    })
+}
+
+/// Lets parallel loops, and other routines, call a function or the methods of an `impl` block.
+///
+/// It stays an ordinary function too. It may be generic, and be used from other crates. On an `impl` of `Add` or
+/// another arithmetic operator, it lets loops use that operator.
+#[proc_macro_attribute]
+pub fn routine(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    attribute("routine", arguments, item, routine::expand)
+}
+
+/// Lets parallel loops use a struct or an enum.
+///
+/// One that is `Copy` and holds only values can be an element of an array. A struct that holds arrays can be handed to
+/// routines by reference.
+#[proc_macro_derive(Value)]
+pub fn derive_value(item: TokenStream) -> TokenStream {
+    derive::expand(&syn::parse_macro_input!(item)).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// The bytes of the standard methods' syntax.
+#[doc(hidden)]
+#[proc_macro]
+pub fn prelude(_: TokenStream) -> TokenStream {
+    prelude::expand().into()
 }

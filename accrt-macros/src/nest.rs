@@ -1,70 +1,154 @@
 //! Takes apart the `for` loops under a `parallel loop` directive.
 
+use crate::body::updates::has_no_effect;
+use crate::directive::{Directive, Kind, Schedule};
 use crate::errors::with_help;
-use crate::path::{mentions, unwrapped};
+use crate::function::is_acc;
+use crate::items::{self, Items};
+use crate::path::{VariablePath, mentions, unwrapped};
+use crate::prelude::is_standard_method;
+use crate::region::hidden;
 use crate::scope::bound_names;
-use accrt_kernels::ir::{Adaptor, Stride};
-use quote::quote;
-use syn::{Block, Error, Expr, ExprForLoop, Label, Lit, Pat, RangeLimits, Result, Stmt};
+use accrt_kernels::cuda::MAX_COLLAPSE;
+use accrt_kernels::ir::Stride;
+use quote::{ToTokens, quote};
+use syn::visit::{self, Visit};
+use syn::{Block, Error, Expr, ExprForLoop, Ident, Label, Lit, Pat, RangeLimits, Result, Stmt, parse_quote};
 
 /// The collapsed loops, outermost first, around one body.
 pub struct Nest {
     pub headers: Vec<Header>,
     pub body: Block,
-    /// How many of the body's first statements are `let`s that stood between the loops.
-    pub sunk: usize,
+    /// Those of the inner loops that were collapsed.
+    pub directives: Vec<Directive>,
 }
 
 pub struct Header {
     pub label: Option<Label>,
     pub pattern: Pat,
-    /// The whole expression after `in`.
+    /// The whole expression after `in`, or for an iterator the range of its positions.
     pub values: Expr,
     /// That expression without its adaptors.
     pub range: Expr,
     pub adaptors: Vec<Adaptor<Expr>>,
+    /// Locals that evaluating the range sets, for the body to use.
+    pub locals: Vec<Ident>,
+}
+
+pub enum Adaptor<Step> {
+    Rev,
+    StepBy(Step),
 }
 
 impl Nest {
-    pub fn parse(outermost: &ExprForLoop, depth: usize) -> Result<Nest> {
-        let (mut headers, mut between, mut current) = (vec![Header::parse(outermost)], Vec::new(), outermost);
-        while headers.len() < depth {
-            let statements = &current.body.stmts;
-            let lets = statements.iter().take_while(|statement| is_plain_let(statement)).count();
-            current = match &statements[lets..] {
-                [Stmt::Expr(Expr::ForLoop(inner), _)] if inner.attrs.is_empty() => inner,
-                rest => {
-                    let problem =
-                        format!("`collapse({depth})` needs {depth} `for` loops, each directly inside the last");
-                    let message = with_help(problem, "only `let`s without `mut` may stand between them");
-                    let stray = rest.iter().find(|statement| !matches!(statement, Stmt::Expr(Expr::ForLoop(_), _)));
-                    return Err(match stray.or(rest.last()) {
-                        Some(statement) => Error::new_spanned(statement, message),
-                        None => Error::new_spanned(&current.body, message),
-                    });
+    /// Collapses `depth` loops, and further ones that have a `loop` directive. Where that would change what the nest
+    /// does, as in a triangle, the inner loop becomes a vector loop instead.
+    pub fn parse(outermost: &ExprForLoop, mut depth: usize) -> Result<Nest> {
+        let mut nest = Nest { headers: Vec::new(), body: outermost.body.clone(), directives: Vec::new() };
+        let (mut current, mut between) = (outermost.clone(), Vec::new());
+        loop {
+            between.extend(nest.add_header(&current)?);
+            let is_asked = nest.headers.len() < depth;
+            let statements = &mut current.body.stmts;
+            let lets = statements.iter().take_while(|statement| matches!(statement, Stmt::Local(_))).count();
+            let (lets, [Stmt::Expr(Expr::ForLoop(inner), _)]) = statements.split_at_mut(lets) else {
+                if is_asked {
+                    return Err(not_a_nest(&current.body, depth));
                 }
+                break;
             };
-            between.extend_from_slice(&statements[..lets]);
-            // The `let`s move inside this loop, where its variable would change their meaning.
-            let is_taken = |name: &String| mentions(quote!(#(#between)*), name) > 0;
-            if let Some(name) = bound_names(&current.pat).into_iter().find(is_taken) {
-                let problem = format!("`{name}` is also used by a `let` between the collapsed loops");
-                return Err(Error::new_spanned(&current.pat, with_help(problem, "rename one of them")));
+            let directive = match inner.attrs.as_slice() {
+                [only] if is_acc(only.path()) => only.parse_args::<Directive>().ok(),
+                _ => None,
+            };
+            let directive = directive.filter(|directive| {
+                let is_parallel = directive.kind == Kind::Loop && matches!(directive.schedule, Schedule::Unstated | Schedule::Independent);
+                let own = lets.iter().flat_map(|statement| if let Stmt::Local(local) = statement { bound_names(&local.pat) } else { vec![] });
+                is_parallel && !own.into_iter().any(|name| directive.reductions.iter().any(|item| item.variable.root_name() == Some(name.clone())))
+            });
+            let is_wanted = directive.is_some() || (is_asked && inner.attrs.is_empty());
+            if !is_wanted || nest.headers.len() == MAX_COLLAPSE || !nest.can_take(&between, lets, inner, is_asked) {
+                if is_asked && inner.attrs.is_empty() {
+                    inner.attrs.push(parse_quote!(#[acc(loop vector)]));
+                }
+                break;
             }
-            headers.push(Header::parse(current));
+            depth = depth.max(nest.headers.len() + directive.as_ref().and_then(|directive| directive.collapse).unwrap_or(1));
+            nest.directives.extend(directive);
+            between.extend_from_slice(lets);
+            current = inner.clone();
         }
-        let sunk = between.len();
-        between.extend_from_slice(&current.body.stmts);
-        Ok(Nest { headers, body: Block { brace_token: current.body.brace_token, stmts: between }, sunk })
+        between.extend(current.body.stmts);
+        nest.body = Block { brace_token: current.body.brace_token, stmts: between };
+        Ok(nest)
+    }
+
+    /// For an iterator, gives the statement that binds the loop's pattern to the item.
+    fn add_header(&mut self, source: &ExprForLoop) -> Result<Option<Stmt>> {
+        if !items::is_iterator(&source.expr) {
+            self.headers.push(Header::parse(source));
+            return Ok(None);
+        }
+        let (items, position, pattern) = (Items::of(&source.expr)?, hidden(format!("position{}", self.headers.len())), &source.pat);
+        let (count, item) = (&items.count, items.item(&parse_quote!(#position)));
+        let counted = ExprForLoop { pat: parse_quote!(#position), expr: parse_quote!(0..#count), ..source.clone() };
+        self.headers.push(Header { locals: items.locals, ..Header::parse(&counted) });
+        Ok(Some(parse_quote!(let #pattern = #item;)))
+    }
+
+    /// A launch evaluates an inner range once in all, and a `let` between the loops once for each element. The plain
+    /// loops do each once for a row, which is the same only if the range is invariant and neither has any effect.
+    fn can_take(&self, earlier: &[Stmt], lets: &[Stmt], inner: &ExprForLoop, is_asked: bool) -> bool {
+        let mut varying: Vec<_> = self.headers.iter().flat_map(|header| bound_names(&header.pattern)).collect();
+        let mut is_safe = self.headers.iter().all(|header| mentions(header.pattern.to_token_stream(), "mut") == 0);
+        for (at, statement) in earlier.iter().chain(lets).enumerate() {
+            let Stmt::Local(syn::Local { pat, init: Some(init), .. }) = statement else { return false };
+            varying.extend(bound_names(pat));
+            // Unasked, nothing is collapsed that could turn a read for the row into a read for each element.
+            let is_plain = |value: &Expr| has_no_effect(value) && is_simple(value, &[], is_asked);
+            is_safe &= init.diverge.is_none() && mentions(pat.to_token_stream(), "mut") == 0 && (at < earlier.len() || is_plain(&init.expr));
+        }
+        let is_shadowed = |name: &String| mentions(quote!(#(#earlier)* #(#lets)*), name) > 0;
+        is_safe && !items::is_iterator(&inner.expr) && is_simple(&inner.expr, &varying, false) && !bound_names(&inner.pat).iter().any(is_shadowed)
     }
 }
 
-fn is_plain_let(statement: &Stmt) -> bool {
-    matches!(statement, Stmt::Local(local) if local.init.is_some())
+/// Whether `expr` calls only standard methods, and names none of `varying`.
+fn is_simple(expr: &Expr, varying: &[String], may_index: bool) -> bool {
+    struct Check<'a> {
+        varying: &'a [String],
+        may_index: bool,
+        holds: bool,
+    }
+    impl Visit<'_> for Check<'_> {
+        fn visit_expr(&mut self, expr: &Expr) {
+            self.holds &= match expr {
+                Expr::Path(_) => VariablePath::of(expr).and_then(|path| path.root_name()).is_none_or(|name| !self.varying.contains(&name)),
+                Expr::MethodCall(call) => is_standard_method(&call.method.to_string()),
+                Expr::Call(call) => crate::translate::standard_function(&call.func).is_some(),
+                Expr::Index(element) => self.may_index || matches!(&*element.expr, Expr::MethodCall(call) if call.method == "shape"),
+                other => !matches!(other, Expr::Macro(_) | Expr::Try(_)),
+            };
+            visit::visit_expr(self, expr);
+        }
+    }
+    let mut check = Check { varying, may_index, holds: has_no_effect(expr) };
+    check.visit_expr(expr);
+    check.holds
+}
+
+fn not_a_nest(body: &Block, depth: usize) -> Error {
+    let problem = format!("`collapse({depth})` needs {depth} `for` loops, each directly inside the last");
+    let message = with_help(problem, "put `#[acc(loop vector)]` on the inner loop instead, which allows code around it");
+    let stray = body.stmts.iter().find(|statement| !matches!(statement, Stmt::Local(_) | Stmt::Expr(Expr::ForLoop(_), _)));
+    match stray.or(body.stmts.last()) {
+        Some(statement) => Error::new_spanned(statement, message),
+        None => Error::new_spanned(body, message),
+    }
 }
 
 /// Splits `range.rev().step_by(n)` and the like into the range and its adaptors, in the order in which they apply.
-pub fn split_adaptors(values: &mut Expr) -> (&mut Expr, Vec<Adaptor<&mut Expr>>) {
+fn split_adaptors(values: &mut Expr) -> (&mut Expr, Vec<Adaptor<&mut Expr>>) {
     let is_adaptor = |call: &syn::ExprMethodCall| {
         call.turbofish.is_none()
             && matches!((call.method.to_string().as_str(), call.args.len()), ("rev", 0) | ("step_by", 1))
@@ -93,7 +177,7 @@ impl Header {
             Adaptor::StepBy(step) => Adaptor::StepBy(step.clone()),
         });
         let (range, adaptors) = (range.clone(), adaptors.collect());
-        Header { label: source.label.clone(), pattern: (*source.pat).clone(), values, range, adaptors }
+        Header { label: source.label.clone(), pattern: (*source.pat).clone(), values, range, adaptors, locals: Vec::new() }
     }
 
     pub fn stride(&self) -> Stride {

@@ -51,6 +51,19 @@ impl VariablePath {
         matches!(self.expr, Expr::Path(_))
     }
 
+    /// Whether its root is named as a constant or a `static` is.
+    pub fn is_constant(&self) -> bool {
+        self.root_name().is_none_or(|name| name.starts_with(char::is_uppercase))
+    }
+
+    /// The same without the dereferences around it, which leaves a place of fixed size.
+    pub fn undereferenced(&self) -> VariablePath {
+        match &self.expr {
+            Expr::Unary(deref) => VariablePath::of(&deref.expr).map_or_else(|| self.clone(), |inner| inner.undereferenced()),
+            _ => self.clone(),
+        }
+    }
+
     pub fn has_fields(&self) -> bool {
         !self.fields.is_empty()
     }

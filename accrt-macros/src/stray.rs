@@ -66,7 +66,7 @@ pub struct Strays<'a>(pub &'a mut Errors);
 impl VisitMut for Strays<'_> {
     fn visit_attributes_mut(&mut self, attrs: &mut Vec<Attribute>) {
         for stray in attrs.extract_if(.., |attribute| is_acc(attribute.path())) {
-            let mend = "`parallel loop` goes on a `for` loop, and `data` on a block, a loop, an `if` or a `match`";
+            let mend = "a loop directive goes on a `for`, a region on a block, a loop, an `if` or a `match`, and `atomic` on a statement in a parallel loop";
             self.0.add(stray, with_help("a directive cannot go here", mend));
         }
     }

@@ -43,7 +43,7 @@ pub struct Enumeration {
     /// The offset and type of the integer that tells the variants apart; `None` if there is only one.
     pub key: Option<(usize, Type)>,
     pub variants: Vec<Variant>,
-    /// `==` is known to compare variant and fields, as a derived `PartialEq` does.
+    /// `==` is known to tell the variants apart, and no more than that, as a derived `PartialEq` does.
     pub compares_plainly: bool,
 }
 
@@ -62,6 +62,8 @@ pub struct Variant {
 pub struct Buffer {
     pub element: Layout,
     pub rank: usize,
+    /// It is an `accrt::Array`.
+    pub is_resident: bool,
     /// Of the `Vec` or the like itself.
     pub bytes: usize,
     pub parts: unsafe fn(*const u8) -> BufferParts,
@@ -74,7 +76,6 @@ pub struct BufferParts {
     pub shape: Shape,
     /// Element zero, or the storage of an `accrt::Array`.
     pub start: *mut u8,
-    pub is_resident: bool,
 }
 
 impl PartialEq for Buffer {

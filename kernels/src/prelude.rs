@@ -5,6 +5,13 @@
 //! `elaborate/calls.rs`. A literal takes the type of the operand before it, or else `usize`. A method whose result
 //! type only rustc knows gets a zero of that type as its last argument.
 
+/// Functions that the macros call as methods of their first argument.
+impl Any {
+    fn mem_swap(&mut self, other: _) { (*self, *other) = (*other, *self); }
+    fn mem_replace(&mut self, value: _) { let old = *self; *self = value; old }
+    fn array_from_fn(self, like: _) { array_of(like.len(), self) }
+}
+
 impl Number {
     fn into(self, like: _) { cast_like(self, like) }
 

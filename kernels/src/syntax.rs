@@ -156,7 +156,7 @@ pub enum Kind {
     Routine(Slot, Vec<Node>),
     /// A function that the prelude calls, and the elaborator itself implements.
     Intrinsic(String, Vec<Node>),
-    Closure(Arc<Function>),
+    Closure { function: Arc<Function>, moves: bool },
     Call(Node, Vec<Node>),
     Let { pattern: Pattern, value: Option<Node>, otherwise: Option<Node> },
     /// `let pattern = value`, as a condition.

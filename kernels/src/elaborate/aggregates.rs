@@ -198,7 +198,9 @@ impl Elaborator {
             elaborator.refuse(format!("`==` on `{name}` is not supported"), "compare its fields, or use `matches!`")
         };
         if let (Some(left), Some(right)) = (self.enumeration(&left)?, self.enumeration(&right)?) {
-            if !in_pattern && !left.ty.compares_plainly {
+            let has_fields = |variant: &Option<Value>| matches!(variant, Some(Value::Record(_, fields)) if !fields.is_empty());
+            let compares_fields = left.variants.iter().zip(&right.variants).any(|(own, other)| has_fields(own) && has_fields(other));
+            if !in_pattern && (!left.ty.compares_plainly || (compares_fields && left.ty.name != "Option")) {
                 return unknown(self, left.ty.name);
             }
             let tags = [self.atom(&left.tag)?, self.atom(&right.tag)?];

@@ -121,7 +121,7 @@ impl Elaborator {
     }
 
     fn prelude_method(&self, target: &Value, name: &str) -> Option<&'static Function> {
-        self.prelude_function(&self.kind(target), name)
+        self.prelude_function(&self.kind(target), name).or_else(|| self.prelude_function("Any", name))
     }
 
     pub(super) fn standard_method(&mut self, name: &str, mut arguments: Vec<Value>, environment: &Environment) -> Flow<Value> {
@@ -135,12 +135,13 @@ impl Elaborator {
         }
         if let Some(operation) = Operation::method(name, arguments.len()).filter(|_| kind == "Number") {
             let operands = arguments.iter().map(|argument| self.atom(argument)).collect::<Flow<Vec<_>>>()?;
-            if has_method(self.type_of(operands[0]), operation.receiver()) {
+            // With no prelude, the macro is checking the loop with made-up types.
+            if self.prelude.is_empty() || has_method(self.type_of(operands[0]), operation.receiver()) {
                 return Ok(self.apply(operation, &operands).into());
             }
         }
         let is_range = self.prelude_function(&kind, "indexed").is_some();
-        let own = self.prelude_function(&kind, name);
+        let own = self.prelude_method(&target, name);
         if own.is_none() && is_range && self.prelude_function("Indexed", name).is_some() {
             arguments[0] = self.standard_method("indexed", vec![target], environment)?;
             return self.standard_method(name, arguments, environment);

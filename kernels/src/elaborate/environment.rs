@@ -93,6 +93,10 @@ impl Environment {
         })
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.entries().filter_map(|entry| if let Entry::Variable(name, _) = entry { Some(name.as_str()) } else { None })
+    }
+
     pub fn target(&self, wanted: impl Fn(&TargetKind) -> bool) -> Option<&Target> {
         self.entries().find_map(|entry| match entry {
             Entry::Target(target) if wanted(&target.kind) => Some(target),

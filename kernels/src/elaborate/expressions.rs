@@ -110,8 +110,9 @@ impl Elaborator {
                 (_, None) => self.unsupported("this call"),
             },
             Kind::Intrinsic(name, arguments) => self.intrinsic(name, arguments, environment),
-            Kind::Closure(function) => {
-                let closure = Closure { function: function.clone(), environment: environment.clone(), of_loop: None };
+            Kind::Closure { function, moves } => {
+                let environment = if *moves { self.with_copies(environment)? } else { environment.clone() };
+                let closure = Closure { function: function.clone(), environment, of_loop: None };
                 Ok(Value::Closure(Shared::new(closure)))
             }
             Kind::Call(callee, arguments) => {
@@ -142,6 +143,17 @@ impl Elaborator {
             },
             Kind::Panic(message, values) => all(self, values).and_then(|values| self.panic(message, &values)),
         }
+    }
+
+    /// For a `move` closure, which keeps the values that the mutable variables have now.
+    fn with_copies(&mut self, environment: &Environment) -> Flow<Environment> {
+        let mut copies = environment.clone();
+        for name in environment.names() {
+            if let Some(place @ (Value::Scalar(_) | Value::Record(..) | Value::Enum(_) | Value::Sequence(_) | Value::Ref(_))) = environment.variable(name) {
+                copies = copies.with_variable(name, self.load(place)?);
+            }
+        }
+        Ok(copies)
     }
 
     /// An operand or argument. A literal of the prelude takes the type of `before`, if that is a number.

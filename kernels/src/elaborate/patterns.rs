@@ -22,15 +22,16 @@ impl Elaborator {
                 });
             }
             Pattern::Equals(node) => {
-                let constant = self.evaluate(node, environment)?;
-                return self.equal(place, &constant, true);
+                let own = self.deref(place).and_then(|target| self.load(&target))?;
+                let constant = self.operand(node, Some(&own), environment)?;
+                return self.equal(&own, &constant, true);
             }
             Pattern::Range { start, end, inclusive } => {
                 let value = self.atom(place)?;
                 let ends = [(start, "ge"), (end, if *inclusive { "le" } else { "lt" })];
                 return ends.into_iter().try_fold(Atom::truth(true), |inside, (end, comparison)| {
                     let Some(end) = end else { return Ok(inside) };
-                    let end = self.number(end, environment)?;
+                    let end = self.operand(end, Some(&value.into()), environment).and_then(|end| self.atom(&end))?;
                     self.short_circuit(inside, true, |elaborator| Ok(elaborator.operate(comparison, &[value, end])))
                 });
             }

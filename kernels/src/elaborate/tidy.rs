@@ -1,9 +1,8 @@
 //! Removes what elaboration left unused, and folds temporaries back into the expressions that use them.
 //!
-//! Reading a whole struct to use one field would otherwise count as reading all of them, and the emitted code would
-//! have a line for each operation.
+//! The emitted code would otherwise have a line for each operation, and a parameter for each field in sight.
 
-use crate::inputs::{ArrayInput, Column, Inputs};
+use crate::inputs::{ArrayInput, Column, Elements, Inputs};
 use crate::ir::{ArrayId, ExprId, ExprKind, Kernel, Label, Place, Storage, VariableId};
 use std::collections::HashSet;
 
@@ -53,6 +52,8 @@ impl Tidier<'_> {
                 let always = operation.failures(kernel.type_of(operands[0]), kernel.overflow_checks);
                 always.count() > 0
             }
+            // The emulated device runs the Rust, which may really read it, so it must stay in the footprints.
+            ExprKind::Read(Place::Element(element)) => kernel[element.array].storage.is_shared(),
             ExprKind::Constant(_) | ExprKind::Read(_) | ExprKind::Fails(..) | ExprKind::Cast(_) | ExprKind::Let(..) => false,
             other => !matches!(other, ExprKind::And(..) | ExprKind::Or(..) | ExprKind::Block { .. }),
         })
@@ -155,6 +156,11 @@ fn drop_unused_inputs(kernel: &mut Kernel, inputs: &mut Inputs, reads: &[isize])
         }
     }
     let shared: Vec<_> = kernel.shared_arrays().collect();
+    // The emulated device must be given a stand-in for each `Array` in sight, lest the Rust fetch the real one.
+    let is_resident = |(_, input): &(usize, ArrayInput)| {
+        matches!(input, ArrayInput::Direct(Elements::Buffer(_, buffer)) if buffer.is_resident)
+    };
+    used.extend(shared.iter().zip(&inputs.arrays).filter(|(_, input)| is_resident(input)).map(|(array, _)| array));
     let mut arrays = shared.iter();
     inputs.arrays.retain(|_| arrays.next().is_some_and(|array| used.contains(array)));
     for (_, input) in &mut inputs.arrays {

@@ -1,0 +1,144 @@
+//! Walks a body while keeping track of the names that are bound inside it.
+
+use crate::path::VariablePath;
+use crate::scope::bound_names;
+use quote::ToTokens;
+use syn::visit_mut::{self, VisitMut};
+use syn::{BinOp, Block, Expr, Pat};
+
+pub struct Locals(Vec<String>);
+
+impl Locals {
+    pub fn has(&self, path: &VariablePath) -> bool {
+        path.root_name().is_some_and(|name| self.0.contains(&name))
+    }
+}
+
+pub trait Visitor {
+    /// Returns whether to go on into the expression.
+    fn visit(&mut self, expr: &mut Expr, locals: &Locals) -> bool;
+}
+
+impl<F: FnMut(&mut Expr, &Locals) -> bool> Visitor for F {
+    fn visit(&mut self, expr: &mut Expr, locals: &Locals) -> bool {
+        self(expr, locals)
+    }
+}
+
+pub fn walk(body: &mut Block, bound: &[String], visitor: &mut impl Visitor) {
+    Walker { locals: Locals(bound.to_vec()), visitor }.visit_block_mut(body);
+}
+
+pub fn is_compound_assignment(operator: &BinOp) -> bool {
+    let symbol = operator.to_token_stream().to_string();
+    symbol.ends_with('=') && !matches!(symbol.as_str(), "==" | "!=" | "<=" | ">=")
+}
+
+/// The places that an expression assigns to.
+pub fn targets(expr: &Expr) -> Vec<&Expr> {
+    fn parts(left: &Expr) -> Vec<&Expr> {
+        match left {
+            Expr::Tuple(syn::ExprTuple { elems, .. }) | Expr::Array(syn::ExprArray { elems, .. }) => elems.iter().flat_map(parts).collect(),
+            place => vec![place],
+        }
+    }
+    match expr {
+        Expr::Assign(assign) => parts(&assign.left),
+        Expr::Binary(binary) if is_compound_assignment(&binary.op) => vec![&binary.left],
+        _ => Vec::new(),
+    }
+}
+
+/// The variables and fields from outside `body` that it assigns to whole, each once.
+pub fn assigned(body: &mut Block, bound: &[String]) -> Vec<VariablePath> {
+    let mut paths = Vec::new();
+    walk(body, bound, &mut |expr: &mut Expr, locals: &Locals| {
+        for path in targets(expr).into_iter().filter_map(VariablePath::of) {
+            if !locals.has(&path) && !paths.contains(&path) {
+                paths.push(path);
+            }
+        }
+        true
+    });
+    paths
+}
+
+struct Walker<'a, V> {
+    locals: Locals,
+    visitor: &'a mut V,
+}
+
+impl<V: Visitor> Walker<'_, V> {
+    fn under<'p>(&mut self, patterns: impl IntoIterator<Item = &'p Pat>, walk: impl FnOnce(&mut Self)) {
+        let outer = self.locals.0.len();
+        self.locals.0.extend(patterns.into_iter().flat_map(bound_names));
+        walk(self);
+        self.locals.0.truncate(outer);
+    }
+}
+
+impl<V: Visitor> VisitMut for Walker<'_, V> {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        if !self.visitor.visit(expr, &self.locals) {
+            return;
+        }
+        match expr {
+            // The names stay bound to the end of the `if`'s first arm, the `while`, or the arm of a `match`.
+            Expr::Let(binding) => {
+                self.visit_expr_mut(&mut binding.expr);
+                self.locals.0.extend(bound_names(&binding.pat));
+            }
+            Expr::If(branch) => {
+                self.under([], |walker| {
+                    walker.visit_expr_mut(&mut branch.cond);
+                    walker.visit_block_mut(&mut branch.then_branch);
+                });
+                branch.else_branch.iter_mut().for_each(|(_, otherwise)| self.visit_expr_mut(otherwise));
+            }
+            Expr::While(source) => self.under([], |walker| visit_mut::visit_expr_while_mut(walker, source)),
+            Expr::ForLoop(source) => {
+                self.visit_expr_mut(&mut source.expr);
+                self.under([&*source.pat], |walker| walker.visit_block_mut(&mut source.body));
+            }
+            Expr::Closure(closure) => self.under(&closure.inputs, |walker| walker.visit_expr_mut(&mut closure.body)),
+            // A function's name is not a variable.
+            Expr::Call(call) if matches!(*call.func, Expr::Path(_)) => call.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument)),
+            Expr::Repeat(repeat) => self.visit_expr_mut(&mut repeat.expr),
+            other => visit_mut::visit_expr_mut(self, other),
+        }
+    }
+
+    fn visit_arm_mut(&mut self, arm: &mut syn::Arm) {
+        self.under([&arm.pat], |walker| {
+            arm.guard.iter_mut().for_each(|(_, guard)| walker.visit_expr_mut(guard));
+            walker.visit_expr_mut(&mut arm.body);
+        });
+    }
+
+    fn visit_block_mut(&mut self, block: &mut Block) {
+        self.under([], |walker| visit_mut::visit_block_mut(walker, block));
+    }
+
+    fn visit_local_mut(&mut self, local: &mut syn::Local) {
+        local.init.iter_mut().for_each(|init| self.visit_local_init_mut(init));
+        self.locals.0.extend(bound_names(&local.pat));
+    }
+
+    fn visit_field_value_mut(&mut self, field: &mut syn::FieldValue) {
+        // The value may be about to stop being the field's own name.
+        field.colon_token.get_or_insert_default();
+        self.visit_expr_mut(&mut field.expr);
+    }
+
+    fn visit_attribute_mut(&mut self, _: &mut syn::Attribute) {}
+
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+
+    fn visit_pat_mut(&mut self, _: &mut Pat) {}
+
+    fn visit_path_mut(&mut self, _: &mut syn::Path) {}
+
+    fn visit_angle_bracketed_generic_arguments_mut(&mut self, _: &mut syn::AngleBracketedGenericArguments) {}
+
+    fn visit_type_mut(&mut self, _: &mut syn::Type) {}
+}

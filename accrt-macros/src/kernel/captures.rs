@@ -1,0 +1,174 @@
+//! Finds what a loop takes from the function around it, and rewrites the body in terms of that.
+
+use crate::body::atomic;
+use crate::body::names::{self, Locals};
+use crate::directive::ReductionItem;
+use crate::errors::{Errors, with_help};
+use crate::path::{VariablePath, compact, unwrapped};
+use crate::region::hidden;
+use crate::scope::Scope;
+use crate::translate::CAPTURE;
+use accrt_kernels::syntax::Role;
+use proc_macro2::Span;
+use syn::spanned::Spanned;
+use syn::{Block, Expr, Ident, parse_quote_spanned};
+
+pub struct Captured {
+    pub path: VariablePath,
+    pub role: Role,
+    /// For a reduction into an element: that element, as written.
+    pub element: Option<Expr>,
+    /// For that element's subscript: what the host evaluates into the path, which is a local of the expansion.
+    pub initial: Option<Expr>,
+    /// How many subscripts the body gives it, if it indexes it directly.
+    pub rank: Option<usize>,
+    /// It is not a variable, so it may have no address until it is borrowed.
+    pub is_constant: bool,
+    pub mapped: bool,
+    pub trusted: bool,
+}
+
+impl Captured {
+    pub fn name(&self) -> String {
+        self.element.as_ref().map_or_else(|| self.path.to_string(), compact)
+    }
+
+    /// Whether the body's uses mean a copy of the iteration's own, and not the variable.
+    pub fn is_copied(&self) -> bool {
+        matches!(self.role, Role::Private | Role::Partial | Role::PartialOfElement { .. })
+    }
+}
+
+/// The local through which the body reaches a capture.
+pub fn reference(at: usize, span: Span) -> Ident {
+    Ident::new(&format!("{CAPTURE}{at}"), Span::mixed_site().located_at(span))
+}
+
+pub struct Captures<'a> {
+    list: Vec<Captured>,
+    scope: &'a Scope,
+    counters: Vec<String>,
+}
+
+/// The base of an element, a field or a method call, which is borrowed rather than read.
+fn base(expr: &Expr) -> Option<&Expr> {
+    match expr {
+        Expr::Index(syn::ExprIndex { expr: base, .. }) | Expr::Reference(syn::ExprReference { expr: base, .. }) => Some(base),
+        Expr::MethodCall(call) if matches!(call.method.to_string().as_str(), "len" | "iter") => Some(&call.receiver),
+        _ => None,
+    }
+}
+
+impl<'a> Captures<'a> {
+    pub fn new(scope: &'a Scope, counters: Vec<String>) -> Self {
+        Captures { list: Vec::new(), scope, counters }
+    }
+
+    pub fn add(&mut self, path: VariablePath, role: Role) -> usize {
+        let known = self.list.iter().position(|known| known.path == path && known.role == role && known.element.is_none());
+        known.unwrap_or_else(|| {
+            let is_constant = path.is_constant() && !self.scope.is_bound(&path);
+            let mapped = self.scope.mappings().iter().any(|mapping| path.holds(&mapping.variable));
+            self.list.push(Captured { path, role, element: None, initial: None, rank: None, is_constant, mapped, trusted: false });
+            self.list.len() - 1
+        })
+    }
+
+    /// The capture that stands for the partial result.
+    pub fn add_reduced(&mut self, item: &ReductionItem) -> usize {
+        let Some(subscript) = item.element() else { return self.add(item.variable.clone(), Role::Partial) };
+        let array = self.add(item.variable.undereferenced(), Role::Plain);
+        let name = hidden(format!("subscript{}", self.list.len()));
+        let index = self.add(VariablePath::of(&syn::parse_quote!(#name)).expect("it is a name"), Role::Plain);
+        self.list[index].initial = Some(subscript.clone());
+        let partial = self.add(item.variable.clone(), Role::PartialOfElement { array, index });
+        self.list[partial].element = Some(item.target.clone());
+        partial
+    }
+
+    pub fn is_indexed(&self, variable: &VariablePath, body: &mut Block) -> bool {
+        let mut found = false;
+        names::walk(body, &self.counters, &mut |expr: &mut Expr, locals: &Locals| {
+            found |= matches!(expr, Expr::Index(element) if VariablePath::of(&element.expr).is_some_and(|path| path == *variable && !locals.has(&path)));
+            true
+        });
+        found
+    }
+
+    fn is_variable(&self, path: &VariablePath) -> bool {
+        !path.is_constant() || self.scope.is_bound(path)
+    }
+
+    /// Every path from outside that the body uses. Constants count only where they are borrowed, as a table is.
+    fn used(&self, body: &mut Block, errors: &mut Errors) -> (Vec<VariablePath>, Vec<VariablePath>) {
+        let (mut used, mut atomic) = (Vec::new(), Vec::new());
+        names::walk(body, &self.counters, &mut |expr: &mut Expr, locals: &Locals| {
+            let outer = |expr: &Expr| VariablePath::of(expr).filter(|path| !locals.has(path));
+            if let Expr::Call(call) = &*expr {
+                if let Some(closure) = outer(&call.func).filter(|path| self.scope.is_bound(path)) {
+                    let problem = format!("a parallel loop cannot call `{closure}`, which is made outside it");
+                    errors.add(&call.func, with_help(problem, "define the closure inside the loop, or make it an `#[accrt::routine]`"));
+                }
+                if compact(&call.func) == atomic::READ {
+                    atomic.extend(call.args.first().and_then(base).and_then(outer));
+                }
+            }
+            atomic.extend(atomic::as_call(expr).and_then(|(place, _)| outer(place)));
+            let is_table = |path: &VariablePath| path.root.path.segments.last().is_some_and(|last| !last.ident.to_string().contains(char::is_lowercase));
+            used.extend(base(expr).and_then(outer).filter(is_table));
+            let path = VariablePath::of(expr);
+            used.extend(path.clone().filter(|path| !locals.has(path) && self.is_variable(path)));
+            path.is_none()
+        });
+        (used, atomic)
+    }
+
+    /// `shared` are variables that the body may assign to.
+    pub fn localise(mut self, body: &mut Block, shared: &[VariablePath], trusted: &[VariablePath], errors: &mut Errors) -> Vec<Captured> {
+        let (mut used, atomic) = self.used(body, errors);
+        for copied in self.list.iter().filter(|captured| captured.is_copied() && captured.element.is_none()) {
+            if let Some(whole) = used.iter().find(|path| path.holds(&copied.path) && **path != copied.path) {
+                let problem = format!("the loop has its own copy of `{}`, so it cannot also use all of `{whole}`", copied.path);
+                errors.add(&whole.expr, with_help(problem, "work on a local variable, and store it after the loop"));
+            }
+        }
+        used.retain(|path| !self.list.iter().any(|known| known.element.is_none() && known.path.holds(path)));
+        for path in &used {
+            // `self.a` is reached through `self`, if the body uses that too.
+            if !used.iter().any(|other| other.holds(path) && other != path) {
+                let is_shared = shared.iter().chain(&atomic).any(|written| path.holds(written));
+                self.add(path.undereferenced(), if is_shared { Role::Shared } else { Role::Plain });
+            }
+        }
+        for path in trusted {
+            match self.list.iter_mut().find(|captured| captured.path.holds(path)) {
+                Some(captured) => captured.trusted = true,
+                None => errors.warn(path.expr.span(), &format!("this has no effect, as the loop does not use `{path}`")),
+            }
+        }
+
+        let list = &mut self.list;
+        names::walk(body, &self.counters, &mut |expr: &mut Expr, locals: &Locals| {
+            let stands_for = |expr: &Expr, list: &[Captured]| {
+                let element = list.iter().position(|captured| captured.element.as_ref().is_some_and(|own| atomic::same(own, expr)));
+                let path = VariablePath::of(expr).filter(|path| !locals.has(path));
+                // A copy takes the dereferences with it. Any other capture is what is under them.
+                let is_it = |captured: &Captured| {
+                    let is_deref = matches!(unwrapped(expr), Expr::Unary(_));
+                    captured.element.is_none() && path.as_ref() == Some(&captured.path) && (!is_deref || matches!(captured.path.expr, Expr::Unary(_)))
+                };
+                element.filter(|at| !locals.has(&list[*at].path)).or_else(|| list.iter().position(is_it))
+            };
+            if let Expr::Index(element) = &*expr
+                && let Some(at) = stands_for(&element.expr, list)
+            {
+                list[at].rank = Some(if let Expr::Array(subscripts) = &*element.index { subscripts.elems.len() } else { 1 });
+            }
+            let Some(at) = stands_for(expr, list) else { return true };
+            let (span, name) = (expr.span(), reference(at, expr.span()));
+            *expr = parse_quote_spanned!(Span::mixed_site().located_at(span)=> (*#name));
+            false
+        });
+        self.list
+    }
+}

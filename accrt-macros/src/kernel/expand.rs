@@ -1,0 +1,245 @@
+//! Expands a checked parallel loop into a launch.
+//!
+//! The body appears three times. As written, it never runs, and gives rustc the user's own types, borrows and lints.
+//! The probe never runs either. The third copy is the closure that the host and the emulated device run.
+
+use super::Kernel;
+use super::captures::{Captured, reference};
+use crate::body::Runnable;
+use crate::host_use::{self, Position};
+use crate::nest::{Adaptor, Header, Nest};
+use crate::path::unwrapped;
+use crate::region::{borrow, hidden};
+use crate::scope::Scope;
+use crate::stray::Forget;
+use crate::translate::{CAPTURE, slot_name};
+use accrt_kernels::ir::Stride;
+use accrt_kernels::syntax::{self, Role};
+use proc_macro2::{Literal, Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Block, Expr, Ident};
+
+fn numbered(role: &str, at: usize) -> Ident {
+    hidden(format!("{role}{at}"))
+}
+
+/// Follows the directive's clauses, which leave the value of its `if` in a local.
+pub fn launch(mut written: Expr, nest: &Nest, kernel: &Kernel, scope: &Scope) -> TokenStream {
+    Forget.visit_expr_mut(&mut written);
+    let Kernel { syntax, captures, probe, slots, .. } = kernel;
+    let ranges = nest.headers.iter().zip(&syntax.headers).enumerate().map(|(depth, (header, described))| {
+        let (evaluate, slot, range) = (evaluate_range(depth, header, scope), slot_name(described.ty), numbered("range", depth));
+        quote!(#evaluate let #slot = #range.item();)
+    });
+    let steps = (0..nest.headers.len()).map(|depth| numbered("range", depth));
+    let holds = captures.iter().enumerate().map(|(at, captured)| hold(at, captured, slot_name(syntax.captures[at].ty), scope));
+    let held = (0..captures.len()).map(|at| numbered("held", at));
+    let (reclaim, guards) = guards(captures, scope);
+
+    let partials = partials(syntax);
+    let initial = partials.iter().map(|at| match captures[*at].element {
+        Some(_) => {
+            let typed = numbered("typed", *at);
+            quote!(#typed.sample())
+        }
+        None => captures[*at].path.expr.to_token_stream(),
+    });
+    let totals: Vec<_> = partials.iter().map(|at| numbered("total", *at)).collect();
+    let stores = partials.iter().zip(&totals).map(|(at, total)| match &captures[*at] {
+        Captured { element: Some(_), .. } => quote!(let _ = #total;),
+        Captured { path, .. } => {
+            let place = &path.expr;
+            quote!(#place = #total;)
+        }
+    });
+    let (initial, results, iteration, source) = (list(&Vec::from_iter(initial)), list(&totals), iteration(nest, kernel), source(syntax));
+    let [enabled, call, body, seeds] = ["enabled", "call", "body", "seeds"].map(hidden);
+    quote! {
+        // It diverges so that what it moves, such as a range, is still there afterwards.
+        #[allow(unreachable_code, clippy::needless_range_loop, clippy::manual_memcpy)]
+        if false {
+            #written
+            ::core::unreachable!();
+        }
+        #(#ranges)*
+        #[allow(unused_imports)]
+        use ::accrt::__private::Direct as _;
+        #reclaim
+        #(#holds)*
+        #probe
+        let #seeds = #initial;
+        let #body = ::accrt::__private::per_block(#iteration);
+        let #call = ::accrt::__private::Call {
+            enabled: #enabled,
+            loops: [#(#steps.steps()),*],
+            captures: [#(#held.address()),*],
+            guards: &[#(&#guards),*],
+        };
+        let #results = unsafe { ::accrt::__private::launch((#source, #slots), #call, #seeds, #body) };
+        #(#stores)*
+    }
+}
+
+/// The captures that are partial results, in the kernel's order.
+fn partials(syntax: &syntax::Loop) -> Vec<usize> {
+    syntax.reductions.iter().flat_map(|reduction| [&reduction.variable].into_iter().chain(&reduction.companions)).copied().collect()
+}
+
+/// `(a, (b, ()))`
+fn list(items: &[impl ToTokens]) -> TokenStream {
+    items.iter().rev().fold(quote!(()), |rest, item| quote!((#item, #rest)))
+}
+
+fn evaluate_range(depth: usize, header: &Header, scope: &Scope) -> TokenStream {
+    let (name, ends, locals) = (numbered("range", depth), &header.range, &header.locals);
+    let prepare = host_use::prepare(scope, &header.values, Position::Value);
+    let adaptors = header.adaptors.iter().map(|adaptor| match adaptor {
+        Adaptor::Rev => quote!(.rev()),
+        Adaptor::StepBy(step) => quote_spanned!(step.span()=> .step_by(#step)),
+    });
+    let mut sequence = quote!(::accrt::__private::Sequence::over(#ends) #(#adaptors)*);
+    if let Some(outer) = depth.checked_sub(1).map(|outer| numbered("range", outer)) {
+        // The plain loop would not evaluate it, and `1..n - 1` may overflow.
+        sequence = quote!(if #outer.is_empty() { ::accrt::__private::Sequence::empty() } else { #sequence });
+    }
+    quote!(#(#prepare)* #(let #locals;)* #[allow(unused_parens)] let #name = #sequence;)
+}
+
+/// Takes a capture's address and type, without borrowing it: the loop as written has shown what it may do.
+fn hold(at: usize, captured: &Captured, slot: Ident, scope: &Scope) -> TokenStream {
+    let (held, typed, place, span) = (numbered("held", at), numbered("typed", at), &captured.path.expr, captured.path.expr.span());
+    let address = match &captured.initial {
+        Some(subscript) => {
+            let prepare = host_use::prepare(scope, subscript, Position::Value);
+            quote!(#(#prepare)* let #place: ::core::primitive::usize = #subscript; let #held = &raw const #place;)
+        }
+        None if captured.is_constant => quote!(let #held = &#place;),
+        None => quote!(let #held = &raw const #place;),
+    };
+    let types = match captured.element {
+        Some(_) => quote_spanned!(span=> #held.element_types()),
+        None => quote_spanned!(span=> #held.types()),
+    };
+    let hold = quote_spanned!(span=> ::accrt::__private::Place::new(#held));
+    quote!(#address let #held = #hold; let #held = unsafe { #held.hold() }; let (#typed, #slot) = #types;)
+}
+
+/// Ends the loans of the mapped variables that the loop captures, and gives their guards.
+fn guards(captures: &[Captured], scope: &Scope) -> (TokenStream, Vec<Ident>) {
+    let (mut statements, mut guards) = (TokenStream::new(), Vec::new());
+    for mapping in scope.mappings().iter().filter(|mapping| scope.is_visible(mapping)) {
+        let (guard, variable) = (&mapping.guard, &mapping.variable);
+        let Some(captured) = captures.iter().find(|captured| captured.path.holds(variable)) else { continue };
+        if !scope.is_certain(mapping) || captured.role == Role::Private {
+            // A macro may have rebound the name, or the host is about to copy the variable.
+            let line = variable.expr.span().start().line as u32;
+            statements.extend(quote!(#guard.lend(#line);));
+        } else if scope.guard(variable) == Some(guard) {
+            let (borrow, borrowed) = borrow(variable);
+            statements.extend(quote!({ #borrow unsafe { #guard.reclaim(#borrowed) } }));
+            guards.push(guard.clone());
+        }
+    }
+    (statements, guards)
+}
+
+/// The nest around `body`, with each loop run once, at `position(depth)`.
+pub fn nest_once(nest: &Nest, body: &Block, position: impl Fn(usize) -> TokenStream) -> TokenStream {
+    nest.headers.iter().enumerate().rev().fold(quote!(#body), |inner, (depth, header)| {
+        let (Header { label, pattern, .. }, range, position) = (header, numbered("range", depth), position(depth));
+        let step = match header.stride() {
+            Stride::Up => quote!(::core::option::Option::Some(1)),
+            Stride::Down => quote!(::core::option::Option::Some(-1)),
+            Stride::Any => quote!(::core::option::Option::None),
+        };
+        let inner = if depth + 1 == nest.headers.len() { inner } else { quote!({ #inner }) };
+        quote!(#label for #pattern in #range.at(#position, #step) #inner)
+    })
+}
+
+pub fn probe_bindings(syntax: &syntax::Loop, captures: &[Captured]) -> TokenStream {
+    let bind = |at| {
+        let (name, typed) = (reference(at, Span::call_site()), numbered("typed", at));
+        let check = partials(syntax).contains(&at).then(|| quote_spanned!(captures[at].path.expr.span()=> ::accrt::__private::reducible(&*#name);));
+        quote!(let #name = #typed.place(); #check)
+    };
+    (0..captures.len()).map(bind).collect()
+}
+
+/// A closure that loads the captures once for a block of iterations, and gives the closure for one iteration.
+fn iteration(nest: &Nest, kernel: &Kernel) -> TokenStream {
+    let mut body = kernel.body.clone();
+    UseViews(&kernel.captures).visit_block_mut(&mut body);
+    Runnable.visit_block_mut(&mut body);
+    let [addresses, at, seeds] = ["addresses", "at", "seeds"].map(hidden);
+    let (mut per_block, mut per_iteration) = (TokenStream::new(), TokenStream::new());
+    for (position, captured) in kernel.captures.iter().enumerate() {
+        let [local, typed, view, partial] = ["local", "typed", "view", "partial"].map(|role| numbered(role, position));
+        let (name, in_place) = (reference(position, Span::call_site()), captured.role == Role::Shared);
+        if matches!(captured.role, Role::Partial | Role::PartialOfElement { .. }) {
+            per_iteration.extend(quote!(let #name = &mut #partial;));
+            continue;
+        }
+        per_block.extend(quote!(let mut #local = unsafe { ::accrt::__private::Local::<_, #in_place>::new(#typed, #addresses[#position]) };));
+        per_iteration.extend(quote!(let #name = #local.get();));
+        if captured.role == Role::Private {
+            per_iteration.extend(quote!(let #name = &mut { *#name };));
+        } else if captured.rank.is_some() {
+            let function = quote_spanned!(captured.path.expr.span()=> ::accrt::__private::View::of);
+            per_block.extend(quote!(let #view = unsafe { #function(#local.get()) };));
+            per_iteration.extend(quote!(let mut #view = #view;));
+        }
+    }
+    let partials: Vec<_> = partials(&kernel.syntax).into_iter().map(|at| numbered("partial", at)).collect();
+    let (pattern, result) = (list(&Vec::from_iter(partials.iter().map(|name| quote!(mut #name)))), list(&partials));
+    let (once, captures, loops) = (nest_once(nest, &body, |depth| quote!(#at[#depth])), kernel.captures.len(), nest.headers.len());
+    quote! {
+        #[inline(always)]
+        #[allow(warnings, clippy::all, clippy::pedantic)]
+        move |#addresses: [::accrt::__private::Address; #captures]| {
+            #per_block
+            ::accrt::__private::per_iteration(#seeds, #[inline(always)] move |#at: [::core::primitive::u64; #loops], #pattern| {
+                #per_iteration
+                #once
+                #result
+            })
+        }
+    }
+}
+
+/// Indexes captured arrays through views, which LLVM keeps in registers.
+struct UseViews<'a>(&'a [Captured]);
+
+impl VisitMut for UseViews<'_> {
+    fn visit_expr_index_mut(&mut self, element: &mut syn::ExprIndex) {
+        if let Expr::Unary(deref) = unwrapped(&element.expr)
+            && let Some(at) = crate::path::compact(&deref.expr).strip_prefix(CAPTURE).and_then(|at| at.parse::<usize>().ok())
+            && !self.0[at].is_copied()
+        {
+            let view = Ident::new(&format!("__accrt_view{at}"), deref.expr.span());
+            *element.expr = syn::parse_quote!(#view);
+        }
+        visit_mut::visit_expr_index_mut(self, element);
+    }
+}
+
+/// A value of a type that carries the syntax.
+fn source(syntax: &syntax::Loop) -> TokenStream {
+    let bytes = Literal::byte_string(&syntax::to_bytes(syntax));
+    quote!({
+        struct Loop;
+        impl ::accrt::__private::Source for Loop {
+            const SYNTAX: &'static [::core::primitive::u8] = #bytes;
+            const FILE: &'static ::core::primitive::str = ::core::file!();
+            const OVERFLOW_CHECKS: ::core::primitive::bool = ::core::cfg!(debug_assertions);
+
+            fn instances() -> &'static ::accrt::__private::Instances {
+                static INSTANCES: ::accrt::__private::Instances = ::accrt::__private::Instances::new();
+                &INSTANCES
+            }
+        }
+        Loop
+    })
+}

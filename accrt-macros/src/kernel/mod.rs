@@ -1,0 +1,146 @@
+//! Takes a parallel loop through checking and translation to the expansion that launches it.
+
+mod captures;
+mod check;
+mod expand;
+
+pub use expand::launch;
+
+use crate::body::{self, names, updates};
+use crate::directive::{Directive, ReductionItem, Schedule};
+use crate::errors::{Errors, with_help};
+use crate::nest::Nest;
+use crate::path::{VariablePath, compact};
+use crate::scope::{Scope, bound_names};
+use crate::stray::Strays;
+use crate::translate::{SlotSource, Translator, position};
+use accrt_kernels::cuda::MAX_REDUCTIONS;
+use accrt_kernels::ir::Options;
+use accrt_kernels::reduction::{Reduction, ReductionOperator};
+use accrt_kernels::syntax::{self, Role, Slot};
+use captures::{Captured, Captures};
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::visit_mut::VisitMut;
+use syn::{Block, Expr};
+
+/// A loop that has passed its checks.
+pub struct Kernel {
+    syntax: syntax::Loop,
+    captures: Vec<Captured>,
+    /// The body in terms of the captures.
+    body: Block,
+    probe: TokenStream,
+    slots: TokenStream,
+}
+
+/// Why a loop became no kernel.
+pub enum Failure {
+    /// Errors have been reported.
+    Refused,
+    /// It was only to be tried in parallel, and each iteration needs this variable from the one before.
+    Carries(VariablePath),
+}
+
+/// With `serial`, the nest is one iteration, which may write whatever it likes.
+pub fn translate(function: &str, directive: &Directive, nest: &Nest, serial: bool, scope: &Scope, errors: &mut Errors) -> Result<Kernel, Failure> {
+    let errors_before = errors.count();
+    let mut body = nest.body.clone();
+    let counters: Vec<_> = nest.headers.iter().flat_map(|header| bound_names(&header.pattern)).collect();
+    let is_outer = |name: &str| syn::parse_str(name).ok().and_then(|name| VariablePath::of(&name)).is_some_and(|path| scope.is_bound(&path));
+    let inner = body::prepare(&mut body, &counters, &is_outer, errors);
+    Strays(errors).visit_block_mut(&mut body);
+    let hygiene = crate::hygiene::checks(nest, &body, scope);
+
+    let directives = || [directive].into_iter().chain(&nest.directives);
+    let mut items: Vec<ReductionItem> = Vec::new();
+    for item in directives().flat_map(|directive| &directive.reductions).chain(&inner.reductions) {
+        if items.iter().all(|known| compact(&known.target) != compact(&item.target)) && !serial {
+            items.push(item.clone());
+        }
+    }
+    let privates: Vec<_> = directives().flat_map(|directive| &directive.privates).chain(&inner.privates).filter(|_| !serial).cloned().collect();
+    let trusted: Vec<_> = directives().flat_map(|directive| &directive.trusted).chain(&inner.trusted).cloned().collect();
+    let auto = directive.schedule == Schedule::Auto;
+
+    let mut shared = Vec::new();
+    for path in names::assigned(&mut body, &counters) {
+        let is_reduced = items.iter().any(|item| item.variable == path || item.companions.contains(&path));
+        match () {
+            () if is_reduced || privates.iter().any(|private| private.holds(&path)) => {}
+            () if serial => shared.push(path),
+            () if auto => items.push(find_reduction(&path, &mut body).ok_or(Failure::Carries(path))?),
+            () => errors.add(&path.expr, body::updated_by_every_iteration(&path)),
+        }
+    }
+    if items.iter().map(|item| 1 + item.companions.len()).sum::<usize>() > MAX_REDUCTIONS {
+        let problem = format!("this loop has more than {MAX_REDUCTIONS} reduction variables");
+        errors.add_at(directive.span, with_help(problem, "reduce into an array, or split it into several loops"));
+    }
+
+    let mut captures = Captures::new(scope, counters);
+    let mut subtracted = Vec::new();
+    let reductions = reductions(&items, &mut body, &mut captures, &mut subtracted, errors);
+    privates.iter().for_each(|private| drop(captures.add(private.clone(), Role::Private)));
+    let captures = captures.localise(&mut body, &shared, &trusted, errors);
+
+    let mut translator = Translator::new(inner.loops, errors);
+    let headers = nest.headers.iter().map(|header| {
+        translator.enter_parallel_loop(header.label.as_ref(), !serial);
+        let (pattern, ty) = (translator.pattern(&header.pattern, false), translator.slot(SlotSource::Given));
+        syntax::Header { pattern, ty, stride: header.stride(), literal_count: header.literal_count() }
+    });
+    let headers = headers.collect();
+    let described = captures.iter().map(|captured| captured.describe(translator.slot(SlotSource::Given))).collect();
+    let mut probe = body.clone();
+    let vector_length = directives().find_map(|directive| directive.vector_length).or(inner.vector_length);
+    let syntax = syntax::Loop {
+        function: function.to_string(),
+        at: position(directive.span),
+        options: Options { fast_math: directive.fast_math, vector_length, auto },
+        headers,
+        captures: described,
+        reductions,
+        body: translator.block(&mut probe),
+    };
+    let bindings = expand::probe_bindings(&syntax, &captures);
+    let once = expand::nest_once(nest, &probe, |_| quote!(0));
+    let probe = translator.probe(quote!(#bindings #once #(::accrt::__private::subtractable(#subtracted);)* #(#hygiene)*));
+    let (slots, sources, elements) = (translator.slot_tree(), translator.slots, translator.elements);
+    // What follows would draw false conclusions from the stand-ins for refused expressions.
+    if errors.count() == errors_before && !auto {
+        check::refuse_what_is_certain(&syntax, &captures, &sources, &elements, errors);
+    }
+    if errors.count() == errors_before { Ok(Kernel { syntax, captures, body, probe, slots }) } else { Err(Failure::Refused) }
+}
+
+/// The reduction that a variable's updates amount to, if any.
+fn find_reduction(variable: &VariablePath, body: &mut Block) -> Option<ReductionItem> {
+    let item = |operator| ReductionItem { operator, target: variable.expr.clone(), variable: variable.clone(), companions: Vec::new() };
+    ReductionOperator::ALL.into_iter().map(item).find(|item| updates::of_local(item, body).is_ok_and(|(_, subtracts)| !subtracts))
+}
+
+/// Checks each item's updates, and makes captures for its variables.
+fn reductions(items: &[ReductionItem], body: &mut Block, captures: &mut Captures, subtracted: &mut Vec<Expr>, errors: &mut Errors) -> Vec<Reduction<usize>> {
+    let mut reductions = Vec::new();
+    for item in items {
+        let checked = if item.element().is_none() && captures.is_indexed(&item.variable, body) {
+            updates::of_array(item, body).map(|()| drop(captures.add(item.variable.undereferenced(), Role::ReducedArray(item.operator))))
+        } else {
+            updates::of_local(item, body).map(|(Reduction { operator, wrapping, tie, .. }, subtracts)| {
+                subtracted.extend(subtracts.then(|| item.target.clone()));
+                let variable = captures.add_reduced(item);
+                let companions = item.companions.iter().map(|companion| captures.add(companion.clone(), Role::Partial)).collect();
+                reductions.push(Reduction { variable, operator, wrapping, tie, companions, target: None });
+            })
+        };
+        checked.unwrap_or_else(|error| errors.push(error));
+    }
+    reductions
+}
+
+impl Captured {
+    fn describe(&self, ty: Slot) -> syntax::Capture {
+        syntax::Capture { name: self.name(), ty, role: self.role, mapped: self.mapped, trusted: self.trusted }
+    }
+}

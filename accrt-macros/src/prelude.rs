@@ -1,0 +1,38 @@
+//! Translates the prelude, which defines the standard library's methods for kernels.
+
+use crate::errors::Errors;
+use crate::path::compact;
+use crate::translate::Translator;
+use crate::{body, routine};
+use accrt_kernels::operations::Operation;
+use accrt_kernels::syntax::{self, PRELUDE, Prelude};
+use proc_macro2::{Literal, TokenStream};
+use quote::quote;
+use std::collections::HashSet;
+use std::sync::LazyLock;
+use syn::{ImplItem, Item};
+
+/// Whether a kernel knows a method of this name on some standard type.
+pub fn is_standard_method(name: &str) -> bool {
+    static NAMES: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+        let defined = PRELUDE.lines().filter_map(|line| line.trim_start().strip_prefix("fn ")?.split('(').next());
+        let scalar = Operation::all().filter(|operation| operation.symbol().is_none()).map(Operation::name);
+        defined.chain(scalar).chain(["shape", "clone"]).collect()
+    });
+    NAMES.contains(name)
+}
+
+pub fn expand() -> TokenStream {
+    let (mut prelude, mut errors) = (Prelude::new(), Errors::default());
+    for item in syn::parse_file(PRELUDE).expect("the prelude is Rust").items {
+        let Item::Impl(block) = item else { continue };
+        for member in block.items {
+            let ImplItem::Fn(mut method) = member else { continue };
+            body::prepare_routine(&method.sig, &mut method.block, &mut errors);
+            let function = routine::translate(&method.sig, &mut method.block, &mut Translator::untyped(&mut errors));
+            prelude.entry(compact(&block.self_ty)).or_default().insert(method.sig.ident.to_string(), function);
+        }
+    }
+    let (bytes, errors) = (Literal::byte_string(&syntax::to_bytes(&prelude)), errors.into_tokens());
+    quote!({ #errors #bytes })
+}

@@ -1,0 +1,150 @@
+//! Translates calls: of routines, closures, constructors and standard methods.
+
+use super::values::last_name;
+use super::{SlotSource, Translator, slot_name};
+use crate::body::{atomic, sugar};
+use crate::path::{compact, unwrapped};
+use crate::prelude::is_standard_method;
+use crate::region::hidden;
+use accrt_kernels::Type;
+use accrt_kernels::syntax::{Atomic, Kind, Node, TypeSource};
+use proc_macro2::Span;
+use quote::{format_ident, quote_spanned};
+use syn::ext::IdentExt;
+use syn::{Expr, Ident};
+
+/// The methods whose result type only rustc knows.
+const TYPED_BY_RESULT: [&str; 7] = ["sum", "product", "into", "array_from_fn", "from_le_bytes", "from_be_bytes", "from_ne_bytes"];
+
+/// Has a routine's signature, and also gives its description. rustc's "not found" shows this name, so it explains.
+pub fn companion(name: &str, span: Span) -> Ident {
+    format_ident!("{name}_is_not_an_accrt_routine", span = span)
+}
+
+/// Gives the description of a user's method that has a standard one's name.
+pub fn lookup(name: &str, span: Span) -> Ident {
+    format_ident!("{name}_is_not_supported_in_kernels", span = span)
+}
+
+/// The method that stands for a function of a primitive type or of the standard library.
+pub fn standard_function(function: &Expr) -> Option<String> {
+    let Expr::Path(path) = unwrapped(function) else { return None };
+    let names: Vec<_> = path.path.segments.iter().map(|segment| segment.ident.to_string()).collect();
+    let owner = match (&path.qself, names.as_slice()) {
+        (Some(qualified), [_]) => compact(&qualified.ty),
+        (None, [owner, _]) => owner.clone(),
+        (None, [library, owner, _]) if library == "std" || library == "core" => owner.clone(),
+        _ => return None,
+    };
+    let name = last_name(&path.path);
+    match (owner.as_str(), name.as_str()) {
+        ("cmp", "min" | "max") => Some(name),
+        ("mem", "swap" | "replace") | ("array", "from_fn") => Some(format!("{owner}_{name}")),
+        ("accrt" | "__private", _) => None,
+        _ => Type::named(&owner).map(|_| name),
+    }
+}
+
+impl Translator<'_> {
+    pub(super) fn method_call(&mut self, expr: &mut Expr, span: Span) -> Kind {
+        let Expr::MethodCall(call) = expr else { unreachable!("the caller has looked") };
+        let name = call.method.unraw().to_string();
+        let arguments = self.exprs([&mut *call.receiver].into_iter().chain(&mut call.args));
+        let routine = if name == "clone" { None } else { self.typed_slot(SlotSource::Found) };
+        if let Some(slot) = routine.map(slot_name) {
+            *expr = Expr::Verbatim(if is_standard_method(&name) {
+                let (receiver, lookup) = (std::mem::replace(&mut *call.receiver, Expr::PLACEHOLDER), lookup(&name, span));
+                let (bound, syn::ExprMethodCall { method, turbofish, args, .. }) = (hidden("receiver"), &*call);
+                self.standard_names.insert(name.clone());
+                quote_spanned!(span=> (match (#receiver) { ref #bound => { #slot.is(#bound.#lookup()); (*#bound).#method #turbofish(#args) } }))
+            } else {
+                call.method = companion(&name, span);
+                quote_spanned!(span=> #slot.call(#call))
+            });
+        }
+        self.method(name, arguments, routine, expr, span)
+    }
+
+    fn method(&mut self, name: String, arguments: Vec<Node>, routine: Option<accrt_kernels::syntax::Slot>, expr: &mut Expr, span: Span) -> Kind {
+        let result = TYPED_BY_RESULT.contains(&name.as_str()).then(|| self.tag(expr, SlotSource::Tag(None), span)).flatten();
+        Kind::Method { name, arguments, routine, result }
+    }
+
+    pub(super) fn call(&mut self, expr: &mut Expr, span: Span) -> Kind {
+        if let Some(panic) = sugar::as_panic(expr) {
+            let kind = Kind::Panic(sugar::message(panic), self.exprs(panic.args.iter_mut().skip(1)));
+            *expr = Expr::Verbatim(sugar::panic_macro(panic));
+            return kind;
+        }
+        if let Some((place, new)) = atomic::as_call(expr) {
+            let action = self.atomic_action(new);
+            return Kind::Atomic(self.expr(place), action);
+        }
+        let Expr::Call(call) = expr else { unreachable!("the caller has looked") };
+        let (whole, standard) = (compact(&call.func), standard_function(&call.func));
+        let Expr::Path(function) = &mut *call.func else {
+            return Kind::Call(self.expr(&mut call.func), self.exprs(&mut call.args));
+        };
+        let name = last_name(&function.path);
+        if name.starts_with(char::is_uppercase) {
+            let mut kind = self.positional(name.clone(), call.args.iter_mut());
+            if let Kind::Construct { ty, .. } = &mut kind {
+                *ty = if name == "Some" { None } else { self.tag(expr, SlotSource::Tag(None), span) };
+            }
+            return kind;
+        }
+        let mut arguments = self.exprs(&mut call.args);
+        match (standard, whole.strip_prefix("::accrt::__private::")) {
+            (_, Some("like")) => *arguments.swap_remove(0).kind,
+            _ if whole == atomic::READ => Kind::Atomic(super::node(Kind::Deref(arguments.remove(0)), span), Atomic::Read),
+            (_, Some(own)) => self.method(own.to_string(), arguments, None, expr, span),
+            _ if !self.is_typed => Kind::Intrinsic(name, arguments),
+            // Between primitives this is a cast that loses nothing.
+            (Some(name), _) if name == "from" && arguments.len() == 1 => {
+                let target = self.tag(expr, SlotSource::Tag(None), span).expect("it is typed");
+                Kind::Cast(arguments.remove(0), TypeSource::Inferred(target))
+            }
+            (Some(name), _) if is_standard_method(&name) && !arguments.is_empty() => self.method(name, arguments, None, expr, span),
+            // Whatever it returns once, it is taken to return always.
+            _ if name == "default" && arguments.is_empty() => {
+                let slot = self.slot(SlotSource::Constant);
+                let name = slot_name(slot);
+                *expr = Expr::Verbatim(quote_spanned!(span=> #name.constant(#expr, || #expr)));
+                Kind::Constant(slot)
+            }
+            _ => {
+                redirect_to_companion(function, span);
+                let slot = self.slot(SlotSource::Found);
+                let name = slot_name(slot);
+                *expr = Expr::Verbatim(quote_spanned!(span=> #name.call(#call)));
+                Kind::Routine(slot, arguments)
+            }
+        }
+    }
+
+    /// `new` is the body of the closure that `atomic` wrote, in terms of its own two locals.
+    fn atomic_action(&mut self, new: &Expr) -> Atomic {
+        let operand = |translator: &mut Self| {
+            let name = hidden("operand");
+            translator.expr(&mut syn::parse_quote!(#name))
+        };
+        match atomic::binary_operation(new) {
+            Some((operation, [first, _])) => Atomic::Update { operation, value: operand(self), reversed: hidden("old") != compact(first) },
+            None => Atomic::Write(operand(self)),
+        }
+    }
+}
+
+/// A method's companion is beside it. A function's is in an empty enum that has the function's name.
+fn redirect_to_companion(function: &mut syn::ExprPath, span: Span) {
+    let segments = &mut function.path.segments;
+    let owner = segments.iter().rev().nth(1).map(|owner| owner.ident.to_string());
+    let is_associated = function.qself.is_some() || owner.is_some_and(|owner| owner.starts_with(char::is_uppercase) || Type::named(&owner).is_some());
+    let last = segments.last_mut().expect("a path has a name");
+    if is_associated {
+        last.ident = companion(&last.ident.unraw().to_string(), span);
+    } else {
+        let arguments = std::mem::take(&mut last.arguments);
+        segments.push(syn::PathSegment { ident: companion("this", span), arguments });
+    }
+}

@@ -1,0 +1,190 @@
+//! Translates prepared Rust into the syntax that the runtime elaborates.
+//!
+//! The same walk turns the Rust into its *probe*: a copy that never runs, in which whatever only rustc can know passes
+//! through a slot. The probe follows a `loop {}`, so it is type-checked but not borrow-checked, and may use a value
+//! in ways that running code could not.
+
+mod calls;
+mod control;
+mod patterns;
+mod values;
+
+pub use calls::{companion, lookup, standard_function};
+pub use values::{CAPTURE, operator_code};
+
+use crate::body::InnerLoop;
+use crate::errors::{Errors, with_help};
+use crate::region::hidden;
+use accrt_kernels::Type;
+use accrt_kernels::syntax::{Kind, Node, Position, Slot};
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
+use std::collections::{BTreeSet, HashMap};
+use std::fmt::Display;
+use syn::spanned::Spanned;
+use syn::{Expr, Ident};
+
+/// How a slot gets what it holds.
+pub enum SlotSource {
+    /// The probe passes a value through it. The type is a guess, for checks made without rustc.
+    Tag(Option<Type>),
+    /// The same, for a type that may have no layout.
+    OptionalTag,
+    /// The probe hands it a routine, or says that there is none.
+    Found,
+    Constant,
+    /// The probe passes the operands of this operator through it.
+    Operands(usize),
+    /// The expansion binds it.
+    Given,
+}
+
+pub struct Translator<'a> {
+    errors: &'a mut Errors,
+    /// The prelude has no types, and so no slots.
+    is_typed: bool,
+    pub slots: Vec<SlotSource>,
+    pub inner_loops: Vec<InnerLoop>,
+    /// Statements for the end of the probe.
+    afterwards: TokenStream,
+    /// The standard methods whose names are used, any of which may turn out to be a user's.
+    standard_names: BTreeSet<String>,
+    /// The text of each element's place, for errors found later.
+    pub elements: HashMap<Position, TokenStream>,
+    /// The labels of the loops and blocks around the current expression, up to a closure or the body's start.
+    labels: Vec<Label>,
+    /// `return` would leave a parallel loop.
+    in_parallel_loop: bool,
+}
+
+struct Label {
+    name: Option<String>,
+    is_loop: bool,
+    /// Nothing may leave it, and only the innermost may be continued.
+    is_parallel: bool,
+}
+
+pub fn slot_name(slot: Slot) -> Ident {
+    hidden(format!("slot{}", slot.0))
+}
+
+pub fn position(span: Span) -> Position {
+    Position { line: span.start().line as u32, column: span.start().column as u32 }
+}
+
+/// Where rustc would report a panic in `expr`, found without printing all of it.
+fn start(expr: &Expr) -> Span {
+    match expr {
+        Expr::Assign(syn::ExprAssign { left: first, .. })
+        | Expr::Binary(syn::ExprBinary { left: first, .. })
+        | Expr::Call(syn::ExprCall { func: first, .. })
+        | Expr::Cast(syn::ExprCast { expr: first, .. })
+        | Expr::Field(syn::ExprField { base: first, .. })
+        | Expr::Index(syn::ExprIndex { expr: first, .. }) => start(first),
+        Expr::MethodCall(call) => call.method.span(),
+        Expr::Paren(inner) => inner.paren_token.span.open(),
+        Expr::Block(block) => block.block.brace_token.span.open(),
+        Expr::If(branch) => branch.if_token.span,
+        Expr::ForLoop(source) => source.for_token.span,
+        Expr::While(source) => source.while_token.span,
+        Expr::Loop(source) => source.loop_token.span,
+        Expr::Match(matching) => matching.match_token.span,
+        other => other.span(),
+    }
+}
+
+fn node(kind: Kind, span: Span) -> Node {
+    Node { kind: Box::new(kind), at: position(span) }
+}
+
+impl<'a> Translator<'a> {
+    pub fn new(inner_loops: Vec<InnerLoop>, errors: &'a mut Errors) -> Self {
+        Translator {
+            errors,
+            is_typed: true,
+            slots: Vec::new(),
+            inner_loops,
+            afterwards: TokenStream::new(),
+            standard_names: BTreeSet::new(),
+            elements: HashMap::new(),
+            labels: Vec::new(),
+            in_parallel_loop: false,
+        }
+    }
+
+    pub fn untyped(errors: &'a mut Errors) -> Self {
+        Translator { is_typed: false, ..Translator::new(Vec::new(), errors) }
+    }
+
+    /// Outermost first. The one iteration of a serial region is no loop of the user's.
+    pub fn enter_parallel_loop(&mut self, label: Option<&syn::Label>, is_loop: bool) {
+        self.labels.push(Label { name: label.map(|label| label.name.to_string()), is_loop, is_parallel: true });
+        self.in_parallel_loop = true;
+    }
+
+    pub fn slot(&mut self, source: SlotSource) -> Slot {
+        self.slots.push(source);
+        Slot(self.slots.len() - 1)
+    }
+
+    fn typed_slot(&mut self, source: SlotSource) -> Option<Slot> {
+        self.is_typed.then(|| self.slot(source))
+    }
+
+    /// Reports `tokens`, and gives a stand-in.
+    fn refuse(&mut self, tokens: impl ToTokens, problem: impl Display, mend: impl Display) -> Kind {
+        self.errors.add(tokens, with_help(problem, mend));
+        Kind::Array(Vec::new())
+    }
+
+    /// Statements that declare the slots, run the probe through rustc, and leave each slot ready to be described.
+    pub fn probe(&self, body: TokenStream) -> TokenStream {
+        let (mut before, mut after) = (TokenStream::new(), TokenStream::new());
+        for (at, source) in self.slots.iter().enumerate() {
+            let name = slot_name(Slot(at));
+            let initial = match source {
+                SlotSource::Given => continue,
+                SlotSource::Tag(_) | SlotSource::OptionalTag => quote!(Typed),
+                SlotSource::Found | SlotSource::Constant => quote!(Found),
+                SlotSource::Operands(code) => quote!(Operands::<#code, _, _>),
+            };
+            before.extend(quote!(let #name = ::accrt::__private::#initial::unknown();));
+            if matches!(source, SlotSource::OptionalTag | SlotSource::Operands(_)) {
+                after.extend(quote!(let #name = #name.resolve();));
+            }
+        }
+        let (names, afterwards) = (self.standard_names.iter().map(|name| lookup(name, Span::call_site())), &self.afterwards);
+        let methods = quote!(#(fn #names(&self) -> ::accrt::__private::Nothing { ::accrt::__private::Nothing })*);
+        quote! {
+            #before
+            #[allow(warnings, clippy::all, clippy::pedantic)]
+            if false {
+                trait StandardMethods { #methods }
+                impl<T: ?::core::marker::Sized + ::accrt::__private::Standard> StandardMethods for T {}
+                trait IteratorMethods { #methods }
+                impl<T: ::core::iter::Iterator> IteratorMethods for T {}
+                let () = loop {};
+                #body
+                #afterwards
+            }
+            #[allow(unused_imports)]
+            use ::accrt::__private::Unresolved as _;
+            #after
+        }
+    }
+
+    /// All the slots as one value. It is balanced, since a long list would meet rustc's recursion limit.
+    pub fn slot_tree(&self) -> TokenStream {
+        fn tree(slots: &[Ident]) -> TokenStream {
+            match slots {
+                [] => quote!(()),
+                [only] => quote!(#only),
+                _ => {
+                    let [left, right] = <[_; 2]>::from(slots.split_at(slots.len() / 2)).map(tree);
+                    quote!((#left, #right))
+                }
+            }
+        }
+        tree(&Vec::from_iter((0..self.slots.len()).map(Slot).map(slot_name)))
+    }
+}
