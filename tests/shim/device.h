@@ -151,6 +151,13 @@ template <class T> T atomicCAS(T* place, shim::Exactly<T> expected, shim::Exactl
   return *place == expected ? atomicExch(place, value) : *place;
 }
 
+// ---- Addresses within dynamic shared memory
+
+inline size_t __cvta_generic_to_shared(const void* place) {
+  return static_cast<const char*>(place) - shim::machine->dynamic_shared;
+}
+inline void* __cvta_shared_to_generic(size_t address) { return shim::machine->dynamic_shared + address; }
+
 // ---- Bits
 
 inline unsigned __float_as_uint(float value) { return shim::reinterpret<unsigned>(value); }
@@ -172,6 +179,12 @@ inline unsigned long long __brevll(unsigned long long bits) {
   return reversed;
 }
 inline unsigned __brev(unsigned bits) { return __brevll(bits) >> 32; }
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned choices) {
+  const unsigned long long bytes = static_cast<unsigned long long>(high) << 32 | low;
+  unsigned chosen = 0;
+  for (int byte = 0; byte < 4; byte++) chosen |= unsigned(bytes >> 8 * (choices >> 4 * byte & 7) & 0xff) << 8 * byte;
+  return chosen;
+}
 inline unsigned __umulhi(unsigned a, unsigned b) { return static_cast<unsigned long long>(a) * b >> 32; }
 inline long long __mul64hi(long long a, long long b) { return __int128(a) * b >> 64; }
 inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {

@@ -7,7 +7,6 @@ use super::tally::Tally;
 use super::text::{self, Lines, Names};
 use super::tiling::MAX_THREADS;
 use super::{ALIGNMENT, parameters};
-use crate::footprint::Stream;
 use crate::ir::{Array, ArrayId, ExprKind, Kernel, Storage, Stride};
 use std::collections::HashSet;
 
@@ -21,12 +20,16 @@ impl Frame<'_> {
     pub fn around(&self, body: Lines, faults: &mut Faults) -> String {
         let is_alone = self.ir.reductions.is_empty() && self.plan.tallies.is_empty();
         let (driver, schedule) = (if is_alone { "for_each" } else { "reduce_each" }, self.plan.schedule);
-        let guard = if self.plan.is_guarded { "Hopeful" } else { "Exact" };
+        let guard = match self.plan {
+            Plan { is_guarded: true, .. } => "Hopeful",
+            Plan { tallies, .. } if !tallies.is_empty() && self.ir.loops.len() == 1 => "Roomy",
+            _ => "Exact",
+        };
         let mut statements = self.lines(["acc::begin();", "acc::Fault fault;"]);
         statements.extend(self.lines(self.constants()));
         statements.extend(self.lines(self.openings()));
         statements.extend(self.lines([format!(
-            "acc::{driver}<acc::{guard}>({schedule}, space, fault, mailbox, [&](auto run, auto& guard) ACC_INLINE {{"
+            "acc::{driver}<acc::{guard}>({schedule}, space, fault, mailbox, [&](auto run) ACC_INLINE {{"
         )]));
         statements.indented(self.run(body));
         statements.extend(self.lines(["});"]));
@@ -47,21 +50,28 @@ impl Frame<'_> {
         let mut iteration = self.lines(self.loop_variables());
         iteration.extend(body);
         iteration.extend(self.lines(["return true;"]));
-        if self.plan.schedule.width() == 1 {
-            return iteration;
-        }
         let origin = format!("{}origin", self.names.variable(self.ir.loops[0].variable));
-        let declare = |stream: &Stream| {
+        let (mut loads, mut stores, mut captures) = (Vec::new(), Vec::new(), String::new());
+        for stream in &self.plan.streams {
             let (name, function) = (self.names.array(stream.array), if stream.loads { "load" } else { "blank" });
-            format!("auto {name}run = run.{function}({name}, {origin});")
+            loads.push(format!("auto {name}run = run.{function}({name}, {origin});"));
+            stores.extend(self.ir[stream.array].written.then(|| format!("run.store({name}, {origin}, {name}run);")));
+            captures += &format!(", {name}run");
+        }
+        let work = if self.plan.schedule.width() == 1 {
+            iteration
+        } else {
+            let mut lines = self.lines(["if (!run.each([&](u32 lane) ACC_INLINE {"]);
+            lines.indented(iteration);
+            lines.extend(self.lines(["})) return false;"]));
+            lines.extend(self.lines(stores));
+            lines.extend(self.lines(["return true;"]));
+            lines
         };
-        let written = self.plan.streams.iter().filter(|stream| self.ir[stream.array].written);
-        let stores = written.map(|stream| format!("run.store({0}, {origin}, {0}run);", self.names.array(stream.array)));
-        let mut lines = self.lines(self.plan.streams.iter().map(declare));
-        lines.extend(self.lines(["if (!run.each([&](u32 lane) ACC_INLINE {"]));
-        lines.indented(iteration);
-        lines.extend(self.lines(["})) return false;"]));
-        lines.extend(self.lines(stores.chain(["return true;".to_string()])));
+        let mut lines = self.lines(loads);
+        lines.extend(self.lines([format!("return [&, run{captures}](auto&& guard) mutable ACC_INLINE {{")]));
+        lines.indented(work);
+        lines.extend(self.lines(["};"]));
         lines
     }
 

@@ -48,23 +48,24 @@ template <u32 Lanes> struct Group {
   }
 
   // Likewise for a guarded body, with several turns in flight.
-  template <class Body> ACC_FUNCTION bool hope(Fault& fault, u64 count, Body body) const {
-    constexpr u32 IN_FLIGHT = 4;
+  template <class T, class Body> ACC_FUNCTION bool hope(Fault& fault, const Steps<T>& steps, Body body) const {
+    // With a fourth, a sparse product no longer fits the 32 registers that allow the most threads.
+    constexpr u32 IN_FLIGHT = 3;
     u64 turn = lane();
-    ACC_ROLLED for (; turn < count; turn += IN_FLIGHT * Lanes) {
-      const u32 left = min(count - turn, u64(IN_FLIGHT * Lanes));
+    ACC_ROLLED for (; steps.has(turn); turn += IN_FLIGHT * Lanes) {
+      const u32 further = steps.remaining - turn < MAX<u32> ? steps.remaining - turn : MAX<u32>;
       bool failed = false;
 #pragma unroll
       for (u32 ahead = 0; ahead < IN_FLIGHT * Lanes; ahead += Lanes) {
-        Hopeful guard{ahead < left};
+        Hopeful guard{ahead <= further};
         body(turn + ahead, guard);
-        failed |= guard.live != (ahead < left);
+        failed |= guard.live != (ahead <= further);
       }
       if (failed) break;
     }
     return attempt(fault, turn, [&]() ACC_INLINE {
-      ACC_ROLLED for (; turn < count; turn += Lanes)
-        if (!body(turn, EXACT)) return false;
+      ACC_ROLLED for (; steps.has(turn); turn += Lanes)
+        if (!body(turn, Exact())) return false;
       return true;
     });
   }

@@ -5,16 +5,20 @@
 namespace acc {
 
 struct Exact {
-  static constexpr bool live = true;
+  static constexpr bool live = true, IS_ROOMY = false;
 
   static ACC_FUNCTION bool stops_at(bool failure) { return failure; }
   template <class T> static ACC_FUNCTION T load(const T* array, usize at) { return array[at]; }
 };
 
-constexpr Exact EXACT{};
+// Also knows that every tally is in shared memory, which spares each update a branch.
+struct Roomy : Exact {
+  static constexpr bool IS_ROOMY = true;
+};
 
 // From the first failed check on, loads give nothing of use, and the emitted code skips its effects.
 struct Hopeful {
+  static constexpr bool IS_ROOMY = false;
   bool live = true;
 
   ACC_FUNCTION bool stops_at(bool failure) { return live &= !failure, false; }

@@ -12,6 +12,17 @@ template <class T, u32 Width> struct alignas(Width * sizeof(T) < 16 ? Width * si
   ACC_FUNCTION T& operator[](u32 lane) { return elements[lane]; }
 };
 
+// Left to itself, the compiler takes three instructions to pick out a byte.
+template <> struct alignas(16) Pack<const u8, 16> {
+  u32 words[4];
+
+  ACC_FUNCTION u8 operator[](u32 lane) const {
+    const u32 byte = __byte_perm(words[lane / 4], 0, 0x4440 + lane % 4);
+    __builtin_assume(byte <= MAX<u8>);
+    return byte;
+  }
+};
+
 // `Width` neighbouring iterations, by the first one's position along each collapsed loop. The innermost loop starts
 // at position `lead`, and the others at zero. A position plus the loop's origin is the value of its variable.
 template <int Depth, u32 Width = 1> struct Run {
@@ -26,7 +37,7 @@ template <int Depth, u32 Width = 1> struct Run {
 
   template <class T, class Index> ACC_FUNCTION Pack<T, Width> blank(const T*, Index) const { return {}; }
 
-  template <class T, class Index> ACC_FUNCTION Pack<T, Width> load(const T* array, Index origin) const {
+  template <class T, class Index> ACC_FUNCTION Pack<T, Width> load(T* array, Index origin) const {
     return *reinterpret_cast<const Pack<T, Width>*>(array + usize(add(origin, Index(along[0]))));
   }
 
@@ -57,7 +68,8 @@ struct Divisor {
 };
 
 template <int Depth> struct Space {
-  u32 shared_bytes, copies;
+  u32 shared_bytes;
+  u16 copies, is_roomy;
   u64 lead, tiles, rows;
   Divisor tiles_x, tiles_y;
   u64 depth;
@@ -87,11 +99,25 @@ template <int Across, int Along> struct Crossed {};
 template <u32 Lanes> struct Dealt {};
 struct InOrder {};
 
+// Given a run, a body loads its streams and gives the rest of its work, which takes a guard and tells if all went well.
 #define ACC_DO(run, guard)                    \
-  if (!body(run, guard)) {                    \
+  if (!body(run)(guard)) {                    \
     fault.iteration = space.order(run.along); \
     return;                                   \
   }
+
+// Starts the loads of every round before the work of the first, since the compiler moves no load past a check.
+// Clears `passed` if a hopeful check fails.
+template <class Guard, u32 Width, u32 Rounds, class Body>
+ACC_FUNCTION bool do_rounds(u64 first, bool& passed, Fault& fault, Body body) {
+  const Run<1, Width> run{first + (Rounds - 1) * WARP * Width};
+  auto work = body(run);
+  if constexpr (Rounds > 1)
+    if (!do_rounds<Guard, Width, Rounds - 1>(first, passed, fault, body)) return false;
+  Guard guard;
+  if (!work(guard)) return fault.iteration = run.along[0], false;
+  return passed &= guard.live, true;
+}
 
 // A warp takes `Rounds` stretches of `WARP * Width` positions, and each of its threads one run from each stretch.
 template <class Guard, u32 Width, u32 Rounds, class Body>
@@ -101,20 +127,15 @@ ACC_FUNCTION void do_stretches(const Space<1>& space, u64 tile, Fault& fault, Bo
   const u64 own = start + threadIdx.x % WARP * Width;
   if (Width * Rounds > 1 && start >= space.lead && start + SPAN <= space.end[0]) {
     bool passed = true;
-#pragma unroll
-    for (u32 round = 0; round < Rounds; round++) {
-      const Run<1, Width> run{own + round * STRETCH};
-      Guard guard;
-      ACC_DO(run, guard)
-      passed &= guard.live;
-    }
-    if (passed) return;
+    if constexpr (Guard::IS_ROOMY)
+      if (!space.is_roomy) return void(do_rounds<Exact, Width, Rounds>(own, passed, fault, body));
+    if (!do_rounds<Guard, Width, Rounds>(own, passed, fault, body) || passed) return;
   }
 #pragma unroll 1
   for (u32 step = 0; step < Width * Rounds; step++) {
     const Run<1> run{own + step / Width * STRETCH + step % Width};
     if (run.along[0] >= space.end[0]) return;
-    if (run.along[0] >= space.lead) ACC_DO(run, EXACT)
+    if (run.along[0] >= space.lead) ACC_DO(run, Exact())
   }
 }
 
@@ -146,7 +167,7 @@ ACC_FUNCTION void do_box(const Space<Depth>& space, u64 tile, Fault& fault, Body
     run.along[0] = z;
   }
 #pragma unroll 1
-  for (; steps > 0; steps--, run.along[0]++) ACC_DO(run, EXACT)
+  for (; steps > 0; steps--, run.along[0]++) ACC_DO(run, Exact())
 }
 
 template <class Guard, u32 Width, u32 Rounds, int Depth, class Body>
@@ -174,11 +195,11 @@ ACC_FUNCTION void do_tile(Crossed<Across, Along>, const Space<Depth>& space, u64
   u32 steps = min(space.depth, space.end[Along] - run.along[Along]);
   if (steps == ROUNDS) {
 #pragma unroll
-    for (u32 round = 0; round < ROUNDS; round++, run.along[Along]++) ACC_DO(run, EXACT)
+    for (u32 round = 0; round < ROUNDS; round++, run.along[Along]++) ACC_DO(run, Exact())
     return;
   }
 #pragma unroll 1
-  for (; steps > 0; steps--, run.along[Along]++) ACC_DO(run, EXACT)
+  for (; steps > 0; steps--, run.along[Along]++) ACC_DO(run, Exact())
 }
 
 template <class, u32 Lanes, int Depth, class Body>
@@ -186,14 +207,14 @@ ACC_FUNCTION void do_tile(Dealt<Lanes>, const Space<Depth>& space, u64 tile, Fau
   const u64 order = tile * (blockDim.x / Lanes) + threadIdx.x / Lanes;
   if (order >= space.rows) return;
   const Run<Depth> run = space.run_at(order);
-  ACC_DO(run, EXACT)
+  ACC_DO(run, Exact())
 }
 
 template <class, int Depth, class Body>
 ACC_FUNCTION void do_tile(InOrder, const Space<Depth>& space, u64, Fault& fault, Body body) {
   ACC_ROLLED for (u64 order = 0; order < space.rows; order++) {
     const Run<Depth> run = space.run_at(order);
-    ACC_DO(run, EXACT)
+    ACC_DO(run, Exact())
   }
 }
 
@@ -226,8 +247,7 @@ template <class T> struct Steps {
       : next(start), remaining(Count(end) - Count(start) - !inclusive), done(inclusive ? start > end : start >= end) {}
   ACC_FUNCTION void rev() { next += stride * remaining, stride = -stride; }
   ACC_FUNCTION void step_by(usize step) { remaining /= step, stride *= Count(step); }
-  // No loop lives to finish a range too long to be counted.
-  ACC_FUNCTION u64 count() const { return done ? 0 : remaining < MAX<i64> ? u64(remaining) + 1 : MAX<i64>; }
+  ACC_FUNCTION bool has(u64 turn) const { return !done && turn <= remaining; }
   ACC_FUNCTION T at(u64 turn) const { return T(next + stride * Count(turn)); }
   ACC_FUNCTION T value() const { return T(next); }
   ACC_FUNCTION void advance() { next += stride, done = remaining-- == 0; }

@@ -49,18 +49,19 @@ template <class To, class From> ACC_FUNCTION To bit_cast(From from) {
   return to;
 }
 
+// Hides from the optimiser where a value came from.
+ACC_FUNCTION u32 opaque(u32 value) {
+  asm("" : "+r"(value));
+  return value;
+}
+
 // ---- Operators
 
 // The low bits of an integer. ptxas 13.0 widens a 16-bit negation of `i16::MIN` to +32768, so the compiler is kept from
 // doing in 16 bits what leads up to this.
 template <class T, class From> ACC_FUNCTION T wrap(From value) {
-  if constexpr (sizeof(T) == 2) {
-    u32 opaque = u32(value);
-    asm("" : "+r"(opaque));
-    return T(opaque);
-  } else {
-    return T(value);
-  }
+  if constexpr (sizeof(T) == 2) return T(opaque(u32(value)));
+  else return T(value);
 }
 
 #define ACC_WRAPPING(name, op)                             \
@@ -85,6 +86,9 @@ ACC_GENERIC T bit_xor(T a, T b) { return T(a ^ b); }
 ACC_GENERIC T bit_not(T a) { return T(~a); }
 template <class T, class By> ACC_FUNCTION T shl(T a, By by) { return T(Promoted<T>(a) << u32(by) % BITS<T>); }
 template <class T, class By> ACC_FUNCTION T shr(T a, By by) { return T(a >> u32(by) % BITS<T>); }
+
+// Keeps how a `usize` compares with any `u16`.
+ACC_FUNCTION u32 narrow(usize value) { return value < MAX<u32> ? value : MAX<u32>; }
 
 // A cast from a float to an integer.
 template <class T, class Float> ACC_FUNCTION T saturate(Float value) {

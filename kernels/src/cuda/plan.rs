@@ -56,7 +56,7 @@ impl Plan {
         let tallies = if variant == Variant::InOrder { Vec::new() } else { tally::find(ir) };
         let schedule = match variant {
             Variant::InOrder => Schedule::InOrder,
-            _ if !spread.is_empty() => Schedule::Dealt { lanes: spreading::lanes(ir) },
+            _ if !spread.is_empty() => Schedule::Dealt { lanes: spreading::lanes(ir, &spread) },
             _ => Schedule::for_single_threads(kernel, &streams, &tallies),
         };
         streams.retain(|_| schedule.width() > 1);

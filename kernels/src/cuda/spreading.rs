@@ -5,9 +5,31 @@ use super::tiling::WARP;
 use crate::ir::{ExprId, ExprKind, Kernel, Label, Lanes, Place, VariableId};
 use std::collections::HashSet;
 
-/// The threads in a group: a power of two up to a warp.
-pub(super) fn lanes(ir: &Kernel) -> u32 {
-    1 << ir.options.vector_length.unwrap_or(u32::MAX).clamp(1, WARP as u32).ilog2()
+/// For ranges that an array delimits, such as the rows of a sparse matrix. Most are too short to occupy a warp.
+const SEGMENT_LANES: u32 = 8;
+
+/// The threads in a group that shares the loops in `spread`: a power of two up to a warp.
+pub(super) fn lanes(ir: &Kernel, spread: &HashSet<ExprId>) -> u32 {
+    let usual = || if are_segments(ir, spread) { SEGMENT_LANES } else { WARP as u32 };
+    1 << ir.options.vector_length.unwrap_or_else(usual).clamp(1, WARP as u32).ilog2()
+}
+
+fn are_segments(ir: &Kernel, spread: &HashSet<ExprId>) -> bool {
+    let mut loaded = HashSet::new();
+    let is_loaded = |root, loaded: &HashSet<VariableId>| {
+        ir.contains(root, &|kind| match kind {
+            ExprKind::Read(Place::Variable(variable)) => loaded.contains(variable),
+            other => matches!(other, ExprKind::Read(_)),
+        })
+    };
+    ir.descendants(ir.body).into_iter().all(|id| match &ir[id].kind {
+        ExprKind::Let(variable, Some(value)) if is_loaded(*value, &loaded) => {
+            loaded.insert(*variable);
+            true
+        }
+        ExprKind::For { range, .. } if spread.contains(&id) => is_loaded(range.end, &loaded),
+        _ => true,
+    })
 }
 
 pub(super) fn marking(kind: &ExprKind) -> Option<&Lanes> {
@@ -17,7 +39,8 @@ pub(super) fn marking(kind: &ExprKind) -> Option<&Lanes> {
 /// The outermost marked loops that can be spread.
 pub(super) fn loops(ir: &Kernel, variant: Variant) -> HashSet<ExprId> {
     let mut spread = HashSet::new();
-    let mut pending = if variant == Variant::InOrder || lanes(ir) == 1 { Vec::new() } else { vec![ir.body] };
+    let is_alone = variant == Variant::InOrder || ir.options.vector_length.is_some_and(|length| length < 2);
+    let mut pending = if is_alone { Vec::new() } else { vec![ir.body] };
     while let Some(id) = pending.pop() {
         match &ir[id].kind {
             ExprKind::For { label, variable, lanes: Some(lanes), body, .. }

@@ -37,8 +37,8 @@ template <class Operator, class T> struct Tally {
   }
 
   // The result means nothing.
-  ACC_FUNCTION bool add(usize at, T value) const {
-    if (!has_room) {
+  template <class Guard> ACC_FUNCTION bool add(Guard, usize at, T value) const {
+    if (!Guard::IS_ROOMY && !has_room) {
       atomic<Operator>(array[at], value);
     } else if constexpr (is_same<Operator, Sum> && sizeof(T) == 8 && !is_float<T>) {
       // Shared memory adds only 32 bits natively.
@@ -61,7 +61,11 @@ template <class Operator, class T> struct Tally {
     }
   }
 
-  ACC_FUNCTION T& own_copy(u32 at) const { return (shared + (threadIdx.x & (copies - 1)))[at * copies]; }
+  ACC_FUNCTION T& own_copy(u32 at) const {
+    // Spelt so that the address takes one instruction.
+    const u32 first = __cvta_generic_to_shared(shared + (threadIdx.x & (copies - 1))), stride = copies * sizeof(T);
+    return *static_cast<T*>(__cvta_shared_to_generic(opaque(first) + at * opaque(stride)));
+  }
 
   // An element that no iteration touched may have no memory on the device.
   ACC_FUNCTION void merge(u32 at, T value) const {
@@ -80,8 +84,8 @@ template <class Operator, class T> struct OrderedTally : Tally<Operator, T> {
     ACC_ROLLED for (u32 at = 0; at < own_len(); at++) own[at] = identity;
   }
 
-  ACC_FUNCTION bool add(usize at, T value) const {
-    if (own_len() == 0) return Unordered::add(at, value);
+  template <class Guard> ACC_FUNCTION bool add(Guard, usize at, T value) const {
+    if (own_len() == 0) return Unordered::add(Guard(), at, value);
     own[at] = Operator()(own[at], value);
     return true;
   }

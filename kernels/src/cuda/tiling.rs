@@ -46,6 +46,8 @@ pub struct Tiling {
     pub shared_bytes: u32,
     /// How many copies of each tally the shared memory holds.
     copies: u32,
+    /// It holds every tally.
+    is_roomy: bool,
     /// Idle positions before the innermost loop's first, so that a warp starts at a round value of its variable.
     pub(super) lead: u64,
     tiles: u64,
@@ -79,7 +81,8 @@ impl Tiling {
             _ if reduces => resources.block_threads,
             share => share.clamp(WARP, resources.block_threads.into()) as u32,
         };
-        let mut tiling = Tiling { threads: 1, copies: 1, tiles: 1, rows: iterations, ..Tiling::default() };
+        let mut tiling =
+            Tiling { threads: 1, copies: 1, is_roomy: true, tiles: 1, rows: iterations, ..Tiling::default() };
         match source.schedule {
             Schedule::InOrder => {}
             Schedule::Dealt { lanes } => {
@@ -176,6 +179,8 @@ impl Tiling {
             let size = (len * ir[tally.array].element_bytes as u64).next_multiple_of(size_of::<u64>() as u64);
             if len <= updates && bytes + size <= MAX_SHARED_BYTES {
                 (elements, bytes) = (elements + len, bytes + size);
+            } else {
+                self.is_roomy = false;
             }
         }
         // Further copies only spare the lanes some collisions, so they must cost far less.
@@ -186,10 +191,12 @@ impl Tiling {
 
     /// Mirrors `acc::Space`.
     pub(super) fn space(&self, loops: &[Steps]) -> impl Iterator<Item = u64> {
-        let Tiling { shared_bytes, copies, lead, tiles, rows, tiles_x, tiles_y, x_bits, y_bits, depth, .. } = *self;
+        let Tiling {
+            shared_bytes, copies, is_roomy, lead, tiles, rows, tiles_x, tiles_y, x_bits, y_bits, depth, ..
+        } = *self;
         let [per_x, per_y] = [tiles_x, tiles_y].map(|divisor| u64::MAX / divisor.max(1));
-        let [room, bits] =
-            [(shared_bytes, copies), (x_bits, y_bits)].map(|(low, high)| u64::from(low) | u64::from(high) << 32);
+        let [room, bits] = [(shared_bytes, copies | u32::from(is_roomy) << 16), (x_bits, y_bits)]
+            .map(|(low, high)| u64::from(low) | u64::from(high) << 32);
         let fields: [u64; Self::SPACE_WORDS] = [room, lead, tiles, rows, tiles_x, per_x, tiles_y, per_y, depth, bits];
         let ends =
             loops.iter().enumerate().map(move |(at, steps)| steps.count + lead * u64::from(at + 1 == loops.len()));

@@ -60,7 +60,7 @@ impl<'a> Emitter<'a> {
         let (lines, ()) = self.aside(|emitter| {
             let declare = |emitter: &mut Self| emitter.line(at, format!("{ty} {name} = {steps}.at({turn});"));
             let statements = emitter.loop_turn(at, label, declare, body);
-            emitter.repeat(at, &format!("for (; {turn} < {steps}.count(); {turn} += group.LANES)"), statements);
+            emitter.repeat(at, &format!("for (; {steps}.has({turn}); {turn} += group.LANES)"), statements);
         });
         if self.faults.sites.len() == faults_before {
             return self.lines.extend(lines);
@@ -73,7 +73,7 @@ impl<'a> Emitter<'a> {
 
     fn guarded_turns(&mut self, Counted { at, variable, body, .. }: Counted, steps: &str, turn: &str) {
         let (ty, name) = (self.ir[variable].ty, self.names.variable(variable));
-        self.line(at, format!("if (!group.hope(fault, {steps}.count(), [&](u64 {turn}, auto& guard) ACC_INLINE {{"));
+        self.line(at, format!("if (!group.hope(fault, {steps}, [&](u64 {turn}, auto&& guard) ACC_INLINE {{"));
         self.is_guarded = true;
         self.indented(|emitter| {
             emitter.line(at, format!("{ty} {name} = {steps}.at({turn});"));

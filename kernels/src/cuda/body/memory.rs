@@ -58,7 +58,11 @@ impl Emitter<'_> {
                     if negates { format!("acc::opposite({})", operand.bare()) } else { operand.bare().into() };
                 match self.plan.tally(element.array) {
                     Some(_) => {
-                        format!("{}tally.add({}, {operand})", self.names.array(element.array), subscripts[0].bare())
+                        format!(
+                            "{}tally.add(guard, {}, {operand})",
+                            self.names.array(element.array),
+                            subscripts[0].bare()
+                        )
                     }
                     None => format!("acc::atomic<acc::{operator:?}>({place}, {operand})"),
                 }

@@ -62,7 +62,14 @@ impl Emitter<'_> {
             }
             ExprKind::Below { value, limit, inclusive, wording } => {
                 let codes = self.repeatable_operands(&[*value, *limit]);
-                let beyond = codes[0].infix(if *inclusive { ">" } else { ">=" }, &codes[1]);
+                let compared = match ir[*value].kind {
+                    // A 64-bit comparison takes two instructions.
+                    ExprKind::Cast(from) if matches!(ir.type_of(from), Type::U8 | Type::U16) => {
+                        codes.iter().map(|code| Code::Primary(format!("acc::narrow({})", code.bare()))).collect()
+                    }
+                    _ => codes.clone(),
+                };
+                let beyond = compared[0].infix(if *inclusive { ">" } else { ">=" }, &compared[1]);
                 let values: Vec<_> = codes.iter().map(|code| (Type::Usize, code.clone())).collect();
                 self.fail_if(id, Some(beyond.bare()), Message::from_wording(wording), &values);
                 codes[0].clone()
