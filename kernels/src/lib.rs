@@ -1,16 +1,24 @@
 //! The compiler behind [accrt](https://docs.rs/accrt), from a loop's syntax onwards. Not a stable interface.
+//!
+//! The macros hand over [`syntax`]. With the types that rustc inferred, [`elaborate`] turns that into the scalar
+//! [`ir`]. [`footprint`] works out which elements a launch touches, and [`cuda`] writes it as CUDA C++.
 #![forbid(unsafe_code)]
 
 mod arithmetic;
 pub mod bundle;
 mod conflict;
 pub mod cuda;
+pub mod dry_run;
+pub mod elaborate;
 pub mod footprint;
+pub mod inputs;
 pub mod ir;
+pub mod layout;
 pub mod message;
 pub mod operations;
 mod print;
 pub mod reduction;
+pub mod syntax;
 mod types;
 
 pub use footprint::TracedKernel;

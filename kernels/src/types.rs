@@ -75,6 +75,18 @@ impl Type {
         }
     }
 
+    /// The signed integer of the same size.
+    pub const fn signed(self) -> Type {
+        match self.unsigned() {
+            U8 => I8,
+            U16 => I16,
+            U32 => I32,
+            U64 => I64,
+            U128 => I128,
+            _ => Isize,
+        }
+    }
+
     /// `bits` with everything above this type's width cleared.
     pub const fn truncate(self, bits: Bits) -> Bits {
         bits & (Bits::MAX >> (128 - self.width()))

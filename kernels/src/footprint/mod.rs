@@ -20,8 +20,8 @@ mod value;
 
 pub use crate::conflict::Conflict;
 pub use crossing::Crossing;
-pub(crate) use launch::Doubt;
 pub use launch::{ArrayFootprint, Footprints, LaunchValues, Steps, hull};
+pub(crate) use launch::{Doubt, length_scalars};
 pub use streams::Stream;
 pub use symbolic::Objection;
 
