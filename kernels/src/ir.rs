@@ -167,7 +167,7 @@ pub enum ExprKind {
     /// `value`, a `usize`, after checking that it is less than `limit`, or at most that. In the wording of the panic,
     /// `{1}` stands for the value and `{2}` for the limit.
     Below { value: ExprId, limit: ExprId, inclusive: bool, wording: &'static str },
-    /// Gives the element's old value. It is only ever the whole value of a `Let`, or a statement.
+    /// Gives the old value of an element of a shared array. It is only ever the whole value of a `Let`, or a statement.
     Atomic(Element, AtomicAction),
     Let(VariableId, Option<ExprId>),
     Declare(ArrayId),

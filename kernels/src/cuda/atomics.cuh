@@ -3,13 +3,6 @@
 
 namespace acc {
 
-// For memory that no other thread sees.
-template <class T, class Update> ACC_FUNCTION T update(T& place, Update next) {
-  const T old = place;
-  place = next(old);
-  return old;
-}
-
 template <class T> ACC_FUNCTION T atomic_read(const T& place) { return *const_cast<const volatile T*>(&place); }
 
 // A narrow value is swapped as part of the word around it.

@@ -4,7 +4,7 @@ use super::tally::{self, Tally};
 use super::{ALIGNMENT, Variant, guarding, partial, proof_covers_alignment, spreading};
 use crate::TracedKernel;
 use crate::footprint::{Crossing, Stream};
-use crate::ir::{ArrayId, ExprId, VariableId};
+use crate::ir::{ArrayId, ExprId, Kernel, VariableId};
 use crate::reduction::Reduction;
 use std::collections::HashSet;
 use std::fmt;
@@ -51,7 +51,7 @@ impl Plan {
         let ir = &kernel.ir;
         let is_proved = variant == Variant::Proved;
         let is_aligned = is_proved && proof_covers_alignment(ir);
-        let mut streams = if is_aligned { kernel.accesses.streams(ir) } else { Vec::new() };
+        let mut streams = if is_aligned && light_weight(ir).is_some() { kernel.accesses.streams(ir) } else { Vec::new() };
         let spread = spreading::loops(ir, variant);
         let tallies = if variant == Variant::InOrder { Vec::new() } else { tally::find(ir) };
         let schedule = match variant {
@@ -75,6 +75,10 @@ impl Plan {
     }
 }
 
+fn light_weight(ir: &Kernel) -> Option<u64> {
+    ir.weight().filter(|weight| *weight <= HEAVY_WEIGHT)
+}
+
 impl Schedule {
     fn for_single_threads(kernel: &TracedKernel, streams: &[Stream], tallies: &[Tally]) -> Schedule {
         let ir = &kernel.ir;
@@ -84,7 +88,7 @@ impl Schedule {
         if is_nest && ir.reductions.iter().any(partial::is_ranked) {
             return Schedule::Dealt { lanes: 1 };
         }
-        let Some(weight) = ir.weight().filter(|weight| *weight <= HEAVY_WEIGHT) else { return tiled(1, 1) };
+        let Some(weight) = light_weight(ir) else { return tiled(1, 1) };
         if is_nest {
             let with_the_grain = tiled(1, if weight < LIGHT_WEIGHT { 8 } else { 4 });
             return kernel.accesses.crossing(ir).map_or(with_the_grain, Schedule::Crossed);

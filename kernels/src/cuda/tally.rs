@@ -1,7 +1,7 @@
 //! Finds the arrays that a kernel only accumulates into, so that it can do so in copies. `tallies.cuh` is the other half.
 
 use super::MAX_REDUCTIONS;
-use crate::ir::{ArrayId, AtomicAction, ExprId, ExprKind, Kernel, Place, Storage, VariableId};
+use crate::ir::{ArrayId, AtomicAction, ExprId, ExprKind, Kernel, Storage, VariableId};
 use crate::reduction::ReductionOperator;
 use std::collections::{BTreeMap, HashSet};
 
@@ -70,20 +70,16 @@ fn sole_operators(ir: &Kernel) -> BTreeMap<ArrayId, Option<ReductionOperator>> {
     let targets = ir.reductions.iter().filter_map(|reduction| reduction.target);
     let mut operators: BTreeMap<_, _> = targets.map(|(array, _)| (array, None)).collect();
     let mut captured = HashSet::<ExprId>::new();
-    for id in [ir.prologue, ir.body].into_iter().flat_map(|root| ir.descendants(root)) {
-        let (element, operator) = match &ir[id].kind {
+    for id in ir.roots().flat_map(|root| ir.descendants(root)) {
+        let operator = match ir[id].kind {
             ExprKind::Let(_, value) => {
                 captured.extend(value);
-                continue;
+                None
             }
-            ExprKind::Atomic(element, action) => {
-                (element, Commuting::of(*action).filter(|_| !captured.contains(&id)).map(|update| update.operator))
-            }
-            ExprKind::Read(Place::Element(element)) | ExprKind::Assign { place: Place::Element(element), .. } => {
-                (element, None)
-            }
-            _ => continue,
+            ExprKind::Atomic(_, action) if !captured.contains(&id) => Commuting::of(action).map(|update| update.operator),
+            _ => None,
         };
+        let Some((element, _)) = ir.accessed(id) else { continue };
         let sole = operators.entry(element.array).or_insert(operator);
         *sole = sole.filter(|_| *sole == operator);
     }

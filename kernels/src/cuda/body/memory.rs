@@ -49,10 +49,9 @@ impl Emitter<'_> {
         let mut subscripts = self.operands(&children);
         let operand =
             (!matches!(action, AtomicAction::Read)).then(|| self.repeatable(children[0], subscripts.remove(0)));
-        let ty = ir[id].ty.or(ir[element.array].scalar).unwrap_or_else(|| ir.type_of(children[0]));
+        let (_, ty) = ir.accessed(id).expect("an atomic is an access");
         let place = self.element(id, element, ty, &subscripts);
-        let is_shared = ir[element.array].storage.is_shared();
-        let call = match (action, operand, Commuting::of(action).filter(|_| is_shared)) {
+        let call = match (action, operand, Commuting::of(action)) {
             (_, Some(operand), Some(Commuting { operator, negates })) => {
                 let operand =
                     if negates { format!("acc::opposite({})", operand.bare()) } else { operand.bare().into() };
@@ -73,11 +72,9 @@ impl Emitter<'_> {
                 let guard =
                     value::fails(operation, ty, false, &codes).map(|fails| format!("{} ? old : ", fails.bare()));
                 let new = format!("{}{}", guard.unwrap_or_default(), value::unchecked(operation, ty, &codes).bare());
-                let function = if is_shared { "atomic_update" } else { "update" };
-                format!("acc::{function}({place}, [&]({ty} old) {{ return {new}; }})")
+                format!("acc::atomic_update({place}, [&]({ty} old) {{ return {new}; }})")
             }
-            (_, Some(operand), None) if is_shared => format!("acc::atomic_write({place}, {})", operand.bare()),
-            (_, Some(operand), None) => format!("acc::update({place}, [&]({ty}) {{ return {}; }})", operand.bare()),
+            (_, Some(operand), None) => format!("acc::atomic_write({place}, {})", operand.bare()),
             (_, None, _) => format!("acc::atomic_read({place})"),
         };
         Code::Primary(if self.is_left_to_leader(element) {

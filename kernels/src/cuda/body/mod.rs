@@ -37,8 +37,7 @@ pub(super) fn emit(ir: &Kernel, plan: &Plan, names: &Names, faults: &mut Faults)
         in_unison: plan.has_groups(),
         rankings: ir.reductions.iter().filter_map(rank).collect(),
     };
-    emitter.statement(ir.prologue);
-    emitter.statement(ir.body);
+    ir.roots().for_each(|root| emitter.statement(root));
     emitter.lines
 }
 
