@@ -359,6 +359,11 @@ impl Kernel {
         (0..self.arrays.len()).map(ArrayId).filter(|array| self[*array].storage.is_shared())
     }
 
+    /// The value that a launch gives one of [`Self::scalars`].
+    pub fn scalar(&self, variable: VariableId, values: &[Bits]) -> Bits {
+        values[self.scalars.iter().position(|scalar| *scalar == variable).expect("it is a scalar")]
+    }
+
     /// The variables whose partial results a launch seeds and returns: each reduction's, then its companions.
     pub fn partials(&self) -> impl Iterator<Item = VariableId> {
         self.reductions.iter().flat_map(|reduction| [&reduction.variable].into_iter().chain(&reduction.companions)).copied()

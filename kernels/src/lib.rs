@@ -19,6 +19,7 @@ pub mod operations;
 mod print;
 pub mod reduction;
 pub mod syntax;
+pub mod tally;
 mod types;
 
 pub use footprint::TracedKernel;

@@ -1,13 +1,13 @@
 //! Writes the `__global__` function around an iteration: its parameters, its share of the loop, its reductions.
 
 use super::faults::Faults;
-use super::partial::Partial;
+use super::partial::{Partial, SLOTS_PER_COPY};
 use super::plan::{Plan, Schedule};
-use super::tally::Tally;
 use super::text::{self, Lines, Names};
 use super::tiling::MAX_THREADS;
-use super::{ALIGNMENT, parameters};
+use super::{ALIGNMENT, MAX_REDUCTIONS, parameters};
 use crate::ir::{Array, ArrayId, ExprKind, Kernel, Storage, Stride};
+use crate::tally::Tally;
 use std::collections::HashSet;
 
 pub(super) struct Frame<'a> {
@@ -166,11 +166,11 @@ impl Frame<'_> {
         }
         lines
             .extend(self.plan.tallies.first().map(|_| "acc::Room room{space.shared_bytes, space.copies};".to_string()));
-        for &Tally { array, len, operator, slot } in &self.plan.tallies {
-            let ty = self.ir[array].scalar.expect("only primitives are tallied");
+        let mut slots = (MAX_REDUCTIONS..).step_by(SLOTS_PER_COPY);
+        for &Tally { array, len, ty, operator, is_ordered } in &self.plan.tallies {
             let (name, len) = (self.names.array(array), self.names.variable(len));
             let arguments = format!("{name}, {len}, {}, room", text::constant(ty, operator.identity(ty)));
-            match slot {
+            match is_ordered.then(|| slots.next()).flatten() {
                 Some(slot) => lines.extend([
                     format!("{ty} {name}own[acc::SHORT];"),
                     format!(
@@ -190,7 +190,7 @@ impl Frame<'_> {
         for tally in &self.plan.tallies {
             let name = self.names.array(tally.array);
             leaving.push(format!("{name}tally.leave(mailbox);"));
-            finishing.extend(tally.is_copied().then(|| format!("{name}tally.finish(mailbox);")));
+            finishing.extend(tally.is_ordered.then(|| format!("{name}tally.finish(mailbox);")));
         }
         for partial in self.partials() {
             let (name, combine) = (partial.name(), partial.combiner());

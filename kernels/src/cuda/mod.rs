@@ -9,7 +9,6 @@ mod parameters;
 mod partial;
 mod plan;
 mod spreading;
-mod tally;
 mod text;
 mod tiling;
 
@@ -19,6 +18,7 @@ pub use tiling::{MAX_ITERATIONS, MAX_THREADS, Resources, Tiling};
 
 use crate::TracedKernel;
 use crate::ir::Kernel;
+use crate::tally::Tally;
 
 macro_rules! headers {
     ($($name:literal),*) => { [$(($name, include_str!($name))),*] };
@@ -45,7 +45,7 @@ const ALIGNMENT: u64 = 16;
 pub const MAX_REDUCTIONS: usize = 32;
 
 /// The device memory that [`Mailbox::partials`] points to.
-pub const PARTIALS_BYTES: usize = (MAX_REDUCTIONS + tally::MAX_COPIED * tally::SLOTS_PER_COPY) * partial::SLOT_BYTES;
+pub const PARTIALS_BYTES: usize = (MAX_REDUCTIONS + partial::MAX_COPIED * partial::SLOTS_PER_COPY) * partial::SLOT_BYTES;
 
 /// The deepest `collapse`.
 pub const MAX_COLLAPSE: usize = 6;
@@ -90,7 +90,7 @@ pub struct Source {
     pub faults: Vec<FaultSite>,
     fast_math: bool,
     schedule: plan::Schedule,
-    tallies: Vec<tally::Tally>,
+    tallies: Vec<Tally>,
 }
 
 impl Source {

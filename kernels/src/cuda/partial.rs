@@ -2,13 +2,19 @@
 
 use super::faults::Faults;
 use super::text::{self, Names};
-use super::tiling::MAX_REDUCING_BLOCKS;
+use super::tiling::{MAX_COPYING_BLOCKS, MAX_REDUCING_BLOCKS};
 use crate::ir::{Kernel, Location, VariableId};
 use crate::message::Message;
 use crate::reduction::{Reduction, ReductionOperator, Tie};
+use crate::tally::SHORT;
 
 /// The room for the blocks' values of one variable and a rank. Mirrors `acc::SLOT_BYTES`.
 pub(super) const SLOT_BYTES: usize = 32 * MAX_REDUCING_BLOCKS as usize;
+
+/// The most ordered tallies of which each thread has a copy.
+pub(super) const MAX_COPIED: usize = 8;
+/// The room for the blocks' results for one of them: a short array of `f64` from each block.
+pub(super) const SLOTS_PER_COPY: usize = (SHORT * MAX_COPYING_BLOCKS) as usize * size_of::<f64>() / SLOT_BYTES;
 
 /// Whether it matters which iteration won. Its rank is then its number counted from one, or zero if none has.
 pub(super) fn is_ranked(reduction: &Reduction<VariableId>) -> bool {

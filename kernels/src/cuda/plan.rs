@@ -1,11 +1,11 @@
 //! Decides, before any code is written, how one variant of a kernel uses its threads and memory.
 
-use super::tally::{self, Tally};
 use super::{ALIGNMENT, Variant, guarding, partial, proof_covers_alignment, spreading};
 use crate::TracedKernel;
 use crate::footprint::{Crossing, Stream};
 use crate::ir::{ArrayId, ExprId, Kernel, VariableId};
 use crate::reduction::Reduction;
+use crate::tally::{self, Tally};
 use std::collections::HashSet;
 use std::fmt;
 
@@ -53,7 +53,9 @@ impl Plan {
         let is_aligned = is_proved && proof_covers_alignment(ir);
         let mut streams = if is_aligned && light_weight(ir).is_some() { kernel.accesses.streams(ir) } else { Vec::new() };
         let spread = spreading::loops(ir, variant);
-        let tallies = if variant == Variant::InOrder { Vec::new() } else { tally::find(ir) };
+        let mut tallies = if variant == Variant::InOrder { Vec::new() } else { tally::find(ir) };
+        let ordered = tallies.iter_mut().filter(|tally| tally.is_ordered);
+        ordered.skip(partial::MAX_COPIED).for_each(|tally| tally.is_ordered = false);
         let schedule = match variant {
             Variant::InOrder => Schedule::InOrder,
             _ if !spread.is_empty() => Schedule::Dealt { lanes: spreading::lanes(ir, &spread) },
@@ -94,7 +96,7 @@ impl Schedule {
             return kernel.accesses.crossing(ir).map_or(with_the_grain, Schedule::Crossed);
         }
         let is_order_sensitive = |each: &Reduction<VariableId>| each.operator.is_order_sensitive(ir[each.variable].ty);
-        if ir.reductions.iter().any(is_order_sensitive) || tallies.iter().any(Tally::is_copied) {
+        if ir.reductions.iter().any(is_order_sensitive) || tallies.iter().any(|tally| tally.is_ordered) {
             return tiled(2, 4);
         }
         match streams.iter().map(|stream| ir[stream.array].element_bytes as u64).max() {

@@ -5,14 +5,16 @@
 
 use super::Source;
 use super::plan::Schedule;
-use super::tally::{MAX_COPYING_BLOCKS, Tally};
 use crate::TracedKernel;
 use crate::footprint::{Crossing, LaunchValues, Steps};
 use crate::ir::{Kernel, Stride};
+use crate::tally::Tally;
 
 /// Fits every GPU even at 255 registers a thread, so that a launch never fails for lack of them.
 pub const MAX_THREADS: u32 = 256;
 pub(super) const MAX_REDUCING_BLOCKS: u64 = 4096;
+/// For a kernel with an ordered tally, each of whose elements every block must reduce.
+pub(super) const MAX_COPYING_BLOCKS: u64 = 1024;
 /// However thinly they fill their tiles, this many fit a grid.
 pub const MAX_ITERATIONS: u64 = 1 << 46;
 
@@ -69,7 +71,7 @@ impl Tiling {
     /// No loop may be empty.
     pub fn new(kernel: &TracedKernel, source: &Source, values: &LaunchValues, resources: Resources) -> Tiling {
         let ir = &kernel.ir;
-        let copies = source.tallies.iter().any(Tally::is_copied);
+        let copies = source.tallies.iter().any(|tally| tally.is_ordered);
         let reduces = copies || !ir.reductions.is_empty();
         let resources = if reduces { NOMINAL_RESOURCES } else { resources };
         let iterations: u64 = values.loops.iter().map(|steps| steps.count).product();
@@ -174,8 +176,7 @@ impl Tiling {
             if tallies.is_empty() || ir.weight().is_some() { block_iterations } else { block_iterations * WARP };
         let (mut elements, mut bytes) = (0, 0);
         for tally in tallies {
-            let at = ir.scalars.iter().position(|scalar| *scalar == tally.len).expect("a length is a scalar");
-            let len = values.scalars[at] as u64;
+            let len = ir.scalar(tally.len, values.scalars) as u64;
             let size = (len * ir[tally.array].element_bytes as u64).next_multiple_of(size_of::<u64>() as u64);
             if len <= updates && bytes + size <= MAX_SHARED_BYTES {
                 (elements, bytes) = (elements + len, bytes + size);

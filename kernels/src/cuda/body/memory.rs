@@ -3,7 +3,7 @@
 use super::{Emitter, value};
 use crate::Type;
 use crate::cuda::code::Code;
-use crate::cuda::tally::Commuting;
+use crate::tally::Commuting;
 use crate::cuda::text;
 use crate::ir::{AtomicAction, Element, ExprId, Place, Storage};
 

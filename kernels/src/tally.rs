@@ -1,34 +1,26 @@
-//! Finds the arrays that a kernel only accumulates into, so that it can do so in copies. `tallies.cuh` is the other half.
+//! Finds the arrays that a kernel only accumulates into, so that it can do so in copies.
 
-use super::MAX_REDUCTIONS;
+use crate::Type;
 use crate::ir::{ArrayId, AtomicAction, ExprId, ExprKind, Kernel, Storage, VariableId};
 use crate::reduction::ReductionOperator;
 use std::collections::{BTreeMap, HashSet};
 
-/// The most arrays of which each thread has a copy.
-pub(super) const MAX_COPIED: usize = 8;
-/// The room for the blocks' results for one of them: 64 `f64` from each of [`MAX_COPYING_BLOCKS`].
-pub(super) const SLOTS_PER_COPY: usize = 4;
-pub(super) const MAX_COPYING_BLOCKS: u64 = 1024;
+/// The longest array whose float reduction has a fixed order. Mirrors `acc::SHORT`.
+pub const SHORT: u64 = 64;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Tally {
+pub struct Tally {
     pub array: ArrayId,
     pub len: VariableId,
+    pub ty: Type,
     pub operator: ReductionOperator,
-    /// Present if each thread has a copy while the array is short, which fixes the order of a float reduction.
-    pub slot: Option<usize>,
-}
-
-impl Tally {
-    pub fn is_copied(&self) -> bool {
-        self.slot.is_some()
-    }
+    /// It is a float reduction, whose bits must be the same in every run while it is [`SHORT`].
+    pub is_ordered: bool,
 }
 
 /// An atomic update that commutes with others of its kind.
 #[derive(Clone, Copy)]
-pub(super) struct Commuting {
+pub(crate) struct Commuting {
     pub operator: ReductionOperator,
     /// It subtracts, which is to add the negation.
     pub negates: bool,
@@ -53,14 +45,13 @@ impl Commuting {
     }
 }
 
-pub(super) fn find(ir: &Kernel) -> Vec<Tally> {
-    let mut slots = (0..MAX_COPIED).map(|copy| MAX_REDUCTIONS + copy * SLOTS_PER_COPY);
+pub fn find(ir: &Kernel) -> Vec<Tally> {
     let tally = |(array, operator): (ArrayId, Option<ReductionOperator>)| {
         let (&Storage::Device { len }, operator, ty) = (&ir[array].storage, operator?, ir[array].scalar?) else {
             return None;
         };
-        let needs_order = ir[array].reduction.is_some() && operator.is_order_sensitive(ty);
-        Some(Tally { array, len, operator, slot: needs_order.then(|| slots.next()).flatten() })
+        let is_ordered = ir[array].reduction.is_some() && operator.is_order_sensitive(ty);
+        Some(Tally { array, len, ty, operator, is_ordered })
     };
     sole_operators(ir).into_iter().filter_map(tally).collect()
 }
