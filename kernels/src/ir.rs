@@ -359,6 +359,11 @@ impl Kernel {
         (0..self.arrays.len()).map(ArrayId).filter(|array| self[*array].storage.is_shared())
     }
 
+    /// Its position among [`Self::shared_arrays`].
+    pub fn shared_position(&self, array: ArrayId) -> usize {
+        self.shared_arrays().position(|shared| shared == array).expect("it is shared")
+    }
+
     /// The value that a launch gives one of [`Self::scalars`].
     pub fn scalar(&self, variable: VariableId, values: &[Bits]) -> Bits {
         values[self.scalars.iter().position(|scalar| *scalar == variable).expect("it is a scalar")]

@@ -49,6 +49,21 @@ impl ReductionOperator {
         ["+", "*", "max", "min", "&", "|", "^", "&&", "||"][self as usize]
     }
 
+    pub fn operation(self, wrapping: bool) -> Operation {
+        use ReductionOperator::*;
+        Operation::named(match self {
+            Sum if wrapping => "wrapping_add",
+            Product if wrapping => "wrapping_mul",
+            Sum => "add",
+            Product => "mul",
+            Max => "max",
+            Min => "min",
+            BitAnd | All => "bit_and",
+            BitOr | Any => "bit_or",
+            BitXor => "bit_xor",
+        })
+    }
+
     /// Whether meeting a value twice changes nothing, so that every partial result can start from the variable's own.
     pub fn is_idempotent(self) -> bool {
         !matches!(self, Self::Sum | Self::Product | Self::BitXor)
@@ -80,17 +95,6 @@ impl ReductionOperator {
 impl<Variable> Reduction<Variable> {
     /// What merges two partial results.
     pub fn combiner(&self) -> Operation {
-        use ReductionOperator::*;
-        Operation::named(match self.operator {
-            Sum if self.wrapping => "wrapping_add",
-            Product if self.wrapping => "wrapping_mul",
-            Sum => "add",
-            Product => "mul",
-            Max => "max",
-            Min => "min",
-            BitAnd | All => "bit_and",
-            BitOr | Any => "bit_or",
-            BitXor => "bit_xor",
-        })
+        self.operator.operation(self.wrapping)
     }
 }

@@ -67,7 +67,7 @@ twins! {
         #[acc(parallel loop)]
         for row in 0..out.len() {
             let (mut most, mut at, mut least, mut bits, mut all) = (0.5, usize::MAX, 0.25_f64, 1_u8, true);
-            #[acc(loop vector reduction(max: most) reduction(min: least) reduction(^: bits) reduction(&&: all))]
+            #[acc(loop vector reduction(max: (most, at)) reduction(min: least) reduction(^: bits) reduction(&&: all))]
             for i in 0..n {
                 let value = (values[row * n + i] * 4.0).round();
                 if value > most {

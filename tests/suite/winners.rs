@@ -5,7 +5,7 @@ use crate::oracle::noise;
 twins! {
     fn first_and_last(values: &[f64], start: f64) -> (f64, usize, f64, i32, bool) {
         let (mut most, mut first, mut least, mut last, mut is_odd) = (start, usize::MAX, start, 0, false);
-        #[acc(parallel loop reduction(max: most) reduction(min: least))]
+        #[acc(parallel loop reduction(max: (most, first)) reduction(min: (least, last, is_odd)))]
         for i in 0..values.len() {
             if values[i] > most {
                 most = values[i];
@@ -22,7 +22,7 @@ twins! {
 
     fn in_a_nest(values: &[f64], n: usize) -> (f64, usize, usize) {
         let (mut most, mut row, mut column) = (f64::MIN, 0, 0);
-        #[acc(parallel loop collapse(2) reduction(max: most))]
+        #[acc(parallel loop collapse(2) reduction(max: (most, row, column)))]
         for j in (0..values.len() / n).rev() {
             for i in 0..n {
                 if values[j * n + i] >= most {
@@ -37,7 +37,7 @@ twins! {
 
     fn across_lanes(values: &[f64], n: usize) -> (f64, usize) {
         let (mut least, mut at) = (f64::MAX, 0);
-        #[acc(parallel loop reduction(min: least))]
+        #[acc(parallel loop reduction(min: (least, at)))]
         for j in 0..values.len() / n {
             #[acc(loop vector)]
             for i in 0..n {
