@@ -167,7 +167,7 @@ pub enum ExprKind {
     /// `value`, a `usize`, after checking that it is less than `limit`, or at most that. In the wording of the panic,
     /// `{1}` stands for the value and `{2}` for the limit.
     Below { value: ExprId, limit: ExprId, inclusive: bool, wording: &'static str },
-    /// Gives the element's old value. It is only ever the whole value of a `Let`, or a statement.
+    /// Gives the old value of an element of a shared array. It is only ever the whole value of a `Let`, or a statement.
     Atomic(Element, AtomicAction),
     Let(VariableId, Option<ExprId>),
     Declare(ArrayId),
@@ -357,6 +357,16 @@ impl Kernel {
     /// The arrays that a launch is given, in the order in which it gives them.
     pub fn shared_arrays(&self) -> impl Iterator<Item = ArrayId> {
         (0..self.arrays.len()).map(ArrayId).filter(|array| self[*array].storage.is_shared())
+    }
+
+    /// Its position among [`Self::shared_arrays`].
+    pub fn shared_position(&self, array: ArrayId) -> usize {
+        self.shared_arrays().position(|shared| shared == array).expect("it is shared")
+    }
+
+    /// The value that a launch gives one of [`Self::scalars`].
+    pub fn scalar(&self, variable: VariableId, values: &[Bits]) -> Bits {
+        values[self.scalars.iter().position(|scalar| *scalar == variable).expect("it is a scalar")]
     }
 
     /// The variables whose partial results a launch seeds and returns: each reduction's, then its companions.

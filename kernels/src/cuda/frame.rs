@@ -1,14 +1,13 @@
 //! Writes the `__global__` function around an iteration: its parameters, its share of the loop, its reductions.
 
 use super::faults::Faults;
-use super::partial::Partial;
+use super::partial::{Partial, SLOTS_PER_COPY};
 use super::plan::{Plan, Schedule};
-use super::tally::Tally;
 use super::text::{self, Lines, Names};
 use super::tiling::MAX_THREADS;
-use super::{ALIGNMENT, parameters};
-use crate::footprint::Stream;
+use super::{ALIGNMENT, MAX_REDUCTIONS, parameters};
 use crate::ir::{Array, ArrayId, ExprKind, Kernel, Storage, Stride};
+use crate::tally::Tally;
 use std::collections::HashSet;
 
 pub(super) struct Frame<'a> {
@@ -21,12 +20,16 @@ impl Frame<'_> {
     pub fn around(&self, body: Lines, faults: &mut Faults) -> String {
         let is_alone = self.ir.reductions.is_empty() && self.plan.tallies.is_empty();
         let (driver, schedule) = (if is_alone { "for_each" } else { "reduce_each" }, self.plan.schedule);
-        let guard = if self.plan.is_guarded { "Hopeful" } else { "Exact" };
+        let guard = match self.plan {
+            Plan { is_guarded: true, .. } => "Hopeful",
+            Plan { tallies, .. } if !tallies.is_empty() && self.ir.loops.len() == 1 => "Roomy",
+            _ => "Exact",
+        };
         let mut statements = self.lines(["acc::begin();", "acc::Fault fault;"]);
         statements.extend(self.lines(self.constants()));
         statements.extend(self.lines(self.openings()));
         statements.extend(self.lines([format!(
-            "acc::{driver}<acc::{guard}>({schedule}, space, fault, mailbox, [&](auto run, auto& guard) ACC_INLINE {{"
+            "acc::{driver}<acc::{guard}>({schedule}, space, fault, mailbox, [&](auto run) ACC_INLINE {{"
         )]));
         statements.indented(self.run(body));
         statements.extend(self.lines(["});"]));
@@ -47,21 +50,28 @@ impl Frame<'_> {
         let mut iteration = self.lines(self.loop_variables());
         iteration.extend(body);
         iteration.extend(self.lines(["return true;"]));
-        if self.plan.schedule.width() == 1 {
-            return iteration;
-        }
         let origin = format!("{}origin", self.names.variable(self.ir.loops[0].variable));
-        let declare = |stream: &Stream| {
+        let (mut loads, mut stores, mut captures) = (Vec::new(), Vec::new(), String::new());
+        for stream in &self.plan.streams {
             let (name, function) = (self.names.array(stream.array), if stream.loads { "load" } else { "blank" });
-            format!("auto {name}run = run.{function}({name}, {origin});")
+            loads.push(format!("auto {name}run = run.{function}({name}, {origin});"));
+            stores.extend(self.ir[stream.array].written.then(|| format!("run.store({name}, {origin}, {name}run);")));
+            captures += &format!(", {name}run");
+        }
+        let work = if self.plan.schedule.width() == 1 {
+            iteration
+        } else {
+            let mut lines = self.lines(["if (!run.each([&](u32 lane) ACC_INLINE {"]);
+            lines.indented(iteration);
+            lines.extend(self.lines(["})) return false;"]));
+            lines.extend(self.lines(stores));
+            lines.extend(self.lines(["return true;"]));
+            lines
         };
-        let written = self.plan.streams.iter().filter(|stream| self.ir[stream.array].written);
-        let stores = written.map(|stream| format!("run.store({0}, {origin}, {0}run);", self.names.array(stream.array)));
-        let mut lines = self.lines(self.plan.streams.iter().map(declare));
-        lines.extend(self.lines(["if (!run.each([&](u32 lane) ACC_INLINE {"]));
-        lines.indented(iteration);
-        lines.extend(self.lines(["})) return false;"]));
-        lines.extend(self.lines(stores.chain(["return true;".to_string()])));
+        let mut lines = self.lines(loads);
+        lines.extend(self.lines([format!("return [&, run{captures}](auto&& guard) mutable ACC_INLINE {{")]));
+        lines.indented(work);
+        lines.extend(self.lines(["};"]));
         lines
     }
 
@@ -156,11 +166,11 @@ impl Frame<'_> {
         }
         lines
             .extend(self.plan.tallies.first().map(|_| "acc::Room room{space.shared_bytes, space.copies};".to_string()));
-        for &Tally { array, len, operator, slot } in &self.plan.tallies {
-            let ty = self.ir[array].scalar.expect("only primitives are tallied");
+        let mut slots = (MAX_REDUCTIONS..).step_by(SLOTS_PER_COPY);
+        for &Tally { array, len, ty, operator, is_ordered } in &self.plan.tallies {
             let (name, len) = (self.names.array(array), self.names.variable(len));
             let arguments = format!("{name}, {len}, {}, room", text::constant(ty, operator.identity(ty)));
-            match slot {
+            match is_ordered.then(|| slots.next()).flatten() {
                 Some(slot) => lines.extend([
                     format!("{ty} {name}own[acc::SHORT];"),
                     format!(
@@ -180,7 +190,7 @@ impl Frame<'_> {
         for tally in &self.plan.tallies {
             let name = self.names.array(tally.array);
             leaving.push(format!("{name}tally.leave(mailbox);"));
-            finishing.extend(tally.is_copied().then(|| format!("{name}tally.finish(mailbox);")));
+            finishing.extend(tally.is_ordered.then(|| format!("{name}tally.finish(mailbox);")));
         }
         for partial in self.partials() {
             let (name, combine) = (partial.name(), partial.combiner());

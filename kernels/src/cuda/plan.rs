@@ -1,11 +1,11 @@
 //! Decides, before any code is written, how one variant of a kernel uses its threads and memory.
 
-use super::tally::{self, Tally};
 use super::{ALIGNMENT, Variant, guarding, partial, proof_covers_alignment, spreading};
 use crate::TracedKernel;
 use crate::footprint::{Crossing, Stream};
-use crate::ir::{ArrayId, ExprId, VariableId};
+use crate::ir::{ArrayId, ExprId, Kernel, VariableId};
 use crate::reduction::Reduction;
+use crate::tally::{self, Tally};
 use std::collections::HashSet;
 use std::fmt;
 
@@ -51,12 +51,14 @@ impl Plan {
         let ir = &kernel.ir;
         let is_proved = variant == Variant::Proved;
         let is_aligned = is_proved && proof_covers_alignment(ir);
-        let mut streams = if is_aligned { kernel.accesses.streams(ir) } else { Vec::new() };
+        let mut streams = if is_aligned && light_weight(ir).is_some() { kernel.accesses.streams(ir) } else { Vec::new() };
         let spread = spreading::loops(ir, variant);
-        let tallies = if variant == Variant::InOrder { Vec::new() } else { tally::find(ir) };
+        let mut tallies = if variant == Variant::InOrder { Vec::new() } else { tally::find(ir) };
+        let ordered = tallies.iter_mut().filter(|tally| tally.is_ordered);
+        ordered.skip(partial::MAX_COPIED).for_each(|tally| tally.is_ordered = false);
         let schedule = match variant {
             Variant::InOrder => Schedule::InOrder,
-            _ if !spread.is_empty() => Schedule::Dealt { lanes: spreading::lanes(ir) },
+            _ if !spread.is_empty() => Schedule::Dealt { lanes: spreading::lanes(ir, &spread) },
             _ => Schedule::for_single_threads(kernel, &streams, &tallies),
         };
         streams.retain(|_| schedule.width() > 1);
@@ -75,6 +77,10 @@ impl Plan {
     }
 }
 
+fn light_weight(ir: &Kernel) -> Option<u64> {
+    ir.weight().filter(|weight| *weight <= HEAVY_WEIGHT)
+}
+
 impl Schedule {
     fn for_single_threads(kernel: &TracedKernel, streams: &[Stream], tallies: &[Tally]) -> Schedule {
         let ir = &kernel.ir;
@@ -84,13 +90,13 @@ impl Schedule {
         if is_nest && ir.reductions.iter().any(partial::is_ranked) {
             return Schedule::Dealt { lanes: 1 };
         }
-        let Some(weight) = ir.weight().filter(|weight| *weight <= HEAVY_WEIGHT) else { return tiled(1, 1) };
+        let Some(weight) = light_weight(ir) else { return tiled(1, 1) };
         if is_nest {
             let with_the_grain = tiled(1, if weight < LIGHT_WEIGHT { 8 } else { 4 });
             return kernel.accesses.crossing(ir).map_or(with_the_grain, Schedule::Crossed);
         }
         let is_order_sensitive = |each: &Reduction<VariableId>| each.operator.is_order_sensitive(ir[each.variable].ty);
-        if ir.reductions.iter().any(is_order_sensitive) || tallies.iter().any(Tally::is_copied) {
+        if ir.reductions.iter().any(is_order_sensitive) || tallies.iter().any(|tally| tally.is_ordered) {
             return tiled(2, 4);
         }
         match streams.iter().map(|stream| ir[stream.array].element_bytes as u64).max() {

@@ -5,14 +5,16 @@
 
 use super::Source;
 use super::plan::Schedule;
-use super::tally::{MAX_COPYING_BLOCKS, Tally};
 use crate::TracedKernel;
 use crate::footprint::{Crossing, LaunchValues, Steps};
 use crate::ir::{Kernel, Stride};
+use crate::tally::Tally;
 
 /// Fits every GPU even at 255 registers a thread, so that a launch never fails for lack of them.
 pub const MAX_THREADS: u32 = 256;
 pub(super) const MAX_REDUCING_BLOCKS: u64 = 4096;
+/// For a kernel with an ordered tally, each of whose elements every block must reduce.
+pub(super) const MAX_COPYING_BLOCKS: u64 = 1024;
 /// However thinly they fill their tiles, this many fit a grid.
 pub const MAX_ITERATIONS: u64 = 1 << 46;
 
@@ -46,6 +48,8 @@ pub struct Tiling {
     pub shared_bytes: u32,
     /// How many copies of each tally the shared memory holds.
     copies: u32,
+    /// It holds every tally.
+    is_roomy: bool,
     /// Idle positions before the innermost loop's first, so that a warp starts at a round value of its variable.
     pub(super) lead: u64,
     tiles: u64,
@@ -67,7 +71,7 @@ impl Tiling {
     /// No loop may be empty.
     pub fn new(kernel: &TracedKernel, source: &Source, values: &LaunchValues, resources: Resources) -> Tiling {
         let ir = &kernel.ir;
-        let copies = source.tallies.iter().any(Tally::is_copied);
+        let copies = source.tallies.iter().any(|tally| tally.is_ordered);
         let reduces = copies || !ir.reductions.is_empty();
         let resources = if reduces { NOMINAL_RESOURCES } else { resources };
         let iterations: u64 = values.loops.iter().map(|steps| steps.count).product();
@@ -79,7 +83,8 @@ impl Tiling {
             _ if reduces => resources.block_threads,
             share => share.clamp(WARP, resources.block_threads.into()) as u32,
         };
-        let mut tiling = Tiling { threads: 1, copies: 1, tiles: 1, rows: iterations, ..Tiling::default() };
+        let mut tiling =
+            Tiling { threads: 1, copies: 1, is_roomy: true, tiles: 1, rows: iterations, ..Tiling::default() };
         match source.schedule {
             Schedule::InOrder => {}
             Schedule::Dealt { lanes } => {
@@ -171,11 +176,12 @@ impl Tiling {
             if tallies.is_empty() || ir.weight().is_some() { block_iterations } else { block_iterations * WARP };
         let (mut elements, mut bytes) = (0, 0);
         for tally in tallies {
-            let at = ir.scalars.iter().position(|scalar| *scalar == tally.len).expect("a length is a scalar");
-            let len = values.scalars[at] as u64;
+            let len = ir.scalar(tally.len, values.scalars) as u64;
             let size = (len * ir[tally.array].element_bytes as u64).next_multiple_of(size_of::<u64>() as u64);
             if len <= updates && bytes + size <= MAX_SHARED_BYTES {
                 (elements, bytes) = (elements + len, bytes + size);
+            } else {
+                self.is_roomy = false;
             }
         }
         // Further copies only spare the lanes some collisions, so they must cost far less.
@@ -186,10 +192,12 @@ impl Tiling {
 
     /// Mirrors `acc::Space`.
     pub(super) fn space(&self, loops: &[Steps]) -> impl Iterator<Item = u64> {
-        let Tiling { shared_bytes, copies, lead, tiles, rows, tiles_x, tiles_y, x_bits, y_bits, depth, .. } = *self;
+        let Tiling {
+            shared_bytes, copies, is_roomy, lead, tiles, rows, tiles_x, tiles_y, x_bits, y_bits, depth, ..
+        } = *self;
         let [per_x, per_y] = [tiles_x, tiles_y].map(|divisor| u64::MAX / divisor.max(1));
-        let [room, bits] =
-            [(shared_bytes, copies), (x_bits, y_bits)].map(|(low, high)| u64::from(low) | u64::from(high) << 32);
+        let [room, bits] = [(shared_bytes, copies | u32::from(is_roomy) << 16), (x_bits, y_bits)]
+            .map(|(low, high)| u64::from(low) | u64::from(high) << 32);
         let fields: [u64; Self::SPACE_WORDS] = [room, lead, tiles, rows, tiles_x, per_x, tiles_y, per_y, depth, bits];
         let ends =
             loops.iter().enumerate().map(move |(at, steps)| steps.count + lead * u64::from(at + 1 == loops.len()));
