@@ -210,3 +210,35 @@ pub(crate) fn cast(bits: Bits, from: Type, to: Type) -> Bits {
         (_, None) => convert!(bits, bits),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_operation_on_which_devices_agree_is_followed() {
+        let is_followed =
+            |operation| [Type::I32, Type::U64, Type::F64].iter().any(|ty| function(operation, *ty, false).is_some());
+        let left_out = Operation::all().filter(|operation| is_followed(*operation) == operation.is_approximate());
+        let names: Vec<_> = left_out.map(Operation::name).collect();
+        assert_eq!(names, ["copysign", "to_bits", "is_sign_positive", "is_sign_negative"]);
+    }
+
+    #[test]
+    fn casts_are_rusts() {
+        macro_rules! compare {
+            ($($from:ident)*; $targets:tt) => { $(compare!($from $targets);)* };
+            ($from:ident [$($to:ident)*]) => {
+                for value in [0.0, -1.0, 200.7, -129.5, 3e9, -1e19, 16777217.0, 1e39, f64::NAN].map(|each| each as $from) {
+                    let named = |name| Type::named(name).unwrap();
+                    $(assert_eq!(
+                        cast(value.bits(), named(stringify!($from)), named(stringify!($to))),
+                        (value as $to).bits(),
+                        "{value} as {}", stringify!($to)
+                    );)*
+                }
+            };
+        }
+        compare!(i8 u8 i32 u64 i128 u128 f32 f64; [i8 u16 i32 usize i128 u128 f32 f64]);
+    }
+}

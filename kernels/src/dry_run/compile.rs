@@ -3,7 +3,7 @@
 use super::program::{Address, Cells, Flow, Loop, MAYBE, Program, Slot, Step, UNKNOWN, ZERO};
 use super::shadow::Use;
 use super::slice::Slice;
-use super::{Knowledge, Question, Unknowns};
+use super::{Knowledge, Question, Unknown, Unknowns};
 use crate::arithmetic::{self, Function};
 use crate::footprint::Doubt;
 use crate::ir::{Adaptor, ArrayId, Element, ExprId, ExprKind, Kernel, Label, Place, Range, Storage, VariableId};
@@ -47,7 +47,7 @@ pub(super) fn compile(kernel: &Kernel, unknowns: &Unknowns, slice: &Slice, quest
         let is_about = |at: &usize| question.doubts()[*at] == Doubt { array, vector_loop: None };
         if let Some(doubt) = (0..question.doubts().len()).find(is_about) {
             let address = Address { row: ZERO, index: compiler.variable(index), part: ZERO };
-            let access = compiler.number(kernel.body);
+            let access = compiler.number(kernel.body, None);
             compiler.emit(Step::Touch { doubt, address, kind: Use::Atomic, access });
         }
     }
@@ -286,13 +286,14 @@ impl Compiler<'_> {
             let inner = self.question.doubts()[doubt].vector_loop.map(|inner| &self.kernel[inner].kind);
             let bounds =
                 if let Some(ExprKind::For { variable, .. }) = inner { self.unknowns.variable(*variable) } else { None };
-            let step = match unknown.or(bounds) {
-                None => Step::Touch { doubt, address, kind, access: self.number(id) },
-                Some(reason) if bounds.is_none() && self.unknowns.confines(element) => {
+            let access = self.number(id, unknown.or(bounds));
+            let step = match (unknown, bounds) {
+                (None, None) => Step::Touch { doubt, address, kind, access },
+                (_, None) if self.unknowns.confines(element) => {
                     let last = Address { row, index: self.greatest(index), part: self.greatest(part) };
-                    Step::Sweep { doubt, span: [address, last], kind, access: self.number(id), reason }
+                    Step::Sweep { doubt, span: [address, last], kind, access }
                 }
-                Some(reason) => Step::Unforeseeable { doubt, access: id, reason },
+                _ => Step::Unforeseeable { doubt, access },
             };
             self.program.is_exact &= matches!(step, Step::Touch { .. });
             self.emit(step);
@@ -300,8 +301,8 @@ impl Compiler<'_> {
         (address, inside)
     }
 
-    fn number(&mut self, access: ExprId) -> usize {
-        self.program.accesses.push(access);
+    fn number(&mut self, access: ExprId, unknown: Option<Unknown>) -> usize {
+        self.program.accesses.push((access, unknown));
         self.program.accesses.len() - 1
     }
 

@@ -3,11 +3,11 @@
 //! Where a branch goes both ways and one side jumps, that path is parked until the other reaches its target. Paths
 //! share one set of slots, since any variable on which they could differ is unknown and so is not computed.
 
+use super::Contents;
 use super::privates::{Defined, Privates};
 use super::program::{Address, Cells, Flow, Loop, Program, Slot, Step};
-use super::shadow::Owner;
+use super::shadow::Collision;
 use super::watch::Watch;
-use super::{Contents, Unknown};
 use crate::conflict::Conflict;
 use crate::footprint::{Doubt, LaunchValues, Steps};
 use crate::ir::{Adaptor, ArrayId, ExprId, ExprKind, Kernel, Label, Storage};
@@ -62,6 +62,7 @@ pub(super) fn run(
         machine.slots[slot] = kernel[kernel.scalars[position]].ty.truncate(values.scalars[position]);
     }
     machine.iterate(0);
+    machine.settle(0..doubts.len());
     machine.conflict.map_or(Ok(()), Err)
 }
 
@@ -128,7 +129,7 @@ impl Machine<'_> {
                     let place = self.watches[doubt].place(self.address(address))?;
                     match self.watches[doubt].shadow.touch(place, kind, access) {
                         Ok(()) => continue,
-                        Err(owner) => return self.refuse(self.collision(doubt, owner, access)),
+                        Err(collision) => return self.refuse(self.collision(doubt, collision)),
                     }
                 }
                 _ => match self.control(step)? {
@@ -156,15 +157,15 @@ impl Machine<'_> {
                 self.land(flow, Flow::Break(*label))
             }
             Step::Jump(flow) => *flow,
-            &Step::Sweep { doubt, span, kind, access, reason } => {
-                self.has_guessed = true;
+            &Step::Sweep { doubt, span, kind, access } => {
                 let span = span.map(|address| self.address(address));
                 match self.watches[doubt].sweep(span, kind, access) {
-                    true => Flow::Next,
-                    false => self.give_up(doubt, self.program.accesses[access], reason)?,
+                    Ok(true) => Flow::Next,
+                    Ok(false) => self.refuse(self.unforeseeable(doubt, access)?)?,
+                    Err(collision) => self.refuse(self.collision(doubt, collision))?,
                 }
             }
-            Step::Unforeseeable { doubt, access, reason } => self.give_up(*doubt, *access, *reason)?,
+            Step::Unforeseeable { doubt, access } => self.refuse(self.unforeseeable(*doubt, *access)?)?,
             Step::ReadPrivate(cells, read) => self.use_private(cells, |privates, cells| privates.read(cells, *read))?,
             Step::WritePrivate(cells) => self.use_private(cells, Privates::write)?,
             _ => unreachable!("other steps are run in line"),
@@ -178,8 +179,12 @@ impl Machine<'_> {
         None
     }
 
-    fn give_up(&mut self, doubt: usize, access: ExprId, reason: Unknown) -> Option<Flow> {
-        self.refuse(Conflict::unforeseeable(self.kernel, self.doubts[doubt], access, &reason.describe(self.kernel)))
+    fn settle(&mut self, doubts: impl Iterator<Item = usize>) {
+        for doubt in doubts {
+            if let Err(collision) = self.watches[doubt].shadow.settle() {
+                self.refuse(self.collision(doubt, collision));
+            }
+        }
     }
 
     fn use_private(
@@ -270,6 +275,7 @@ impl Machine<'_> {
                 break;
             }
         }
+        self.settle(counted.doubts.iter().copied());
         Some(self.land(flow, Flow::Break(counted.label)))
     }
 
@@ -293,8 +299,17 @@ impl Machine<'_> {
         Some(Steps { first, step, count: count.try_into().unwrap_or(u64::MAX) })
     }
 
+    /// `None` if the access's place is known.
+    fn unforeseeable(&self, doubt: usize, access: usize) -> Option<Box<Conflict>> {
+        let (access, reason) = self.program.accesses[access];
+        Some(Conflict::unforeseeable(self.kernel, self.doubts[doubt], access, &reason?.describe(self.kernel)))
+    }
+
     #[cold]
-    fn collision(&self, doubt: usize, owner: Owner, access: usize) -> Box<Conflict> {
+    fn collision(&self, doubt: usize, sides: Collision) -> Box<Conflict> {
+        if let Some(conflict) = sides.iter().find_map(|side| self.unforeseeable(doubt, side.access)) {
+            return conflict;
+        }
         let (kernel, watch, doubt) = (self.kernel, &self.watches[doubt], self.doubts[doubt]);
         let describe = |iteration: u64| match doubt.vector_loop.map(|inner| &kernel[inner].kind) {
             Some(ExprKind::For { variable, .. }) => Conflict::setting(kernel, *variable, watch.steps.value(iteration)),
@@ -305,12 +320,8 @@ impl Machine<'_> {
                 Conflict::iteration(kernel, self.values, counters)
             }
         };
-        let mut sides = [(owner.access, owner.iteration), (access, watch.shadow.iteration())];
-        if owner.only_reads {
-            sides.reverse();
-        }
-        let exprs = sides.map(|(access, _)| self.program.accesses[access]);
-        Conflict::collision(kernel, doubt, exprs, sides.map(|(_, iteration)| describe(iteration)), !self.has_guessed)
+        let exprs = sides.map(|side| self.program.accesses[side.access].0);
+        Conflict::collision(kernel, doubt, exprs, sides.map(|side| describe(side.iteration)), !self.has_guessed)
     }
 }
 

@@ -27,8 +27,8 @@ pub(super) struct Program {
     pub scalars: Vec<(usize, Slot)>,
     /// The shared arrays that it loads from.
     pub arrays: Vec<ArrayId>,
-    /// The accesses that [`Step::Touch`] numbers.
-    pub accesses: Vec<ExprId>,
+    /// The accesses that [`Step::Touch`] and [`Step::Sweep`] number, with why the place of each is not known.
+    pub accesses: Vec<(ExprId, Option<Unknown>)>,
     /// How many primitives the private variables hold.
     pub private_cells: usize,
     /// It follows just the path that the real run does, so more knowledge would change nothing.
@@ -130,12 +130,10 @@ pub(super) enum Step {
         span: [Address; 2],
         kind: Use,
         access: usize,
-        reason: Unknown,
     },
     Unforeseeable {
         doubt: usize,
-        access: ExprId,
-        reason: Unknown,
+        access: usize,
     },
     ReadPrivate(Cells, ExprId),
     WritePrivate(Cells),

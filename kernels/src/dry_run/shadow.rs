@@ -5,6 +5,8 @@ use std::collections::HashMap;
 const PAGE: usize = 1 << 12;
 /// Beyond this many pages, as in a sparse scatter into a huge array, they are found by hashing.
 const NEAR_PAGES: usize = 1 << 20;
+/// Uses are recorded in batches, so that the cache misses of a scatter overlap.
+const BATCH: usize = 512;
 const KIND_BITS: u32 = 2;
 const ACCESS_BITS: u32 = 20;
 
@@ -16,21 +18,35 @@ pub(super) enum Use {
     Write = 3,
 }
 
-/// The earlier side of a collision.
-pub(super) struct Owner {
+/// One side of a collision.
+#[derive(Clone, Copy)]
+pub(super) struct Side {
     /// Counted from the start of the run.
     pub iteration: u64,
     pub access: usize,
-    pub only_reads: bool,
 }
 
-/// A cell holds its owner's tick, then the number of an access, then the kinds of use.
-type Page = Option<Box<[u64; PAGE]>>;
+/// The first side is a write.
+pub(super) type Collision = [Side; 2];
+
+/// An iteration's tick, then the number of an access, then the kinds of use.
+type Stamp = u64;
+
+type Page = Option<Box<[Stamp; PAGE]>>;
+
+fn tick(stamp: Stamp) -> u64 {
+    stamp >> (ACCESS_BITS + KIND_BITS)
+}
+
+fn kinds(stamp: Stamp) -> u64 {
+    stamp % (1 << KIND_BITS)
+}
 
 #[derive(Default)]
 pub(super) struct Shadow {
     near: Vec<Page>,
     far: HashMap<usize, Page>,
+    pending: Vec<(usize, Stamp)>,
     /// Counts iterations from one, through all runs of the loop, so that no cell ever needs clearing.
     tick: u64,
     /// The last tick before this run.
@@ -38,6 +54,7 @@ pub(super) struct Shadow {
 }
 
 impl Shadow {
+    /// The last run must have been settled.
     pub fn start_run(&mut self) {
         self.start = self.tick;
     }
@@ -63,24 +80,39 @@ impl Shadow {
         page.get_or_insert_with(|| Box::new([0; PAGE]))
     }
 
+    /// A collision may come to light only later.
     #[inline]
-    pub fn touch(&mut self, place: usize, kind: Use, access: usize) -> Result<(), Owner> {
-        let (tick, start, kind) = (self.tick, self.start, kind as u64);
+    pub fn touch(&mut self, place: usize, kind: Use, access: usize) -> Result<(), Collision> {
+        let stamp = (self.tick << ACCESS_BITS) | (access as u64 % (1 << ACCESS_BITS));
+        self.pending.push((place, (stamp << KIND_BITS) | kind as u64));
+        if self.pending.len() < BATCH { Ok(()) } else { self.settle() }
+    }
+
+    pub fn settle(&mut self) -> Result<(), Collision> {
+        let mut pending = std::mem::take(&mut self.pending);
+        let outcome = pending.drain(..).try_for_each(|(place, stamp)| self.record(place, stamp));
+        self.pending = pending;
+        outcome
+    }
+
+    #[inline]
+    fn record(&mut self, place: usize, new: Stamp) -> Result<(), Collision> {
+        let start = self.start;
         let cell = match self.near.get_mut(place / PAGE) {
             Some(Some(page)) => &mut page[place % PAGE],
             _ => &mut self.page(place / PAGE)[place % PAGE],
         };
-        let (owner, kinds) = (*cell >> (ACCESS_BITS + KIND_BITS), *cell % (1 << KIND_BITS));
-        let stamp = ((tick << ACCESS_BITS) | (access as u64 % (1 << ACCESS_BITS))) << KIND_BITS;
-        if owner <= start {
-            *cell = stamp | kind;
-        } else if owner == tick {
-            if kinds | kind != kinds {
-                *cell = stamp | kinds | kind;
+        let old = *cell;
+        if tick(old) <= start {
+            *cell = new;
+        } else if tick(old) == tick(new) {
+            if kinds(old | new) != kinds(old) {
+                *cell = new | kinds(old);
             }
-        } else if kinds != kind || kind == Use::Write as u64 {
-            let access = (*cell >> KIND_BITS) as usize % (1 << ACCESS_BITS);
-            return Err(Owner { iteration: owner - start - 1, access, only_reads: kinds == Use::Read as u64 });
+        } else if kinds(old) != kinds(new) || kinds(new) == Use::Write as u64 {
+            let sides = if kinds(old) == Use::Read as u64 { [new, old] } else { [old, new] };
+            let access = |stamp: Stamp| (stamp >> KIND_BITS) as usize % (1 << ACCESS_BITS);
+            return Err(sides.map(|stamp| Side { iteration: tick(stamp) - start - 1, access: access(stamp) }));
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! The state of one doubt: numbers the places in its array, and records their use.
 
 use super::program::Program;
-use super::shadow::{Shadow, Use};
+use super::shadow::{Collision, Shadow, Use};
 use crate::footprint::{LaunchValues, Steps};
 use crate::ir::{ArrayId, ExprId, Kernel, Storage};
 
@@ -34,7 +34,8 @@ pub(super) struct Watch {
 
 impl Watch {
     pub fn new(kernel: &Kernel, program: &Program, values: &LaunchValues, array: ArrayId) -> Watch {
-        let accessed = |access: &ExprId| kernel.accessed(*access).filter(|(element, _)| element.array == array);
+        let accessed =
+            |(access, _): &(ExprId, _)| kernel.accessed(*access).filter(|(element, _)| element.array == array);
         let smallest = program.accesses.iter().filter_map(accessed).map(|(_, ty)| ty.bytes()).min().unwrap_or(1);
         let len = values.len(kernel, array);
         let row_len = match kernel[array].storage {
@@ -59,23 +60,24 @@ impl Watch {
         (index < self.row_len && element < self.len).then(|| element * self.places + (part >> self.part_shift))
     }
 
-    /// Records a use of every place in `span`. Returns whether that is clear of other iterations.
-    pub fn sweep(&mut self, span: [Address; 2], kind: Use, access: usize) -> bool {
+    /// Records a use of every place in `span`. Returns whether the spans are still small enough to follow.
+    pub fn sweep(&mut self, span: [Address; 2], kind: Use, access: usize) -> Result<bool, Collision> {
         let [[row, first, first_part], [_, last, last_part]] = span;
         let (sweeps, now) = (&mut self.sweeps[access], Some((self.shadow.tick(), span)));
         if std::mem::replace(&mut sweeps.last, now) == now {
-            return true;
+            return Ok(true);
         }
         let earlier = if self.shadow.iteration() == 0 { 0 } else { sweeps.elements };
         sweeps.elements = earlier.saturating_add(last - first).saturating_add(1);
         // A greatest value that saturated may have wrapped around instead.
         if last == usize::MAX || last_part == usize::MAX || sweeps.elements / MAX_COVERINGS > self.len {
-            return false;
+            return Ok(false);
         }
         let parts = (last_part >> self.part_shift) - (first_part >> self.part_shift);
-        (first..=last).all(|index| {
-            let Some(place) = self.place([row, index, first_part]) else { return true };
-            (place..=place + parts).all(|place| self.shadow.touch(place, kind, access).is_ok())
-        })
+        for index in first..=last {
+            let Some(place) = self.place([row, index, first_part]) else { break };
+            (place..=place + parts).try_for_each(|place| self.shadow.touch(place, kind, access))?;
+        }
+        Ok(true)
     }
 }
