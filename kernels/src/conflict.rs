@@ -8,6 +8,8 @@ use std::fmt;
 pub struct Conflict {
     /// What is wrong, without the mend.
     pub cause: String,
+    /// Running the parallel loop in order would give what the plain loop does.
+    pub order_mends: bool,
     help: String,
 }
 
@@ -26,15 +28,16 @@ fn line(kernel: &Kernel, expr: ExprId) -> String {
     }
 }
 
-fn mends(kernel: &Kernel, doubt: Doubt) -> String {
-    let (name, inner) = (&kernel[doubt.array].name, doubt.vector_loop.map_or("", |_| "mark the loop `seq`, or "));
-    format!(
-        "{inner}give each iteration its own elements to write, in a second array if need be; or use `atomic`, \
-         `reduction` or `private`; or vouch for the loop with `unsafe(independent({name}))`"
-    )
-}
-
 impl Conflict {
+    fn about(kernel: &Kernel, doubt: Doubt, cause: String) -> Box<Conflict> {
+        let (name, inner) = (&kernel[doubt.array].name, doubt.vector_loop.map_or("", |_| "mark the loop `seq`, or "));
+        let help = format!(
+            "{inner}give each iteration its own elements to write, in a second array if need be; or use `atomic`, \
+             `reduction` or `private`; or vouch for the loop with `unsafe(independent({name}))`"
+        );
+        Box::new(Conflict { cause, order_mends: doubt.vector_loop.is_none(), help })
+    }
+
     /// Names an iteration of the parallel loops by its variables.
     pub(crate) fn iteration(kernel: &Kernel, values: &LaunchValues, counters: impl Iterator<Item = u64>) -> String {
         let settings = kernel.loops.iter().zip(values.loops).zip(counters);
@@ -63,7 +66,7 @@ impl Conflict {
             "{subject} {verdict}: iteration ({writer}) {writes} an element of `{array}` {write} that iteration \
              ({other}) uses {access}"
         );
-        Box::new(Conflict { cause, help: mends(kernel, doubt) })
+        Conflict::about(kernel, doubt, cause)
     }
 
     /// Where `access` goes depends on `source`, which only the real run can know.
@@ -74,7 +77,7 @@ impl Conflict {
             kernel[doubt.array].name,
             line(kernel, access),
         );
-        Box::new(Conflict { cause, help: mends(kernel, doubt) })
+        Conflict::about(kernel, doubt, cause)
     }
 
     pub(crate) fn endless(kernel: &Kernel, inner: ExprId) -> Box<Conflict> {
@@ -84,6 +87,7 @@ impl Conflict {
                 "{subject} cannot be proved independent: the loop {line} may never end, unless a condition that \
                  only the real run can decide keeps it from starting"
             ),
+            order_mends: true,
             help: "give that loop a limit, or vouch for the arrays with `unsafe(independent(..))`".to_string(),
         })
     }
@@ -92,6 +96,7 @@ impl Conflict {
         let name = &kernel[variable].name;
         Box::new(Conflict {
             cause: format!("{} are not independent: they all assign to `{name}`", subject(kernel, Some(inner))),
+            order_mends: false,
             help: format!("declare `{name}` inside that loop, name it in a `reduction` there, or mark the loop `seq`"),
         })
     }
@@ -103,6 +108,7 @@ impl Conflict {
                 "{subject} are not independent: one may read the private `{name}` {line} before writing it, and so \
                  see what an earlier one left"
             ),
+            order_mends: false,
             help: format!("set `{name}` at the start of each iteration, or declare it inside the loop"),
         })
     }
