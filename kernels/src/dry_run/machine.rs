@@ -29,7 +29,7 @@ struct Machine<'a> {
     watches: Vec<Watch>,
     privates: Privates,
     parked: Vec<(Flow, Defined)>,
-    /// Some branch has been taken both ways.
+    /// Some access may have been recorded that the real run does not make.
     has_guessed: bool,
     conflict: Option<Box<Conflict>>,
 }
@@ -158,6 +158,7 @@ impl Machine<'_> {
             }
             Step::Jump(flow) => *flow,
             &Step::Sweep { doubt, span, kind, access } => {
+                self.has_guessed = true;
                 let span = span.map(|address| self.address(address));
                 match self.watches[doubt].sweep(span, kind, access) {
                     Ok(true) => Flow::Next,

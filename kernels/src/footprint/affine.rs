@@ -23,6 +23,10 @@ impl Polynomial {
         Polynomial([(vec![id], 1)].into())
     }
 
+    pub fn is_even(&self) -> bool {
+        self.0.values().all(|factor| factor % 2 == 0)
+    }
+
     fn add_term(&mut self, product: Vec<UniformId>, factor: i128) -> Option<()> {
         let sum = self.0.remove(&product).unwrap_or(0).checked_add(factor)?;
         let small = product.len() <= MAX_DEGREE && self.0.len() < MAX_TERMS;

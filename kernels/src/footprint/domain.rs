@@ -55,6 +55,8 @@ pub(super) struct Domain {
     pub counters: Vec<Option<Interval>>,
     /// The code runs at every point of the box.
     pub exact: bool,
+    /// The code runs only where each of these is even.
+    pub even: Vec<Linear>,
 }
 
 impl Domain {
@@ -130,7 +132,7 @@ impl<'a> Evaluator<'a> {
             *counter = Some(Interval { low: 0, high: i128::from(steps.count) - 1 });
         }
         let runs = values.loops.iter().all(|steps| steps.count > 0);
-        evaluator.domains.push(runs.then_some(Domain { counters, exact: true }));
+        evaluator.domains.push(runs.then_some(Domain { counters, exact: true, even: Vec::new() }));
         for scope in &kernel.accesses.scopes[1..] {
             let parent = evaluator.domains[scope.parent].clone();
             evaluator.domains.push(parent.and_then(|parent| evaluator.constrain(parent, &scope.constraint)));
@@ -143,6 +145,10 @@ impl<'a> Evaluator<'a> {
             Constraint::Everything => return Some(domain),
             Constraint::Nothing => return None,
             Constraint::Opaque => return Some(domain.inexact()),
+            Constraint::Even(form) => {
+                domain.even.extend(self.fill_in(form));
+                return Some(domain.inexact());
+            }
             Constraint::Holds(value, relation) => {
                 return match self.linear(value, &domain) {
                     Some(linear) => domain.restrict(&linear, *relation),

@@ -113,7 +113,7 @@ impl Footprints {
                 continue;
             }
             if shared && values.loops.iter().any(|steps| steps.count > 1) {
-                match independence::of_iterations(&placed, values.loops.len()) {
+                match independence::judge(placed.iter(), Some(0..values.loops.len())) {
                     Verdict::Independent => {}
                     Verdict::Collide(exprs, counters) if !kernel.options.auto => {
                         let iterations = counters.map(|counters| {
@@ -126,10 +126,12 @@ impl Footprints {
                 }
             }
             for inner in accesses.vector_loops.iter().filter(|inner| !inner.declared.contains(&array)) {
-                match (independence::of_lanes(&placed, inner), inner.auto) {
-                    (true, _) => {}
-                    (false, true) => in_bounds = false,
-                    (false, false) => doubts.push(Doubt { array, vector_loop: Some(inner.expr) }),
+                let inside = placed.iter().filter(|each| inner.accesses.contains(&each.position));
+                // The dry run words any refusal, since a collision here may be between runs that never happen.
+                match independence::judge(inside, inner.counter.map(|counter| counter..counter + 1)) {
+                    Verdict::Independent => {}
+                    _ if inner.auto => in_bounds = false,
+                    _ => doubts.push(Doubt { array, vector_loop: Some(inner.expr) }),
                 }
             }
         }

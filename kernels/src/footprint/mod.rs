@@ -149,6 +149,8 @@ enum Constraint {
     Opaque,
     /// Where the integer, which is a difference of two exact values, is as the relation says.
     Holds(Integer, Relation),
+    /// Some of the points where this is even, as for one colour of a chessboard. Wrapping does not change that.
+    Even(Affine),
     /// A sequential loop over `0..length.div_ceil(step)`, where both are the same in every iteration.
     Counts {
         counter: CounterId,

@@ -3,7 +3,7 @@
 use super::Access;
 use super::affine::CounterId;
 use super::collision::{Axis, Lattice};
-use super::domain::{Evaluator, Interval};
+use super::domain::{Evaluator, Interval, Linear};
 use std::ops::Range;
 
 /// An access that may run, cut down to the part that passes its checks.
@@ -22,6 +22,8 @@ pub(super) struct Addresses {
     offset: i128,
     /// Those with a slope, and those of the parallel and vector loops around the access.
     terms: Vec<Term>,
+    /// The access is made only where each of these sums of a constant and some counters is even.
+    even: Vec<(i128, Vec<CounterId>)>,
     /// The access is made for every combination of the counters.
     pub exact: bool,
 }
@@ -56,7 +58,9 @@ pub(super) fn place<'a>(evaluator: &Evaluator<'a>, position: usize, len: usize) 
         });
         // A box that sticks out of the array holds iterations that fault first.
         let exact = domain.exact && range.low >= 0 && range.high < len as i128;
-        Some(Addresses { offset: flat.offset, terms: terms.collect(), exact })
+        let odd_terms = |sum: &Linear| sum.terms().filter(|term| term.1 % 2 != 0).map(|term| term.0).collect();
+        let even = domain.even.iter().map(|sum| (sum.offset & 1, odd_terms(sum))).collect();
+        Some(Addresses { offset: flat.offset, terms: terms.collect(), even, exact })
     };
     Some(Placed { access, position, elements, addresses: addresses() })
 }
@@ -71,6 +75,27 @@ impl Addresses {
             if parallel.contains(&counter) { &mut lattice.parallel } else { &mut lattice.sequential }.push(axis);
         }
         (lattice.parallel.len() == parallel.len()).then_some(lattice)
+    }
+
+    /// The counters whose parities matter.
+    pub fn coloured(&self) -> impl Iterator<Item = CounterId> {
+        self.even.iter().flat_map(|(_, counters)| counters).copied()
+    }
+
+    /// The part where each counter has the parity, if any, that is given; such counters are then halved. `None` if
+    /// there is none.
+    pub fn of_colour(&self, parity: impl Fn(CounterId) -> Option<i128>) -> Option<Addresses> {
+        let is_even = |(offset, counters): &(i128, Vec<_>)| {
+            (offset + counters.iter().filter_map(|counter| parity(*counter)).sum::<i128>()) % 2 == 0
+        };
+        let mut part = self.even.iter().all(is_even).then(|| self.clone())?;
+        for term in &mut part.terms {
+            let Some(parity) = parity(term.counter) else { continue };
+            let values = Interval { low: (term.values.low - parity + 1) >> 1, high: (term.values.high - parity) >> 1 };
+            part.offset += term.slope * parity;
+            *term = (values.low <= values.high).then_some(Term { slope: 2 * term.slope, values, ..*term })?;
+        }
+        Some(part)
     }
 
     /// Both sides, for iterations that agree on all counters before `first`. Only the first then has terms in those.

@@ -142,6 +142,7 @@ impl Accesses {
         for scope in &self.scopes {
             match &scope.constraint {
                 Constraint::Everything | Constraint::Nothing | Constraint::Opaque => {}
+                Constraint::Even(form) => polynomials.extend(form.slopes.values().chain([&form.offset])),
                 Constraint::Holds(value, _) => integers.push(value),
                 Constraint::Between { start, end, .. } => integers.extend([start, end]),
                 Constraint::Counts { length, step, .. } => {

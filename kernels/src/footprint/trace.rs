@@ -8,7 +8,7 @@ use super::uniform::Uniform;
 use super::value::Value;
 use super::{Access, Accesses, Check, Constraint, Guard, Integer, Scope, ScopeId, length_scalars};
 use crate::ir::{AtomicAction, Element, ExprId, ExprKind, Kernel, Place, Storage, Stride, VariableId};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 struct Tracer<'a> {
     kernel: &'a Kernel,
@@ -18,6 +18,8 @@ struct Tracer<'a> {
     journal: Vec<(VariableId, Value)>,
     /// The counters that stand for values that are only known to be bounded.
     bounded: BTreeSet<CounterId>,
+    /// For some of those, a value that is even just where the counter is.
+    parities: BTreeMap<CounterId, Affine>,
     /// Where the code being walked runs; `None` after a jump.
     scope: Option<ScopeId>,
 }
@@ -27,8 +29,8 @@ impl Accesses {
         let everything = Scope { parent: 0, constraint: Constraint::Everything };
         let found = Accesses { scopes: vec![everything], counters: kernel.loops.len(), ..Accesses::default() };
         let variables = vec![Value::Unknown; kernel.variables.len()];
-        let (journal, bounded) = Default::default();
-        let mut tracer = Tracer { kernel, found, variables, journal, bounded, scope: Some(0) };
+        let (journal, bounded, parities) = Default::default();
+        let mut tracer = Tracer { kernel, found, variables, journal, bounded, parities, scope: Some(0) };
         for (at, parallel) in kernel.loops.iter().enumerate() {
             let step = match parallel.stride {
                 Stride::Up => Polynomial::constant(1),

@@ -109,7 +109,8 @@ impl Generator {
             }
             let owner = self.read(Place::Variable(self.kernel.loops[0].variable));
             let owner = if self.below(4) == 0 { self.table_at(owner) } else { owner };
-            let stride = self.constant(8);
+            let stride = self.pick(&[8, 8, 8, 1, 2, 3]);
+            let stride = self.constant(stride);
             let start = self.apply("wrapping_mul", owner, stride);
             index = self.apply("wrapping_add", start, index);
         }
@@ -160,11 +161,22 @@ impl Generator {
         }
     }
 
+    fn colour(&mut self) -> ExprId {
+        let counter = self.read(Place::Variable(self.kernel.loops[0].variable));
+        let (other, two) = (self.number(0), self.constant(2));
+        let sum = self.apply("add", counter, other);
+        self.apply("rem", sum, two)
+    }
+
     fn condition(&mut self) -> ExprId {
         let kind = match self.below(9) {
             0 => ExprKind::And(self.condition(), self.condition()),
             1 => ExprKind::Or(self.condition(), self.condition()),
             2 => ExprKind::Apply(Operation::named("bit_not"), vec![self.condition()]),
+            3 | 4 => {
+                let (name, left, right) = (self.pick(&["eq", "ne"]), self.colour(), self.number(0));
+                return self.apply(name, left, right);
+            }
             _ => {
                 let (name, left, right) = (self.pick(&["lt", "ge", "eq", "ne"]), self.number(1), self.number(0));
                 return self.apply(name, left, right);
@@ -198,7 +210,8 @@ impl Generator {
     }
 
     fn for_loop(&mut self) -> ExprKind {
-        let (start, end) = (if self.below(2) == 0 { self.constant(0) } else { self.bound() }, self.bound());
+        let start = self.pick(&[|generator: &mut Self| generator.constant(0), Self::bound, Self::colour])(self);
+        let end = self.bound();
         let step = Adaptor::StepBy(self.constant(2));
         let adaptors = self.pick::<&[_]>(&[&[], &[], &[Adaptor::Rev], &[step], &[Adaptor::Rev, step]]).to_vec();
         let range = Range { start, end, inclusive: self.below(2) == 0, adaptors };

@@ -77,6 +77,26 @@ twins! {
         }
     }
 
+    fn red_black(a: &mut [i64], n: usize, colour: usize, stagger: usize) {
+        #[acc(parallel loop)]
+        for j in 1..n - 1 {
+            for i in (1 + (j * stagger + colour) % 2..n - 1).step_by(2) {
+                a[j * n + i] = a[j * n + i - 1] + a[j * n + i + 1] - a[(j - 1) * n + i] * a[(j + 1) * n + i];
+            }
+        }
+    }
+
+    fn chessboard(a: &mut [i64], n: usize, colour: usize, reach: usize) {
+        #[acc(parallel loop collapse(2))]
+        for j in 2..n {
+            for i in 2..n {
+                if (i + j) % 2 == colour {
+                    a[j * n + i] -= a[j * n + i - 1] + a[(j - reach) * n + i];
+                }
+            }
+        }
+    }
+
     fn signed_offset(a: &mut [i64], offset: isize) {
         #[acc(parallel loop)]
         for i in 5..20_usize {
@@ -180,6 +200,21 @@ fn guards_decide_who_writes() {
     assert_proved!(behind_guards(42, 40, 99, false));
     assert_proved!(behind_guards(42, 1, 0, true));
     assert_refused!(behind_guards(42, 40, 17, true));
+}
+
+#[test]
+fn red_black_sweeps_must_stagger_their_rows() {
+    for (n, colour) in [(8, 0), (8, 1), (9, 0)] {
+        assert_proved!(red_black(n * n, n, colour, 1));
+    }
+    assert_refused!(red_black(64, 8, 0, 2));
+}
+
+#[test]
+fn one_colour_of_a_chessboard_may_read_the_other() {
+    assert_proved!(chessboard(64, 8, 0, 1));
+    assert_proved!(chessboard(81, 9, 1, 1));
+    assert_refused!(chessboard(64, 8, 0, 2));
 }
 
 #[test]

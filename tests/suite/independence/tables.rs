@@ -4,15 +4,6 @@ use super::permutation;
 use crate::oracle::{noise, panic_of, ramp};
 
 twins! {
-    fn red_black(a: &mut [i64], n: usize, colour: usize, stagger: usize) {
-        #[acc(parallel loop)]
-        for j in 1..n - 1 {
-            for i in (1 + (j * stagger + colour) % 2..n - 1).step_by(2) {
-                a[j * n + i] = a[j * n + i - 1] + a[j * n + i + 1] - a[(j - 1) * n + i] * a[(j + 1) * n + i];
-            }
-        }
-    }
-
     fn scatter(a: &mut [i64], target: &[usize]) {
         #[acc(parallel loop)]
         for i in 0..target.len() {
@@ -102,14 +93,6 @@ fn vouched(a: &mut [i64]) {
         let at = a[i] as usize + 3;
         a[at] = -1;
     }
-}
-
-#[test]
-fn red_black_sweeps_must_stagger_their_rows() {
-    for (n, colour) in [(8, 0), (8, 1), (9, 0)] {
-        assert_accepted!(red_black(n * n, n, colour, 1));
-    }
-    assert_refused!(red_black(64, 8, 0, 2));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Follows branches, loops and jumps: which iterations reach each piece of code, and what variables then hold.
 
 use super::Tracer;
-use crate::footprint::affine::{Affine, CounterId};
+use crate::footprint::affine::{Affine, CounterId, Polynomial};
 use crate::footprint::value::Value;
 use crate::footprint::{Constraint, Integer, Relation, Scope, ScopeId, VectorLoop};
 use crate::ir::{Adaptor, ExprId, ExprKind, Label, Lanes, Place, Range, VariableId};
@@ -41,6 +41,11 @@ impl Tracer<'_> {
             (Value::Both(left, right), true) => {
                 self.assume(left, true, depth + 1);
                 return self.assume(right, true, depth + 1);
+            }
+            (Value::Holds(value, Relation::Zero), true) | (Value::Holds(value, Relation::NotZero), false)
+                if self.is_vague(value) =>
+            {
+                self.parity(&value.form).map(Constraint::Even)
             }
             (Value::Holds(value, _), _) if self.is_vague(value) => None,
             (Value::Holds(value, relation), true) => Some(Constraint::Holds(value.clone(), *relation)),
@@ -212,14 +217,19 @@ impl Tracer<'_> {
             [Adaptor::Rev, Adaptor::StepBy(Some(step))] => Some((step, true)),
             _ => None,
         };
+        let last = end.clone().plus(-1)?.form;
         let (Some((step, from_end)), Some(_)) =
             (stepping.filter(|(step, _)| step.form.as_uniform().is_some()), length.form.as_uniform())
         else {
+            let keeps_parity = stepping.filter(|(step, _)| step.form.as_uniform().is_some_and(Polynomial::is_even));
+            let first = keeps_parity.map(|(_, from_end)| if from_end { &last } else { &start.form });
+            let even = first.and_then(|first| self.parity(&Affine::counter(counter).minus(first)?));
             self.narrow(Constraint::Between { counter, start, end });
+            even.into_iter().for_each(|even| self.narrow(Constraint::Even(even)));
             return Some(Affine::counter(counter).into());
         };
         let travelled = Affine::counter(counter).times(&step.form)?;
-        let form = if from_end { end.plus(-1)?.form.minus(&travelled)? } else { start.form.plus(&travelled)? };
+        let form = if from_end { last.minus(&travelled)? } else { start.form.plus(&travelled)? };
         length.provisos.extend(step.provisos.iter().cloned());
         self.narrow(Constraint::Counts { counter, length, step: step.form.offset.clone() });
         Some(form.into())

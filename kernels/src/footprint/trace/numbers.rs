@@ -44,11 +44,25 @@ impl Tracer<'_> {
                 return Some(condition);
             }
         }
-        let end = match (name, ty, operands.as_slice()) {
-            ("rem" | "rem_euclid", Type::Usize | Type::U64, [_, Some(divisor)]) => divisor.clone(),
+        let [dividend, Some(divisor)] = operands.as_slice() else { return None };
+        let modulus = match (name, ty) {
+            ("rem" | "rem_euclid", Type::Usize | Type::U64) => divisor.as_uniform()?,
+            ("bit_and", Type::Usize | Type::U64) if divisor.form == Affine::constant(1) => Polynomial::constant(2),
             _ => return None,
         };
-        end.as_uniform().map(|_| Value::Integer(self.bounded_by(end)))
+        if let Some(parity) = dividend.as_ref().filter(|_| modulus.is_even()).and_then(|value| self.parity(&value.form))
+        {
+            self.parities.insert(self.found.counters, parity);
+        }
+        Some(Value::Integer(self.bounded_by(modulus.into())))
+    }
+
+    /// A value that is even just where `form` is, with each remainder of an even modulus replaced by its dividend.
+    pub(super) fn parity(&self, form: &Affine) -> Option<Affine> {
+        form.slopes.iter().try_fold(form.clone(), |sum, (counter, slope)| match self.parities.get(counter) {
+            Some(dividend) => sum.plus_scaled(&dividend.minus(&Affine::counter(*counter))?, slope),
+            None => Some(sum),
+        })
     }
 
     fn affine(&mut self, id: ExprId, name: &str, operands: &[Integer]) -> Option<Integer> {
