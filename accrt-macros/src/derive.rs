@@ -19,9 +19,13 @@ fn samples(fields: &Fields) -> TokenStream {
     quote!({ #(#members: ::accrt::Value::__sample()),* })
 }
 
+/// The `repr` attribute that has this word in it.
+fn representation<'a>(input: &'a DeriveInput, word: &str) -> Option<&'a syn::Attribute> {
+    input.attrs.iter().find(|attribute| attribute.path().is_ident("repr") && mentions(attribute.to_token_stream(), word) > 0)
+}
+
 pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
-    let is_packed = |attribute: &&syn::Attribute| attribute.path().is_ident("repr") && mentions(attribute.to_token_stream(), "packed") > 0;
-    if let Some(packed) = input.attrs.iter().find(is_packed) {
+    if let Some(packed) = representation(input, "packed") {
         return Err(Error::new_spanned(packed, with_help("a GPU cannot read the fields of a packed struct", "remove `packed`")));
     }
     match &input.data {
@@ -75,9 +79,19 @@ fn record(input: &DeriveInput, fields: &Fields) -> TokenStream {
     };
     let mut as_value = value_bounds(input, types.iter().copied());
     as_value.params = captured.params.clone();
-    [implement(input, &captured, quote!(::accrt::__private::Capture), capture), implement(input, &as_value, quote!(::accrt::Value), value)]
-        .into_iter()
-        .collect()
+    let variable = quote! {
+        type Element = Self;
+        type Kind = ::accrt::__private::Fields;
+
+        fn storage(&self) -> (::accrt::__private::Storage<'_>, ::accrt::__private::Shape) {
+            ::accrt::__private::whole(self)
+        }
+    };
+    TokenStream::from_iter([
+        implement(input, &captured, quote!(::accrt::__private::Capture), capture),
+        implement(input, &as_value, quote!(::accrt::Value), value),
+        implement(input, &input.generics, quote!(::accrt::__private::Variable), variable),
+    ])
 }
 
 fn enumeration(input: &DeriveInput, data: &DataEnum) -> Result<TokenStream> {
@@ -87,6 +101,9 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> Result<TokenStream> {
     let has_fields = data.variants.iter().any(|variant| !matches!(variant.fields, Fields::Unit));
     if let Some((_, explicit)) = data.variants.iter().find_map(|variant| variant.discriminant.as_ref()).filter(|_| has_fields) {
         return Err(Error::new_spanned(explicit, with_help("a kernel cannot use an enum that has both fields and discriminants", "remove the discriminants")));
+    }
+    if let Some(aligned) = representation(input, "align") {
+        return Err(Error::new_spanned(aligned, with_help("a kernel cannot use an enum with an alignment of its own", "align a struct around it")));
     }
     let variants = data.variants.iter().enumerate().map(|(at, variant)| {
         let (name, samples, members) = (&variant.ident, samples(&variant.fields), Vec::from_iter(variant.fields.members()));

@@ -93,7 +93,7 @@ pub struct Directive {
     pub fast_math: bool,
     pub data: Vec<DataItem>,
     /// Hints that accrt does without, and why.
-    ignored: Vec<(Span, String)>,
+    pub ignored: Vec<(Span, String)>,
 }
 
 /// One variable of a data clause.
@@ -180,7 +180,7 @@ impl Directive {
             vector_length: None,
             fast_math: false,
             data: Vec::new(),
-            ignored: Vec::new(),
+            pub ignored: Vec::new(),
         }
     }
 

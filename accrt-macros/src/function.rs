@@ -288,7 +288,7 @@ impl Walker<'_> {
             (Kind::Compute(_, false), ..) => Ok(Some(self.compute_region(directive, attribute, expr))),
             (Kind::Compute(_, true), Expr::ForLoop(_), _) => self.single_loop(&directive, expr),
             // The host runs it, and launches the loops inside.
-            (Kind::Loop, Expr::ForLoop(_), Some(_)) if directive.schedule == Schedule::Seq && first_directive(expr.to_token_stream()).is_some() => {
+            (Kind::Loop, Expr::ForLoop(source), Some(_)) if directive.schedule == Schedule::Seq && first_directive(source.to_token_stream()).is_some() => {
                 let before = self.control_flow(expr, Position::Value);
                 Ok(Some(parse_quote!({ #(#before)* #expr })))
             }

@@ -50,12 +50,8 @@ impl Items {
                 Self::elements(&call.receiver, name.trim_end_matches("_mut"), name.ends_with("_mut"), call.args.first())
             }
             Expr::MethodCall(call) if ADAPTORS.iter().any(|name| call.method == name) => Self::of(&call.receiver)?.adapted(&call),
-            Expr::Range(range @ syn::ExprRange { start: Some(_), .. }) => {
-                let (count, nth, start) = (private("count"), private("nth"), repeatable(range.start.as_ref().expect("it is there"))?);
-                Ok(Items::new(parse_quote_spanned!(span=> #count(&(#range))), move |at| parse_quote_spanned!(span=> #nth(#start, #at))))
-            }
-            variable if VariablePath::of(&variable).is_some() => {
-                let (count, item) = (private("count"), private("item"));
+            variable if matches!(variable, Expr::Range(_)) || VariablePath::of(&variable).is_some() => {
+                let (count, item, variable) = (private("count"), private("item"), repeatable(&variable)?);
                 Ok(Items::new(parse_quote_spanned!(span=> #count(&#variable)), move |at| parse_quote_spanned!(span=> #item(&mut #variable, #at))))
             }
             other => {

@@ -64,10 +64,6 @@ impl VariablePath {
         }
     }
 
-    pub fn has_fields(&self) -> bool {
-        !self.fields.is_empty()
-    }
-
     /// Whether `other` is this place or a part of it.
     pub fn holds(&self, other: &VariablePath) -> bool {
         let same_root =

@@ -1,17 +1,21 @@
 //! The array that keeps its device copy.
 
 use crate::Value;
-use crate::data::Resident;
+use crate::capture::Capture;
+use crate::data::{Resident, Storage, Variable};
+use accrt_kernels::layout::{self as described, Buffer, BufferParts};
 use crate::launch::flat_index;
 use std::alloc::Layout;
 use std::marker::PhantomData;
-use std::ops::{Index, IndexMut};
+use std::ops::{Deref, DerefMut, Index, IndexMut, Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
+use std::sync::Arc;
 use std::{fmt, slice};
 
 /// An owned, row-major array of one to four dimensions that stays on the device between loops, calls and threads.
 ///
 /// Each side is allocated when it is first used. Host access brings the host copy up to date first, so it is always
-/// right; for many accesses, [`as_slice`](Self::as_slice) and [`as_mut_slice`](Self::as_mut_slice) check only once.
+/// right; for many accesses, [`as_slice`](Self::as_slice) and [`as_mut_slice`](Self::as_mut_slice) check only once. It
+/// dereferences to that same slice.
 ///
 /// ```
 /// use accrt::Array;
@@ -80,10 +84,13 @@ const fn layout<T>(shape: &[usize]) -> Layout {
 }
 
 impl<T: Value, const D: usize> Array<T, D> {
-    /// An array of zeros, or of `false`.
+    const ZEROABLE: () = assert!(T::__ZEROABLE, "an enum has no zero; fill the array with `Array::from(vec![..])`");
+
+    /// An array of zeros, or of `false`. The elements must hold no enum.
     #[track_caller]
     pub const fn zeros(shape: impl Extents<D>) -> Self {
         let shape = extents(shape);
+        let () = Self::ZEROABLE;
         Array { resident: Resident::zeros(layout::<T>(&shape), false), shape, element: PhantomData }
     }
 
@@ -93,6 +100,7 @@ impl<T: Value, const D: usize> Array<T, D> {
     #[track_caller]
     pub const fn device_only(shape: impl Extents<D>) -> Self {
         let shape = extents(shape);
+        let () = Self::ZEROABLE;
         Array { resident: Resident::zeros(layout::<T>(&shape), true), shape, element: PhantomData }
     }
 
@@ -111,7 +119,11 @@ impl<T: Value, const D: usize> Array<T, D> {
 
     /// A copy of the elements, in row-major order.
     pub fn to_vec(&self) -> Vec<T> {
-        let mut copy = vec![T::default(); self.len()];
+        if !self.resident.is_device_only() {
+            return self.as_slice().to_vec();
+        }
+        // SAFETY: a device-only array started as zeros.
+        let mut copy = unsafe { Box::new_zeroed_slice(self.len()).assume_init() }.into_vec();
         // SAFETY: `copy` is zeroed, and of the array's size and type.
         unsafe { self.resident.copy_into(copy.as_mut_ptr().cast()) };
         copy
@@ -161,6 +173,63 @@ impl<T, const D: usize> Array<T, D> {
     }
 }
 
+// SAFETY: the functions are true to `Variable::storage`.
+unsafe impl<T: Value, const D: usize> Capture for Array<T, D> {
+    const HAS_ARRAY: bool = true;
+
+    fn layout() -> described::Layout {
+        described::Layout::Buffer(Arc::new(Buffer {
+            element: T::layout(),
+            rank: D,
+            is_resident: true,
+            bytes: size_of::<Self>(),
+            // SAFETY: the caller has an array there.
+            parts: |at| match unsafe { &*at.cast::<Self>() }.storage() {
+                (Storage::Resident(resident), shape) => BufferParts { shape, start: std::ptr::from_ref(resident).cast_mut().cast() },
+                (Storage::Plain(_), _) => unreachable!("an `Array` is resident"),
+            },
+            // SAFETY: as above.
+            redirect: |at, start| unsafe { &mut *at.cast::<Self>() }.resident.redirect(start),
+        }))
+    }
+}
+
+impl<T: Value, const D: usize> Deref for Array<T, D> {
+    type Target = [T];
+
+    #[inline]
+    #[track_caller]
+    fn deref(&self) -> &[T] {
+        self.as_slice()
+    }
+}
+
+impl<T: Value, const D: usize> DerefMut for Array<T, D> {
+    #[inline]
+    #[track_caller]
+    fn deref_mut(&mut self) -> &mut [T] {
+        self.as_mut_slice()
+    }
+}
+
+impl<'a, T: Value, const D: usize> IntoIterator for &'a Array<T, D> {
+    type Item = &'a T;
+    type IntoIter = slice::Iter<'a, T>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
+impl<'a, T: Value, const D: usize> IntoIterator for &'a mut Array<T, D> {
+    type Item = &'a mut T;
+    type IntoIter = slice::IterMut<'a, T>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter_mut()
+    }
+}
+
 impl<T: Value> From<Vec<T>> for Array<T> {
     /// Takes over the vector's memory as the host copy.
     #[track_caller]
@@ -180,7 +249,7 @@ impl<T: Value, const D: usize> Default for Array<T, D> {
     /// An array with no elements.
     #[track_caller]
     fn default() -> Self {
-        Array::zeros([0; D])
+        Array::from(Vec::new()).reshape([0; D])
     }
 }
 
@@ -227,18 +296,24 @@ impl<T: Value, const D: usize> IndexMut<[usize; D]> for Array<T, D> {
     }
 }
 
-impl<T: Value> Index<usize> for Array<T> {
-    type Output = T;
+macro_rules! index_as_a_slice {
+    ($($subscript:ty),*) => {$(
+        impl<T: Value> Index<$subscript> for Array<T> {
+            type Output = <[T] as Index<$subscript>>::Output;
 
-    #[inline]
-    fn index(&self, at: usize) -> &T {
-        &self.as_slice()[at]
-    }
+            #[inline]
+            fn index(&self, at: $subscript) -> &Self::Output {
+                &self.as_slice()[at]
+            }
+        }
+
+        impl<T: Value> IndexMut<$subscript> for Array<T> {
+            #[inline]
+            fn index_mut(&mut self, at: $subscript) -> &mut Self::Output {
+                &mut self.as_mut_slice()[at]
+            }
+        }
+    )*};
 }
 
-impl<T: Value> IndexMut<usize> for Array<T> {
-    #[inline]
-    fn index_mut(&mut self, at: usize) -> &mut T {
-        &mut self.as_mut_slice()[at]
-    }
-}
+index_as_a_slice!(usize, Range<usize>, RangeInclusive<usize>, RangeFrom<usize>, RangeTo<usize>, RangeToInclusive<usize>, RangeFull);

@@ -24,19 +24,24 @@
 
 mod array;
 #[allow(missing_docs, reason = "public only for the expansion")]
+mod capture;
+#[allow(missing_docs, reason = "public only for the expansion")]
 mod data;
 mod device;
 mod error;
+mod float;
 #[allow(missing_docs, reason = "public only for the expansion")]
 mod launch;
 mod queue;
 mod stats;
+#[allow(missing_docs, reason = "public only for the expansion")]
 mod value;
 
-pub use accrt_macros::offload;
+pub use accrt_macros::{Value, offload, routine};
 pub use array::{Array, Extents};
 pub use device::{DeviceType, device_name, device_type, set_device};
 pub use error::Error;
+pub use float::Float;
 pub use queue::wait;
 pub use stats::{Stats, stats};
 pub use value::Value;
@@ -52,9 +57,16 @@ macro_rules! acc {
 /// What the expansion of [`offload`] calls. Not a stable interface.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::data::{Clause, Label, Mapped, Operand, Region, RootType, Unshared, Writable};
-    pub use crate::data::{is_std_swap, len, rows, shape};
+    pub use crate::capture::{Address, Capture, Direct, Field, Local, Opaque, Place, Sample, enumeration, member, record};
+    pub use crate::data::{Clause, Fields, Label, Mapped, Region, RootType, Storage, Unshared, Variable, is_std_swap, rows, whole};
+    pub use crate::launch::atomic::*;
+    pub use crate::launch::items::*;
     pub use crate::launch::probe::*;
-    pub use crate::launch::{Call, Instances, RawView, Sequence, Source, View, iteration, launch};
-    pub use crate::value::{float, integer, negatable, primitive, signed, subtractable, unsigned};
+    pub use crate::launch::reduce::winning;
+    pub use crate::launch::{Call, Instances, Sequence, Source, View, launch, per_block, per_iteration};
+    pub use crate::value::subtractable;
+    pub use accrt_kernels::layout::{Layout, Shape};
+
+    /// The probe's stand-in for `cfg!(debug_assertions)`.
+    pub const DEBUG_ASSERTIONS: bool = true;
 }

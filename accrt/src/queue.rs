@@ -3,7 +3,7 @@
 use crate::data::Buffer;
 use crate::device::{Accelerator, Lane};
 use crate::error::{OrPanic, Result, raise};
-use crate::launch::{Body, Instance};
+use crate::launch::{Instance, OnCpu};
 use crate::stats;
 use accrt_kernels::Bits;
 use accrt_kernels::footprint::{Footprints, Steps};
@@ -14,12 +14,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, ThreadId};
 
 /// One run of a kernel. It borrows nothing, so it can outlive the loop statement that made it.
-#[cfg_attr(not(feature = "gpu"), expect(dead_code, reason = "the emulated device has its scalars in `body`"))]
+#[cfg_attr(not(feature = "gpu"), expect(dead_code, reason = "the emulated device runs the Rust instead"))]
 pub(crate) struct Launch {
     pub instance: &'static Instance,
-    pub body: Box<dyn Body>,
     pub loops: SmallVec<[Steps; 3]>,
-    pub scalars: SmallVec<[Bits; 8]>,
+    pub scalars: SmallVec<[Bits; 16]>,
     /// What each partial result of a reduction starts from.
     pub seeds: SmallVec<[Bits; 2]>,
     /// The iterations depend on one another, so one thread runs them all.
@@ -70,8 +69,8 @@ impl Queue {
     }
 
     /// Returns whether this launch, or one before it, may yet turn out to have faulted.
-    pub fn submit(&self, launch: Launch) -> Result<bool> {
-        let may_fault = self.lane.submit(launch)?;
+    pub fn submit(&self, launch: Launch, on_cpu: &OnCpu) -> Result<bool> {
+        let may_fault = self.lane.submit(launch, on_cpu)?;
         self.busy.store(true, Ordering::Release);
         stats::LAUNCHES.add(1);
         Ok(self.may_have_faulted.fetch_or(may_fault, Ordering::Relaxed) || may_fault)

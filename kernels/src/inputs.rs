@@ -44,6 +44,13 @@ pub enum Elements {
     Inline { path: Path, len: usize },
 }
 
+impl Elements {
+    pub fn path(&self) -> &[Step] {
+        let (Elements::Buffer(path, _) | Elements::Inline { path, .. }) = self;
+        path
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum ArrayInput {
     Direct(Elements),

@@ -84,6 +84,12 @@ impl PartialEq for Buffer {
     }
 }
 
+impl Member {
+    pub fn bytes(&self) -> std::ops::Range<usize> {
+        self.offset..self.offset + self.layout.bytes()
+    }
+}
+
 impl Enumeration {
     pub fn variant_with(&self, key: Bits) -> usize {
         let with = |key| self.variants.iter().position(|variant| variant.key == key);

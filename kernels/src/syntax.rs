@@ -33,7 +33,8 @@ pub enum Inferred {
 pub struct Routine {
     /// A [`Function`].
     pub syntax: &'static [u8],
-    pub file: &'static str,
+    /// `None` for one of accrt's own, whose code is credited to the line that calls it.
+    pub file: Option<&'static str>,
     pub slots: Vec<Inferred>,
 }
 
@@ -111,6 +112,17 @@ pub struct Function {
     /// It assigns to something, or borrows something mutably.
     pub has_effects: bool,
     pub body: Node,
+}
+
+impl Function {
+    /// `|value| value as T`, with `T` in the first slot.
+    pub fn conversion() -> Function {
+        let node = |kind| Node { kind: Box::new(kind), at: Position::default() };
+        let (name, passing) = ("value".to_string(), Passing::Value);
+        let body = node(Kind::Cast(node(Kind::Local(name.clone())), TypeSource::Inferred(Slot(0))));
+        let parameters = vec![Pattern::Bind { name, passing, mutable: false, inner: None }];
+        Function { name: "conversion".to_string(), receiver: Some(passing), parameters, has_effects: false, body }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

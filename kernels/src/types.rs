@@ -75,6 +75,10 @@ impl Type {
         }
     }
 
+    pub fn unsigned_of(bytes: usize) -> Type {
+        [U8, U16, U32, U64, U128].into_iter().find(|ty| ty.bytes() == bytes).expect("it is the size of an integer")
+    }
+
     /// The signed integer of the same size.
     pub const fn signed(self) -> Type {
         match self.unsigned() {

@@ -12,7 +12,6 @@ use crate::path::{VariablePath, unwrapped};
 use crate::scope::bound_names;
 use accrt_kernels::reduction::Reduction;
 use names::{Locals, Visitor};
-use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, Block, Expr, FnArg, Signature, parse_quote};
 
@@ -140,7 +139,9 @@ impl VisitMut for Runnable {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         visit_mut::visit_expr_mut(self, expr);
         if let Some(panic) = sugar::as_panic(expr) {
-            *expr = Expr::Verbatim(sugar::panic_macro(panic).into_token_stream());
+            *expr = Expr::Verbatim(sugar::panic_macro(panic));
+        } else if sugar::is_debug_assertions(expr) {
+            *expr = parse_quote!(::core::cfg!(debug_assertions));
         }
     }
 }

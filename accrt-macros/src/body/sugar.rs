@@ -21,6 +21,8 @@ use syn::{Attribute, Block, Expr, ExprCall, Lit, LitStr, Pat, Stmt, Token, parse
 /// A panic becomes a call of this, with a format string whose placeholders take the other arguments in order.
 const PANIC: &str = "__accrt_panic";
 
+const DEBUG_ASSERTIONS: &str = "::accrt::__private::DEBUG_ASSERTIONS";
+
 /// Methods whose last argument is a function, with the number of arguments that it gets.
 const HIGHER_ORDER: [(&[&str], usize); 2] = [
     (&["map", "map_or", "and_then", "filter", "filter_map", "flat_map", "for_each", "any", "all", "find", "position"], 1),
@@ -45,6 +47,10 @@ pub fn as_panic(expr: &mut Expr) -> Option<&mut ExprCall> {
         Expr::Call(call) if matches!(&*call.func, Expr::Path(function) if function.path.is_ident(PANIC)) => Some(call),
         _ => None,
     }
+}
+
+pub fn is_debug_assertions(expr: &Expr) -> bool {
+    matches!(expr, Expr::Path(constant) if constant.path.segments.len() == 3 && compact(constant) == DEBUG_ASSERTIONS)
 }
 
 pub fn panic_macro(call: &ExprCall) -> TokenStream {
@@ -194,7 +200,7 @@ fn spelt(invocation: &syn::Macro) -> syn::Result<Expr> {
         }
         _ => return Err(unsupported()),
     };
-    let condition = syn::parse_str::<Expr>("::accrt::__private::DEBUG_ASSERTIONS")?;
+    let condition = syn::parse_str::<Expr>(DEBUG_ASSERTIONS)?;
     syn::parse2(if standard.starts_with("debug_") { quote_spanned!(span=> if #condition { #check }) } else { check })
 }
 

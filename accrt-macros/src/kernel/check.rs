@@ -20,9 +20,9 @@ static NO_PRELUDE: Prelude = Prelude::new();
 fn made_up(syntax: &Loop, captures: &[Captured], sources: &[SlotSource]) -> Vec<Inferred> {
     const NUMBER: Layout = Layout::Scalar(Type::Usize);
     let guess = |source: &SlotSource| match source {
-        SlotSource::Tag(Some(ty)) => Inferred::Type(Layout::Scalar(*ty)),
+        SlotSource::Tag(ty) => Inferred::Type(Layout::Scalar(*ty)),
         SlotSource::Given => Inferred::Type(NUMBER),
-        SlotSource::Constant => Inferred::Constant(NUMBER, None),
+        SlotSource::Constant(_) => Inferred::Constant(NUMBER, None),
         _ => Inferred::Nothing,
     };
     let mut slots: Vec<_> = sources.iter().map(guess).collect();
@@ -52,7 +52,11 @@ pub fn refuse_what_is_certain(syntax: &Loop, captures: &[Captured], sources: &[S
                 format!("each iteration uses an element of `{}` that the iteration next to it writes", ir[array].name),
                 "write to a second array, and swap the two after the loop".to_string(),
             ),
-            Objection::UNFORESEEABLE
+            Objection::Unforeseeable { array, access, source } => (
+                access,
+                format!("which element of `{}` this is depends on `{}`, which the loop writes", ir[array].name, ir[source].name),
+                format!("use `atomic`, `reduction` or `private`, or vouch for the loop with `unsafe(independent({}))`", ir[array].name),
+            ),
         };
         let location = ir[access].location;
         if let Some(element) = elements.get(&Position { line: location.line, column: location.column }) {

@@ -8,11 +8,10 @@ use super::captures::{Captured, reference};
 use crate::body::Runnable;
 use crate::host_use::{self, Position};
 use crate::nest::{Adaptor, Header, Nest};
-use crate::path::unwrapped;
 use crate::region::{borrow, hidden};
 use crate::scope::Scope;
 use crate::stray::Forget;
-use crate::translate::{CAPTURE, slot_name};
+use crate::translate::{as_capture, slot_name};
 use accrt_kernels::ir::Stride;
 use accrt_kernels::syntax::{self, Role};
 use proc_macro2::{Literal, Span, TokenStream};
@@ -131,8 +130,10 @@ fn guards(captures: &[Captured], scope: &Scope) -> (TokenStream, Vec<Ident>) {
     let (mut statements, mut guards) = (TokenStream::new(), Vec::new());
     for mapping in scope.mappings().iter().filter(|mapping| scope.is_visible(mapping)) {
         let (guard, variable) = (&mapping.guard, &mapping.variable);
-        let Some(captured) = captures.iter().find(|captured| captured.path.holds(variable)) else { continue };
-        if !scope.is_certain(mapping) || captured.role == Role::Private {
+        if !captures.iter().any(|captured| captured.path.holds(variable) || variable.holds(&captured.path)) {
+            continue;
+        }
+        if !scope.is_certain(mapping) || captures.iter().any(|captured| captured.role == Role::Private && captured.path.holds(variable)) {
             // A macro may have rebound the name, or the host is about to copy the variable.
             let line = variable.expr.span().start().line as u32;
             statements.extend(quote!(#guard.lend(#line);));
@@ -159,11 +160,10 @@ pub fn nest_once(nest: &Nest, body: &Block, position: impl Fn(usize) -> TokenStr
     })
 }
 
-pub fn probe_bindings(syntax: &syntax::Loop, captures: &[Captured]) -> TokenStream {
+pub fn probe_bindings(captures: &[Captured]) -> TokenStream {
     let bind = |at| {
         let (name, typed) = (reference(at, Span::call_site()), numbered("typed", at));
-        let check = partials(syntax).contains(&at).then(|| quote_spanned!(captures[at].path.expr.span()=> ::accrt::__private::reducible(&*#name);));
-        quote!(let #name = #typed.place(); #check)
+        quote!(let #name = #typed.place();)
     };
     (0..captures.len()).map(bind).collect()
 }
@@ -172,6 +172,7 @@ pub fn probe_bindings(syntax: &syntax::Loop, captures: &[Captured]) -> TokenStre
 fn iteration(nest: &Nest, kernel: &Kernel) -> TokenStream {
     let mut body = kernel.body.clone();
     UseViews(&kernel.captures).visit_block_mut(&mut body);
+    MarkWinners(&kernel.syntax).visit_block_mut(&mut body);
     Runnable.visit_block_mut(&mut body);
     let [addresses, at, seeds] = ["addresses", "at", "seeds"].map(hidden);
     let (mut per_block, mut per_iteration) = (TokenStream::new(), TokenStream::new());
@@ -214,14 +215,24 @@ struct UseViews<'a>(&'a [Captured]);
 
 impl VisitMut for UseViews<'_> {
     fn visit_expr_index_mut(&mut self, element: &mut syn::ExprIndex) {
-        if let Expr::Unary(deref) = unwrapped(&element.expr)
-            && let Some(at) = crate::path::compact(&deref.expr).strip_prefix(CAPTURE).and_then(|at| at.parse::<usize>().ok())
-            && !self.0[at].is_copied()
-        {
-            let view = Ident::new(&format!("__accrt_view{at}"), deref.expr.span());
+        if let Some((at, span)) = as_capture(&element.expr).filter(|(at, _)| !self.0[*at].is_copied()) {
+            let view = Ident::new(&format!("__accrt_view{at}"), span);
             *element.expr = syn::parse_quote!(#view);
         }
         visit_mut::visit_expr_index_mut(self, element);
+    }
+}
+
+/// Lets the host tell a block that tied, and so wins under `>=`, from one that never set the companions.
+struct MarkWinners<'a>(&'a syntax::Loop);
+
+impl VisitMut for MarkWinners<'_> {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        let is_companion = |at| self.0.reductions.iter().position(|reduction| reduction.companions.first() == Some(&at));
+        match as_capture(expr).and_then(|(at, _)| is_companion(at)) {
+            Some(reduction) => *expr = syn::parse_quote!((*::accrt::__private::winning(#reduction, &mut #expr))),
+            None => visit_mut::visit_expr_mut(self, expr),
+        }
     }
 }
 

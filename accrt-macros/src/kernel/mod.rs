@@ -81,7 +81,9 @@ pub fn translate(function: &str, directive: &Directive, nest: &Nest, serial: boo
     let mut captures = Captures::new(scope, counters);
     let mut subtracted = Vec::new();
     let reductions = reductions(&items, &mut body, &mut captures, &mut subtracted, errors);
-    privates.iter().for_each(|private| drop(captures.add(private.clone(), Role::Private)));
+    for private in privates {
+        captures.add(private, Role::Private);
+    }
     let captures = captures.localise(&mut body, &shared, &trusted, errors);
 
     let mut translator = Translator::new(inner.loops, errors);
@@ -103,7 +105,7 @@ pub fn translate(function: &str, directive: &Directive, nest: &Nest, serial: boo
         reductions,
         body: translator.block(&mut probe),
     };
-    let bindings = expand::probe_bindings(&syntax, &captures);
+    let bindings = expand::probe_bindings(&captures);
     let once = expand::nest_once(nest, &probe, |_| quote!(0));
     let probe = translator.probe(quote!(#bindings #once #(::accrt::__private::subtractable(#subtracted);)* #(#hygiene)*));
     let (slots, sources, elements) = (translator.slot_tree(), translator.slots, translator.elements);
@@ -125,7 +127,7 @@ fn reductions(items: &[ReductionItem], body: &mut Block, captures: &mut Captures
     let mut reductions = Vec::new();
     for item in items {
         let checked = if item.element().is_none() && captures.is_indexed(&item.variable, body) {
-            updates::of_array(item, body).map(|()| drop(captures.add(item.variable.undereferenced(), Role::ReducedArray(item.operator))))
+            updates::of_array(item, body).map(|()| _ = captures.add(item.variable.undereferenced(), Role::ReducedArray(item.operator)))
         } else {
             updates::of_local(item, body).map(|(Reduction { operator, wrapping, tie, .. }, subtracts)| {
                 subtracted.extend(subtracts.then(|| item.target.clone()));

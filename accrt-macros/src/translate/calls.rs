@@ -66,7 +66,7 @@ impl Translator<'_> {
     }
 
     fn method(&mut self, name: String, arguments: Vec<Node>, routine: Option<accrt_kernels::syntax::Slot>, expr: &mut Expr, span: Span) -> Kind {
-        let result = TYPED_BY_RESULT.contains(&name.as_str()).then(|| self.tag(expr, SlotSource::Tag(None), span)).flatten();
+        let result = TYPED_BY_RESULT.contains(&name.as_str()).then(|| self.tag(expr, SlotSource::CheckedTag(span), span)).flatten();
         Kind::Method { name, arguments, routine, result }
     }
 
@@ -89,7 +89,7 @@ impl Translator<'_> {
         if name.starts_with(char::is_uppercase) {
             let mut kind = self.positional(name.clone(), call.args.iter_mut());
             if let Kind::Construct { ty, .. } = &mut kind {
-                *ty = if name == "Some" { None } else { self.tag(expr, SlotSource::Tag(None), span) };
+                *ty = if name == "Some" { None } else { self.tag(expr, SlotSource::CheckedTag(span), span) };
             }
             return kind;
         }
@@ -101,13 +101,13 @@ impl Translator<'_> {
             _ if !self.is_typed => Kind::Intrinsic(name, arguments),
             // Between primitives this is a cast that loses nothing.
             (Some(name), _) if name == "from" && arguments.len() == 1 => {
-                let target = self.tag(expr, SlotSource::Tag(None), span).expect("it is typed");
+                let target = self.tag(expr, SlotSource::CheckedTag(span), span).expect("it is typed");
                 Kind::Cast(arguments.remove(0), TypeSource::Inferred(target))
             }
             (Some(name), _) if is_standard_method(&name) && !arguments.is_empty() => self.method(name, arguments, None, expr, span),
             // Whatever it returns once, it is taken to return always.
             _ if name == "default" && arguments.is_empty() => {
-                let slot = self.slot(SlotSource::Constant);
+                let slot = self.slot(SlotSource::Constant(span));
                 let name = slot_name(slot);
                 *expr = Expr::Verbatim(quote_spanned!(span=> #name.constant(#expr, || #expr)));
                 Kind::Constant(slot)

@@ -10,7 +10,7 @@ mod patterns;
 mod values;
 
 pub use calls::{companion, lookup, standard_function};
-pub use values::{CAPTURE, operator_code};
+pub use values::{CAPTURE, as_capture, operator_code};
 
 use crate::body::InnerLoop;
 use crate::errors::{Errors, with_help};
@@ -27,12 +27,14 @@ use syn::{Expr, Ident};
 /// How a slot gets what it holds.
 pub enum SlotSource {
     /// The probe passes a value through it. The type is a guess, for checks made without rustc.
-    Tag(Option<Type>),
+    Tag(Type),
+    /// The same, for a type that is an error, at this place, unless it has a layout.
+    CheckedTag(Span),
     /// The same, for a type that may have no layout.
     OptionalTag,
     /// The probe hands it a routine, or says that there is none.
     Found,
-    Constant,
+    Constant(Span),
     /// The probe passes the operands of this operator through it.
     Operands(usize),
     /// The expansion binds it.
@@ -144,13 +146,19 @@ impl<'a> Translator<'a> {
             let name = slot_name(Slot(at));
             let initial = match source {
                 SlotSource::Given => continue,
-                SlotSource::Tag(_) | SlotSource::OptionalTag => quote!(Typed),
-                SlotSource::Found | SlotSource::Constant => quote!(Found),
+                SlotSource::Tag(_) | SlotSource::CheckedTag(_) | SlotSource::OptionalTag => quote!(Typed),
+                SlotSource::Found => quote!(Found),
+                SlotSource::Constant(_) => quote!(Constant),
                 SlotSource::Operands(code) => quote!(Operands::<#code, _, _>),
             };
             before.extend(quote!(let #name = ::accrt::__private::#initial::unknown();));
-            if matches!(source, SlotSource::OptionalTag | SlotSource::Operands(_)) {
-                after.extend(quote!(let #name = #name.resolve();));
+            match source {
+                SlotSource::OptionalTag | SlotSource::Operands(_) => after.extend(quote!(let #name = #name.resolve();)),
+                SlotSource::CheckedTag(span) | SlotSource::Constant(span) => {
+                    let method = Ident::new("checked", *span);
+                    after.extend(quote!(let #name = #name.#method();));
+                }
+                _ => {}
             }
         }
         let (names, afterwards) = (self.standard_names.iter().map(|name| lookup(name, Span::call_site())), &self.afterwards);

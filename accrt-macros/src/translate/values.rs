@@ -14,6 +14,14 @@ use syn::{BinOp, Expr, Lit, Member, RangeLimits, UnOp};
 /// A captured variable is `(*name)`, where the name is this and then its position.
 pub const CAPTURE: &str = "__accrt_capture";
 
+/// The position of the capture that `expr` is, and the span of its name.
+pub fn as_capture(expr: &Expr) -> Option<(usize, Span)> {
+    let Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr: name, .. }) = unwrapped(expr) else { return None };
+    let Expr::Path(name) = &**name else { return None };
+    let name = name.path.get_ident()?;
+    Some((name.to_string().strip_prefix(CAPTURE)?.parse().ok()?, name.span()))
+}
+
 /// The operators that a routine can implement, by their traits. Each but the last two also has an assigning form.
 const OVERLOADABLE: [(&str, &str); 12] = [
     ("Add", "add"),
@@ -94,6 +102,9 @@ impl Translator<'_> {
         if let Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) = expr {
             return self.expr_for(expr, cast);
         }
+        if let Some((at, _)) = as_capture(expr) {
+            return node(Kind::Capture(at), span);
+        }
         if signed_literal(expr).is_some() {
             return node(self.literal(expr, cast, span), span);
         }
@@ -113,7 +124,7 @@ impl Translator<'_> {
             }
             Expr::Cast(conversion) => {
                 let written = Type::named(&compact(&conversion.ty));
-                let slot = self.typed_slot(SlotSource::Tag(written.or(Some(Type::Usize))));
+                let slot = self.typed_slot(SlotSource::Tag(written.unwrap_or(Type::Usize)));
                 let operand = self.expr_for(&mut conversion.expr, slot);
                 slot.inspect(|slot| pass(expr, *slot, "tag", span));
                 Kind::Cast(operand, slot.map(TypeSource::Inferred).or(written.map(TypeSource::Written)).unwrap_or(TypeSource::Adaptive))
@@ -122,12 +133,12 @@ impl Translator<'_> {
             Expr::Array(array) => Kind::Array(self.exprs(&mut array.elems)),
             Expr::Repeat(repeat) => {
                 let item = self.expr(&mut repeat.expr);
-                Kind::Repeat(item, self.tag(expr, SlotSource::Tag(None), span).expect("the prelude repeats nothing"))
+                Kind::Repeat(item, self.tag(expr, SlotSource::CheckedTag(span), span).expect("the prelude repeats nothing"))
             }
             Expr::Struct(literal) => {
                 let fields = literal.fields.iter_mut().map(|field| (member_name(&field.member), self.expr(&mut field.expr))).collect();
                 let (name, base) = (last_name(&literal.path), literal.rest.as_mut().map(|base| self.expr(base)));
-                Kind::Construct { name, fields, base, ty: self.tag(expr, SlotSource::Tag(None), span) }
+                Kind::Construct { name, fields, base, ty: self.tag(expr, SlotSource::CheckedTag(span), span) }
             }
             Expr::Range(range) => {
                 let name = match (&range.start, &range.end, range.limits) {
@@ -156,20 +167,21 @@ impl Translator<'_> {
     }
 
     fn path(&mut self, expr: &mut Expr, span: Span) -> Kind {
+        if crate::body::sugar::is_debug_assertions(expr) {
+            return Kind::Intrinsic("checks_overflow".to_string(), Vec::new());
+        }
         let Expr::Path(path) = expr else { unreachable!("the caller has looked") };
         let name = last_name(&path.path);
         if name == "self" {
             *expr = syn::parse_quote_spanned!(span=> __accrt_self);
             Kind::Local(name)
         } else if is_camel_case(&name) {
-            let source = if name == "None" { SlotSource::OptionalTag } else { SlotSource::Tag(None) };
+            let source = if name == "None" { SlotSource::OptionalTag } else { SlotSource::CheckedTag(span) };
             Kind::Construct { ty: self.tag(expr, source, span), name, fields: Vec::new(), base: None }
-        } else if compact(&path).ends_with("__private::DEBUG_ASSERTIONS") {
-            Kind::Intrinsic("checks_overflow".to_string(), Vec::new())
         } else if path.qself.is_none() && path.path.get_ident().is_some() && !name.starts_with(char::is_uppercase) {
             Kind::Local(name)
         } else {
-            let slot = self.slot(SlotSource::Constant);
+            let slot = self.slot(SlotSource::Constant(span));
             let name = slot_name(slot);
             *expr = Expr::Verbatim(quote_spanned!(span=> #name.constant(#expr, || const { #expr })));
             Kind::Constant(slot)
@@ -180,7 +192,7 @@ impl Translator<'_> {
         let Some(mut literal) = self.untagged_literal(expr) else { return Kind::Array(Vec::new()) };
         let guess = if matches!(literal, Literal::Float(..)) { Type::F64 } else { Type::Usize };
         if let Literal::Integer { ty: ty @ TypeSource::Adaptive, .. } | Literal::Float(_, ty @ TypeSource::Adaptive) = &mut literal {
-            let inferred = || self.tag(expr, SlotSource::Tag(Some(guess)), span).map(TypeSource::Inferred);
+            let inferred = || self.tag(expr, SlotSource::Tag(guess), span).map(TypeSource::Inferred);
             *ty = cast.map(TypeSource::CastTo).or_else(inferred).unwrap_or(TypeSource::Adaptive);
         }
         Kind::Literal(literal)
@@ -219,11 +231,7 @@ impl Translator<'_> {
 
     fn unary(&mut self, unary: &mut syn::ExprUnary, cast: Option<Slot>, span: Span) -> Kind {
         let Some(operation) = Operation::operator(&compact(unary.op), 1) else {
-            let name = if let Expr::Path(path) = &*unary.expr { last_name(&path.path) } else { String::new() };
-            return match name.strip_prefix(CAPTURE).and_then(|at| at.parse().ok()) {
-                Some(at) => Kind::Capture(at),
-                None => Kind::Deref(self.expr(&mut unary.expr)),
-            };
+            return Kind::Deref(self.expr(&mut unary.expr));
         };
         let slot = if is_plainly_primitive(&unary.expr) { None } else { self.operands_slot(operation, false) };
         let operand = self.expr_for(&mut unary.expr, cast);
@@ -287,7 +295,8 @@ impl Translator<'_> {
 
     /// A constant in a pattern, which cannot be wrapped where it stands.
     pub(super) fn pattern_constant(&mut self, path: impl ToTokens) -> Kind {
-        let slot = self.slot(SlotSource::Constant);
+        let span = syn::spanned::Spanned::span(&path);
+        let slot = self.slot(SlotSource::Constant(span));
         let name = slot_name(slot);
         self.afterwards.extend(quote!(#name.constant(#path, || const { #path });));
         Kind::Constant(slot)

@@ -27,6 +27,12 @@ impl Buffer {
         ALLOCATIONS.lock().insert(address, (label, bytes));
         Ok(Buffer { device, address, bytes })
     }
+
+    pub fn holding(device: &'static dyn Accelerator, contents: &[u8], label: Label) -> Result<Buffer> {
+        let buffer = Buffer::allocate(device, contents.len(), label)?;
+        // SAFETY: both are of that size.
+        unsafe { device.upload(buffer.address, contents.as_ptr(), contents.len()) }.map(|()| buffer)
+    }
 }
 
 impl Drop for Buffer {

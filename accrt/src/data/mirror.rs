@@ -140,7 +140,7 @@ impl Mirror {
     }
 
     /// Ends the current version.
-    pub fn mark_changed(&mut self) {
+    fn mark_changed(&mut self) {
         self.serial = None;
     }
 

@@ -8,6 +8,7 @@ mod buffer;
 mod loans;
 mod mirror;
 mod operand;
+mod parts;
 mod region;
 mod resident;
 mod round_trips;
@@ -16,11 +17,13 @@ mod variable;
 
 pub(crate) use buffer::Buffer;
 pub use loans::{RootType, Unshared};
-pub use operand::{Operand, Writable};
+pub(crate) use mirror::Version;
+pub(crate) use operand::{Operand, Staged};
 pub use region::{Mapped, Region, is_std_swap, rows};
 pub(crate) use resident::Resident;
 pub use table::Clause;
-pub use variable::{len, shape};
+pub(crate) use variable::flat;
+pub use variable::{Fields, Indexed, Storage, Variable, whole};
 
 use std::fmt;
 

@@ -1,87 +1,50 @@
 //! An array as one launch uses it.
 
-use super::mirror::{Demand, Window};
+use super::mirror::{Demand, Version, Window};
 use super::table::{self, Binding, Memory};
-use super::variable::{Storage, Variable, flat};
+use super::variable::Storage;
 use super::{Buffer, Label, Mapped, Resident};
 use crate::device::Accelerator;
 use crate::error::Result;
-use crate::launch::probe::Typed;
+use crate::launch::Placement;
 use crate::queue::Queue;
-use crate::{Array, Value};
-use accrt_kernels::Type;
-use accrt_kernels::footprint::{ArrayFootprint, Shape};
+use accrt_kernels::footprint::ArrayFootprint;
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// It stands for a borrow of the variable, a mutable one if the loop writes it.
-pub struct Operand<'a> {
-    storage: Storage<'a>,
-    pub(crate) shape: Shape,
-    element: Type,
-    mapped: Option<&'a Mapped>,
+/// It stands for a borrow of the array, a mutable one if the loop writes it.
+pub(crate) struct Operand<'a> {
+    pub storage: Storage<'a>,
+    pub len: usize,
+    pub element_bytes: usize,
 }
 
-type ElementType<T> = (Typed<T>, Typed<<T as Value>::__Checked>);
-
-/// Called with method syntax, so that a `&mut [T]` need not be in a `mut` variable.
-///
-/// The bound is on the method, so that a wrong element type gives the same error as elsewhere, and is reported once.
-pub trait Writable<T> {
-    fn __accrt_write(&mut self) -> Operand<'_>
-    where
-        T: Value;
+fn guarded(guards: &[&Mapped], memory: Memory) -> Option<Binding> {
+    guards.iter().find_map(|guard| guard.binding(memory))
 }
 
-impl<T> Writable<T> for [T] {
-    #[inline]
-    fn __accrt_write(&mut self) -> Operand<'_>
-    where
-        T: Value,
-    {
-        let shape = flat(self.len());
-        Operand { storage: Storage::Plain(self.as_mut_ptr().cast()), shape, element: T::TYPE, mapped: None }
-    }
-}
-
-impl<T, const D: usize> Writable<T> for Array<T, D> {
-    #[inline]
-    fn __accrt_write(&mut self) -> Operand<'_>
-    where
-        T: Value,
-    {
-        Operand::read(self)
-    }
+/// Also says whether a guard maps it, and so will bring it back.
+fn binding(guards: &[&Mapped], memory: Memory) -> Option<(Binding, bool)> {
+    guarded(guards, memory).map(|binding| (binding, true)).or_else(|| Some((table::find(memory)?, false)))
 }
 
 impl<'a> Operand<'a> {
-    /// The element type for the body, which needs it at once, and for the slot, which must not repeat an error.
-    #[inline]
-    pub fn element<V: Variable<Element: Value> + ?Sized>(_variable: &V) -> ElementType<V::Element> {
-        (Typed::unknown(), Typed::unknown())
+    pub fn bytes(&self) -> usize {
+        self.len * self.element_bytes
     }
 
-    #[inline]
-    pub fn read<V: Variable<Element: Value> + ?Sized>(variable: &'a V) -> Operand<'a> {
-        let (storage, shape) = variable.storage();
-        Operand { storage, shape, element: V::Element::TYPE, mapped: None }
+    fn memory(&self, start: *mut u8) -> Memory {
+        Memory { start, bytes: self.bytes() }
     }
 
-    /// Ends the borrow, since a loop may name several fields behind one lock guard, which lends only one at a time.
-    ///
-    /// # Safety
-    ///
-    /// Nothing but the launch uses the variable while the result lives. `mapped` is that variable's guard.
-    #[inline]
-    pub unsafe fn detach<'b>(self, mapped: Option<&'b Mapped>) -> Operand<'b> {
-        // SAFETY: the caller's promise.
-        let storage = unsafe { std::mem::transmute::<Storage<'a>, Storage<'b>>(self.storage) };
-        Operand { storage, shape: self.shape, element: self.element, mapped }
+    pub fn is_device_only(&self) -> bool {
+        matches!(self.storage, Storage::Resident(resident) if resident.is_device_only())
     }
 
     /// Whether two paths, one of them through a `Deref`, lead to the same elements.
     #[inline]
-    pub(crate) fn overlaps(&self, other: &Operand) -> bool {
+    pub fn overlaps(&self, other: &Operand) -> bool {
         match (self.storage, other.storage) {
             (Storage::Resident(own), Storage::Resident(other)) => std::ptr::eq(own, other),
             (Storage::Plain(own_start), Storage::Plain(other_start)) => {
@@ -92,25 +55,38 @@ impl<'a> Operand<'a> {
         }
     }
 
-    fn memory(&self, start: *mut u8) -> Memory {
-        Memory { start, bytes: self.shape[0] * self.element.bytes() }
+    /// `None` if the table does not see changes to it.
+    pub fn version(&self, guards: &[&Mapped]) -> Option<Version> {
+        match self.storage {
+            Storage::Resident(resident) => Some(resident.version()),
+            Storage::Plain(start) => binding(guards, self.memory(start)).map(|(binding, _)| binding.version()),
+        }
+    }
+
+    /// The current bytes, of an array that the loop does not write.
+    pub fn contents(&self, guards: &[&Mapped]) -> Result<Cow<'a, [u8]>> {
+        match self.storage {
+            Storage::Resident(resident) => Ok(resident.contents()),
+            Storage::Plain(start) => {
+                // SAFETY: this operand borrows the elements.
+                let host = unsafe { std::slice::from_raw_parts(start, self.bytes()) };
+                binding(guards, self.memory(start)).map_or(Ok(host.into()), |(binding, _)| binding.contents(host))
+            }
+        }
     }
 
     /// The host copy, up to date. `declined` says that the loop's `if` clause keeps it from the device.
     #[inline]
     #[track_caller]
-    pub(crate) fn on_host(&self, written: bool, declined: bool, line: u32) -> *mut u8 {
+    pub fn on_host(&self, guards: &[&Mapped], written: bool, declined: bool) -> *mut u8 {
         match self.storage {
             Storage::Resident(resident) if declined && resident.is_device_only() => resident.refuse_host_access(),
             Storage::Resident(resident) => resident.on_host(written),
             Storage::Plain(start) => {
-                if let Some(mapped) = self.mapped {
-                    match (declined, written) {
-                        (true, true) => mapped.lend(line),
-                        (true, false) => mapped.read(),
-                        (false, _) => {}
-                    }
-                    mapped.bind(self.memory(start));
+                if let Some(binding) = (declined || written).then(|| guarded(guards, self.memory(start))).flatten() {
+                    // SAFETY: the guard has seen every use of the variable.
+                    unsafe { binding.read() };
+                    written.then(|| binding.invalidate());
                 }
                 start
             }
@@ -118,20 +94,15 @@ impl<'a> Operand<'a> {
     }
 
     /// Puts on the device what a launch with this footprint needs.
-    pub(crate) fn stage(
-        &self,
-        device: &'static dyn Accelerator,
-        footprint: &ArrayFootprint,
-        label: Label,
-    ) -> Result<Staged<'a>> {
-        let bytes = |range: &Range<usize>| range.start * self.element.bytes()..range.end * self.element.bytes();
-        // If the loop faults, whatever the buffer held comes back, and only for numbers is that a valid value.
-        let overwritten = if self.element == Type::Bool { 0..0 } else { bytes(&footprint.overwritten) };
-        let demand = Demand { room: bytes(&footprint.touched), data: bytes(&footprint.touched), overwritten };
-        let written = bytes(&footprint.written);
-        let staged = |window: Window, address, home| Staged { buffer: Some(window.buffer), address, written, home };
+    pub fn stage(&self, guards: &[&Mapped], device: &'static dyn Accelerator, footprint: &ArrayFootprint, label: Label) -> Result<Staged<'a>> {
+        let bytes = |range: &Range<usize>| range.start * self.element_bytes..range.end * self.element_bytes;
+        let (touched, written) = (bytes(&footprint.touched), bytes(&footprint.written));
+        let demand = Demand { room: touched.clone(), data: touched.clone(), overwritten: bytes(&footprint.overwritten) };
+        let staged = |window: Window, address, home| Staged { buffer: Some(window.buffer), placement: Placement { address, touched, written }, home };
         match self.storage {
-            _ if demand.room.is_empty() => Ok(Staged { buffer: None, address: 0, written: 0..0, home: Home::Nowhere }),
+            _ if demand.room.is_empty() => {
+                Ok(Staged { buffer: None, placement: Placement { address: 0, touched: 0..0, written: 0..0 }, home: Home::Nowhere })
+            }
             Storage::Resident(resident) => {
                 let window = resident.stage(device, demand, label)?;
                 let address = window.address(0);
@@ -139,9 +110,7 @@ impl<'a> Operand<'a> {
             }
             Storage::Plain(start) => {
                 let memory = self.memory(start);
-                let guarded = self.mapped.and_then(|mapped| mapped.bind(memory));
-                let is_guarded = guarded.is_some();
-                let binding = guarded.or_else(|| table::find(memory)).unwrap_or_else(|| Binding::new(memory));
+                let (binding, is_guarded) = binding(guards, memory).unwrap_or_else(|| (Binding::new(memory), false));
                 // SAFETY: this operand borrows the variable, and the binding is new or of a live entry.
                 let (window, address) = unsafe { binding.stage(device, &demand, label)? };
                 Ok(staged(window, address, Home::Plain { binding, start, is_guarded }))
@@ -153,9 +122,7 @@ impl<'a> Operand<'a> {
 /// An operand whose data is on the device.
 pub(crate) struct Staged<'a> {
     pub buffer: Option<Arc<Buffer>>,
-    /// Of element zero.
-    pub address: u64,
-    written: Range<usize>,
+    pub placement: Placement,
     home: Home<'a>,
 }
 
@@ -168,15 +135,16 @@ enum Home<'a> {
 impl Staged<'_> {
     /// Records the writes of a launch that has been submitted. Returns whether some later use will check `suspect`.
     pub fn mark_written(&self, suspect: Option<&Arc<Queue>>) -> bool {
+        let written = &self.placement.written;
         match &self.home {
-            _ if self.written.is_empty() => false,
+            _ if written.is_empty() => false,
             Home::Nowhere => false,
             Home::Resident(resident) => {
-                resident.mark_written(self.written.clone(), suspect);
+                resident.mark_written(written.clone(), suspect);
                 true
             }
             Home::Plain { binding, start, is_guarded } => {
-                binding.mark_written(*start, &self.written, suspect);
+                binding.mark_written(*start, written, suspect);
                 *is_guarded
             }
         }
@@ -185,7 +153,7 @@ impl Staged<'_> {
     /// Copies back a plain variable that no region guards. Returns whether it did.
     pub fn write_back(&self) -> Result<bool> {
         match &self.home {
-            Home::Plain { binding, is_guarded: false, .. } if !self.written.is_empty() => {
+            Home::Plain { binding, is_guarded: false, .. } if !self.placement.written.is_empty() => {
                 // SAFETY: the operand still borrows the variable mutably.
                 unsafe { binding.download() }.map(|()| true)
             }

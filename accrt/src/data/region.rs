@@ -2,9 +2,13 @@
 
 use super::Label;
 use super::table::{self, Binding, Clause, EntryRef, Memory};
-use super::variable::{Storage, Variable};
+use super::parts::Parts;
+use super::variable::{Kind, Storage, Variable};
+use crate::capture::Capture;
 use crate::error::{OrPanic, raise};
-use crate::{Value, device};
+use crate::device;
+use std::cell::RefCell;
+use std::rc::Rc;
 use std::ops::{Bound, Range, RangeBounds};
 
 /// Waits when the region ends.
@@ -47,14 +51,22 @@ pub fn is_std_swap<F>(_function: &F) -> bool {
 /// One variable of one clause.
 #[derive(Default)]
 pub struct Mapped {
-    /// `None` for an `Array`, which looks after itself, and where no open clause is in force.
-    entry: Option<EntryRef>,
+    entries: Entries,
     /// This clause is in force, and must be closed.
     open: bool,
     shared: bool,
     inline: bool,
     /// Nothing can look at the variable after the region.
     dies_unseen: bool,
+}
+
+#[derive(Clone, Default)]
+enum Entries {
+    /// For an `Array`, which looks after itself, and where no open clause is in force.
+    #[default]
+    None,
+    One(EntryRef),
+    Parts(Rc<RefCell<Parts>>),
 }
 
 fn memory<V: Variable + ?Sized>(variable: &V) -> Option<Memory> {
@@ -73,7 +85,7 @@ impl Mapped {
     /// the variable other than a launch that is given this guard is preceded by [`Self::read`] if it only reads,
     /// [`Self::exchange`] if it swaps, or else [`Self::lend`]. `shared_root` and `named_again` are true to the source.
     #[track_caller]
-    pub unsafe fn enter<V: Variable<Element: Value> + ?Sized>(
+    pub unsafe fn enter<V: Variable<Element: Capture> + ?Sized>(
         variable: &V,
         outer: Option<&Mapped>,
         (clause, section, label): (Clause, Option<Rows>, Label),
@@ -86,85 +98,120 @@ impl Mapped {
         let mut mapped = Mapped::inactive(outer);
         (mapped.shared, mapped.inline) = (V::SHARED || shared_root, V::INLINE);
         mapped.dies_unseen = V::OWNED && !named_again;
-        mapped.open(storage, shape[0] * row, clause, section, label)
+        let (layout, bytes) = (V::Element::layout(), shape[0] * row);
+        match storage {
+            Storage::Plain(start) if !V::Kind::IS_ARRAY || layout.primitives().is_none() => {
+                // SAFETY: those are the variable's elements.
+                unsafe { mapped.open_parts(Parts::new(layout, label), Memory { start, bytes }, clause, label) }
+            }
+            _ => mapped.open(storage, bytes, clause, section, label),
+        }
+        mapped
     }
 
     /// Stands in for a clause whose `if` is false.
     pub fn inactive(outer: Option<&Mapped>) -> Mapped {
         let Some(outer) = outer else { return Mapped::default() };
-        Mapped { entry: outer.entry.clone(), open: false, dies_unseen: false, ..*outer }
+        Mapped { entries: outer.entries.clone(), open: false, dies_unseen: false, ..*outer }
     }
 
     #[track_caller]
-    fn open(
-        mut self,
-        storage: Storage,
-        bytes: usize,
-        clause: Clause,
-        section: Option<Range<usize>>,
-        label: Label,
-    ) -> Mapped {
+    fn open(&mut self, storage: Storage, bytes: usize, clause: Clause, section: Option<Range<usize>>, label: Label) {
         let wanted = device::accelerator().zip(clause.demand(section.clone().unwrap_or(0..bytes)));
         match storage {
             Storage::Resident(resident) => {
                 wanted.map(|(device, demand)| resident.stage(device, demand, label).or_panic());
             }
             Storage::Plain(start) => {
-                let entry =
-                    table::enter(self.entry.as_ref(), Memory { start, bytes }, clause, section, label).or_panic();
-                (self.entry, self.open) = (Some(entry.clone()), true);
+                let outer = if let Entries::One(entry) = &self.entries { Some(entry) } else { None };
+                let entry = table::enter(outer, Memory { start, bytes }, clause, section, label).or_panic();
+                (self.entries, self.open) = (Entries::One(entry.clone()), true);
                 if let Some((device, demand)) = wanted {
                     // SAFETY: the variable is borrowed here, and the entry has just been made or reclaimed.
                     unsafe { entry.borrow().binding.stage(device, &demand, label) }.or_panic();
                 }
             }
         }
-        self
     }
 
-    /// Host code is about to read the variable.
+    /// Under another clause on the same variable there is nothing to do, as loops fetch whatever they lack.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Parts::enter`].
     #[track_caller]
-    pub fn read(&self) {
-        if let Some(entry) = &self.entry {
-            let binding = &entry.borrow().binding;
-            // SAFETY: promised to `enter`.
-            unsafe { binding.download() }.or_panic();
-            binding.settle();
+    unsafe fn open_parts(&mut self, parts: Parts, elements: Memory, clause: Clause, label: Label) {
+        if matches!(self.entries, Entries::Parts(_)) {
+            return;
+        }
+        let parts = Rc::new(RefCell::new(parts));
+        (self.entries, self.open) = (Entries::Parts(parts.clone()), true);
+        // SAFETY: the caller's promise.
+        unsafe { parts.borrow_mut().enter(elements, clause) }.or_panic();
+        for (memory, entry) in parts.borrow().entries() {
+            if let Some((device, demand)) = device::accelerator().zip(clause.demand(0..memory.bytes)) {
+                // SAFETY: the variable is borrowed here, and the entry has just been made.
+                unsafe { entry.borrow().binding.stage(device, &demand, label) }.or_panic();
+            }
         }
     }
 
-    /// Ends any loan. It follows [`Self::read`], which must not run while the variable is borrowed.
+    fn for_each(&self, mut visit: impl FnMut(&EntryRef)) {
+        match &self.entries {
+            Entries::None => {}
+            Entries::One(entry) => visit(entry),
+            Entries::Parts(parts) => parts.borrow().entries().for_each(|(_, entry)| visit(entry)),
+        }
+    }
+
+    /// Host code is about to read the variable.
+    pub fn read(&self) {
+        // SAFETY: promised to `enter`.
+        self.for_each(|entry| unsafe { entry.borrow().binding.read() });
+    }
+
+    /// Ends any loan. Before host code it follows [`Self::read`], which must not run while the variable is borrowed.
     ///
     /// # Safety
     ///
     /// `variable` is the one that was given to [`Self::enter`].
+    #[inline]
     pub unsafe fn reclaim<V: Variable + ?Sized>(&self, variable: &V) {
-        memory(variable).map(|memory| self.bind(memory));
+        match (&self.entries, memory(variable)) {
+            (Entries::One(entry), Some(memory)) => entry.borrow_mut().reclaim(memory),
+            // SAFETY: the caller's promise.
+            (Entries::Parts(parts), Some(elements)) => unsafe { parts.borrow_mut().reclaim(elements) }.or_panic(),
+            _ => {}
+        }
     }
 
-    /// Ends any loan, for a launch.
-    pub(super) fn bind(&self, memory: Memory) -> Option<Binding> {
-        let mut entry = self.entry.as_ref()?.borrow_mut();
-        entry.reclaim(memory);
-        Some(entry.binding.clone())
+    /// That of the array at `memory`, if this guard, which has been reclaimed, maps it.
+    pub(super) fn binding(&self, memory: Memory) -> Option<Binding> {
+        match &self.entries {
+            Entries::None => None,
+            Entries::One(entry) => Some(&entry.borrow().binding).filter(|binding| binding.is_of(memory)).cloned(),
+            Entries::Parts(parts) => parts.borrow().binding(memory),
+        }
     }
 
     /// Host code on `line` is about to do anything at all with the variable.
-    #[track_caller]
     pub fn lend(&self, line: u32) {
         self.read();
-        let Some(entry) = self.entry.as_ref().filter(|_| !self.shared) else { return };
+        if self.shared {
+            return;
+        }
+        if let Entries::Parts(parts) = &self.entries {
+            parts.borrow_mut().mark_lent();
+        }
         // SAFETY: promised to `enter`.
-        unsafe { entry.borrow_mut().lend(line) }.or_panic();
+        self.for_each(|entry| unsafe { entry.borrow_mut().lend(line) }.or_panic());
     }
 
     /// Host code on `line` is about to hand both variables to a function, which `swaps` them or is unknown.
-    #[track_caller]
     pub fn exchange(&self, other: &Mapped, swaps: bool, line: u32) {
-        match (&self.entry, &other.entry) {
-            (Some(first), Some(second)) if swaps && !self.inline => {
-                first.borrow_mut().exchange(&mut second.borrow_mut())
-            }
+        match (&self.entries, &other.entries) {
+            (Entries::One(first), Entries::One(second)) if swaps && !self.inline => first.borrow_mut().exchange(&mut second.borrow_mut()),
+            (Entries::Parts(first), Entries::Parts(second)) if swaps && !Rc::ptr_eq(first, second) => first.swap(second),
             _ => [self, other].into_iter().for_each(|mapped| mapped.lend(line)),
         }
     }
@@ -172,14 +219,16 @@ impl Mapped {
 
 impl Drop for Mapped {
     fn drop(&mut self) {
-        if let Some(entry) = self.entry.as_ref().filter(|_| self.open) {
-            // SAFETY: promised to `enter`.
-            match unsafe { table::exit(entry, !self.dies_unseen) } {
-                Ok(true) => entry.borrow().binding.settle(),
-                Ok(false) => {}
-                Err(error) => raise(error),
+        let settle = |entry: &EntryRef| entry.borrow().binding.settle();
+        // SAFETY: promised to `enter`.
+        let outcome = unsafe {
+            match &self.entries {
+                Entries::One(entry) if self.open => table::exit(entry, !self.dies_unseen).map(|was_last| was_last.then(|| settle(entry)).unwrap_or(())),
+                Entries::Parts(parts) if self.open => parts.borrow_mut().exit().map(|entries| entries.iter().for_each(settle)),
+                _ => Ok(()),
             }
-        }
+        };
+        outcome.unwrap_or_else(raise);
     }
 }
 

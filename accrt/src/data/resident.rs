@@ -57,6 +57,18 @@ impl Resident {
         self.device_only
     }
 
+    /// The host copy, as [`Self::on_host`] last gave it.
+    #[inline(always)]
+    pub(crate) fn start(&self) -> *mut u8 {
+        self.host.load(Ordering::Relaxed)
+    }
+
+    /// Makes a bitwise copy of an array's storage, which is never dropped, give free use of other elements.
+    pub(crate) fn redirect(&mut self, start: *mut u8) {
+        *self.host.get_mut() = if start.is_null() { ptr::without_provenance_mut(self.layout.align()) } else { start };
+        (*self.access.get_mut(), self.device_only) = (WRITE, false);
+    }
+
     /// The host copy, up to date.
     #[inline]
     #[track_caller]

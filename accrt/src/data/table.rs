@@ -7,7 +7,7 @@ use super::Label;
 use super::mirror::{Demand, Mirror, Version, Window};
 use super::round_trips::RoundTrips;
 use crate::device::Accelerator;
-use crate::error::{Error, Result};
+use crate::error::{Error, OrPanic, Result};
 use crate::queue::Queue;
 use rangemap::RangeSet;
 use std::borrow::Cow;
@@ -126,9 +126,24 @@ impl Binding {
         unsafe { mirror.download(memory.start) }
     }
 
-    /// A loop on the host is about to write the variable.
-    pub fn mark_changed(&self) {
-        self.shared.borrow_mut().mirror.mark_changed();
+    /// Brings the host up to date, and panics if a loop that wrote the variable has.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::download`].
+    pub unsafe fn read(&self) {
+        // SAFETY: the caller's promise.
+        unsafe { self.download() }.or_panic();
+        self.settle();
+    }
+
+    /// A loop on the host, which is up to date, is about to write the variable.
+    pub fn invalidate(&self) {
+        self.shared.borrow_mut().mirror.invalidate();
+    }
+
+    pub fn is_of(&self, memory: Memory) -> bool {
+        self.memory == memory
     }
 
     /// It means something only while the entry is live.

@@ -2,7 +2,7 @@
 
 use super::Resident;
 use crate::Array;
-use accrt_kernels::footprint::{MAX_RANK, Shape};
+use accrt_kernels::layout::{Buffer, MAX_RANK, Shape};
 use std::borrow::Cow;
 use std::cell::{Ref, RefMut};
 use std::rc::Rc;
@@ -14,14 +14,64 @@ pub enum Storage<'a> {
     Resident(&'a Resident),
 }
 
+impl Storage<'_> {
+    /// Also gives the number of elements.
+    ///
+    /// # Safety
+    ///
+    /// That buffer is at the address, for as long as the result lives.
+    #[inline]
+    pub(crate) unsafe fn of(buffer: &Buffer, address: *const u8) -> (Self, usize) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let parts = (buffer.parts)(address);
+            let storage = if buffer.is_resident { Storage::Resident(&*parts.start.cast()) } else { Storage::Plain(parts.start) };
+            (storage, parts.shape.iter().fold(1, |len, extent| len.wrapping_mul(*extent)))
+        }
+    }
+}
+
+pub trait Kind {
+    const IS_ARRAY: bool;
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a parallel loop cannot index a struct",
+    note = "index the array inside it, or call a routine that does"
+)]
+pub trait Indexed {}
+
+pub struct Elements;
+/// A struct, which is its own one element.
+pub struct Fields;
+
+impl Indexed for Elements {}
+
+impl Kind for Elements {
+    const IS_ARRAY: bool = true;
+}
+
+impl Kind for Fields {
+    const IS_ARRAY: bool = false;
+}
+
+pub fn whole<T>(record: &T) -> (Storage<'_>, Shape) {
+    std::slice::from_ref(record).storage()
+}
+
 /// A closed list of types, and not everything that derefs to a slice: a user's wrapper may index in its own way.
+///
+/// # Safety
+///
+/// The storage and the constants are true.
 #[diagnostic::on_unimplemented(
     message = "a directive cannot use `{Self}` as an array",
-    label = "not a `Vec`, slice, array or `accrt::Array`",
+    label = "not a `Vec`, slice, array or `accrt::Array`, or a struct that derives `accrt::Value`",
     note = "bind the slice or `Array` inside it to a variable first; single numbers need no clause"
 )]
-pub trait Variable {
+pub unsafe trait Variable {
     type Element;
+    type Kind: Kind;
     /// The elements are behind a shared reference, so nothing can change them while the borrow lasts.
     const SHARED: bool = false;
     /// The elements are a fixed-size array, so swapping the variable may move them.
@@ -32,14 +82,16 @@ pub trait Variable {
     fn storage(&self) -> (Storage<'_>, Shape);
 }
 
-pub(super) fn flat(len: usize) -> Shape {
+pub(crate) fn flat(len: usize) -> Shape {
     let mut shape = [1; MAX_RANK];
     shape[0] = len;
     shape
 }
 
-impl<T> Variable for [T] {
+// SAFETY: those are its elements.
+unsafe impl<T> Variable for [T] {
     type Element = T;
+    type Kind = Elements;
     const OWNED: bool = true;
 
     #[inline]
@@ -48,8 +100,10 @@ impl<T> Variable for [T] {
     }
 }
 
-impl<T, const N: usize> Variable for [T; N] {
+// SAFETY: those are its elements.
+unsafe impl<T, const N: usize> Variable for [T; N] {
     type Element = T;
+    type Kind = Elements;
     const INLINE: bool = true;
     const OWNED: bool = true;
 
@@ -59,8 +113,10 @@ impl<T, const N: usize> Variable for [T; N] {
     }
 }
 
-impl<T> Variable for Vec<T> {
+// SAFETY: those are its elements.
+unsafe impl<T> Variable for Vec<T> {
     type Element = T;
+    type Kind = Elements;
     const OWNED: bool = true;
 
     #[inline]
@@ -69,8 +125,10 @@ impl<T> Variable for Vec<T> {
     }
 }
 
-impl<T, const D: usize> Variable for Array<T, D> {
+// SAFETY: those are its elements.
+unsafe impl<T, const D: usize> Variable for Array<T, D> {
     type Element = T;
+    type Kind = Elements;
 
     #[inline]
     fn storage(&self) -> (Storage<'_>, Shape) {
@@ -82,9 +140,11 @@ impl<T, const D: usize> Variable for Array<T, D> {
 
 macro_rules! pointers {
     ($($pointer:ty $(where V: $bound:path)?: shared = $shared:expr, owned = $owned:expr;)*) => {$(
+        // SAFETY: as for its target.
         #[diagnostic::do_not_recommend]
-        impl<V: Variable + ?Sized $(+ $bound)?> Variable for $pointer {
+        unsafe impl<V: Variable + ?Sized $(+ $bound)?> Variable for $pointer {
             type Element = V::Element;
+            type Kind = V::Kind;
             const SHARED: bool = $shared;
             const INLINE: bool = V::INLINE;
             const OWNED: bool = $owned;
@@ -112,7 +172,9 @@ pointers! {
     Cow<'_, V> where V: ToOwned: shared = false, owned = false;
 }
 
-impl<V: Variable, F: FnOnce() -> V> Variable for LazyLock<V, F> {
+// SAFETY: as for its target.
+unsafe impl<V: Variable, F: FnOnce() -> V> Variable for LazyLock<V, F> {
+    type Kind = V::Kind;
     type Element = V::Element;
     const INLINE: bool = V::INLINE;
 
@@ -121,14 +183,3 @@ impl<V: Variable, F: FnOnce() -> V> Variable for LazyLock<V, F> {
     }
 }
 
-/// `variable.len()`, as a loop's body uses it.
-#[inline]
-pub fn len<V: Variable + ?Sized>(variable: &V) -> usize {
-    variable.storage().1.iter().fold(1, |len, extent| len.wrapping_mul(*extent))
-}
-
-/// `variable.shape()`, padded with ones.
-#[inline]
-pub fn shape<V: Variable + ?Sized>(variable: &V) -> Shape {
-    variable.storage().1
-}

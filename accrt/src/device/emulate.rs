@@ -1,8 +1,8 @@
 //! A device with separate memory, on the CPU. Like a GPU, it reports a loop's panic only when the host waits.
 
-use super::{Accelerator, Lane, host};
+use super::{Accelerator, Lane};
 use crate::error::Result;
-use crate::launch::RawView;
+use crate::launch::OnCpu;
 use crate::queue::Launch;
 use accrt_kernels::Bits;
 use parking_lot::Mutex;
@@ -70,19 +70,14 @@ struct EmulatedLane {
 }
 
 impl Lane for EmulatedLane {
-    fn submit(&self, launch: Launch) -> Result<bool> {
-        let arrays = launch.addresses.iter().zip(&launch.shapes);
-        let views: Vec<_> =
-            arrays.map(|(address, shape)| RawView { start: pointer(*address), shape: *shape }).collect();
+    fn submit(&self, launch: Launch, on_cpu: &OnCpu) -> Result<bool> {
         let mut partials = launch.seeds.to_vec();
-        // SAFETY: a launch is made only of independent iterations, and holds buffers for its footprints.
-        let run = || unsafe { host::run(launch.instance, &*launch.body, &launch.loops, &views, &mut partials) };
+        // SAFETY: this device's memory is the host's.
+        let run = || unsafe { on_cpu.run(launch.in_order, &mut partials) };
         if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(run)) {
             let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
-            let (message, kernel) = (text.unwrap_or("explicit panic"), &launch.instance.kernel);
-            self.fault
-                .lock()
-                .get_or_insert(format!("{message}\n  in the parallel loop at {}:{}", kernel.file, kernel.ir.line));
+            let (message, location) = (text.unwrap_or("explicit panic"), launch.instance.kernel.ir.location);
+            self.fault.lock().get_or_insert(format!("{message}\n  in the parallel loop at {location}"));
         }
         *self.results.lock() = partials;
         Ok(self.fault.lock().is_some())

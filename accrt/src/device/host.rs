@@ -3,51 +3,86 @@
 //! A loop is cut into blocks by its number of iterations alone, and their partial results are merged in order. So a
 //! float sum has the same bits on any number of threads.
 
-use crate::launch::{Block, Body, Instance, RawView, merge};
+use crate::capture::Address;
+use crate::launch::copies::{self, Copied, MAX_COPYING_BLOCKS, Original};
+use crate::launch::reduce::{self, Values};
+use crate::launch::{Block, Body, Instance};
+use crate::value::{load, store};
 use accrt_kernels::Bits;
 use accrt_kernels::footprint::Steps;
+use accrt_kernels::ir::ArrayId;
 use parking_lot::Mutex;
 use rayon::prelude::*;
-use smallvec::SmallVec;
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 const MAX_BLOCKS: u64 = 1024;
-/// The shortest block of a loop without inner loops. Others may be costly enough to share one iteration at a time.
+/// The shortest block of a light loop. Heavier ones have shorter blocks, down to one iteration.
 const MIN_FLAT_BLOCK: u64 = 2048;
+const LIGHT_WEIGHT: u64 = 32;
 /// Waking the pool takes some 15 µs, so loops shorter than these stay on the calling thread.
 const WEIGHT_WORTH_SHARING: u64 = 250_000;
 const TIME_WORTH_SHARING: Duration = Duration::from_micros(40);
 
-type Partials = SmallVec<[Bits; 4]>;
+#[derive(Clone, Copy)]
+pub(crate) struct Job<'a> {
+    pub instance: &'a Instance,
+    pub body: &'a dyn Body,
+    pub loops: &'a [Steps],
+    pub captures: &'a [Address],
+    pub in_order: bool,
+}
 
 /// Runs every iteration. `partials` holds the reductions' seeds, and is left with their results.
 ///
 /// # Safety
 ///
-/// The iterations are independent, and the views are valid over the loop's footprints.
-pub(crate) unsafe fn run(
-    instance: &Instance,
-    body: &dyn Body,
-    loops: &[Steps],
-    views: &[RawView],
-    partials: &mut [Bits],
-) {
+/// The launch is permitted, and the captures lead to its data. `start` gives element zero of each of those arrays.
+#[inline]
+pub(crate) unsafe fn run(job: Job, scalars: &[Bits], start: &dyn Fn(ArrayId) -> *mut u8, partials: &mut [Bits]) {
+    let ir = &job.instance.kernel.ir;
+    let targets = job.instance.reducers.iter().filter_map(|reducer| {
+        let (array, index) = reducer.reduction.target?;
+        Some((reducer, start(array).wrapping_add(ir.scalar(index, scalars) as usize * reducer.ty.bytes())))
+    });
+    for (reducer, element) in targets.clone() {
+        // SAFETY: the element has been checked to exist, and is in the footprints.
+        partials[reducer.members.start] = reducer.seed(unsafe { load(element, reducer.ty) });
+    }
+    // SAFETY: the caller's promise.
+    unsafe { run_blocks(job, scalars, start, partials) };
+    for (reducer, element) in targets {
+        // SAFETY: as above.
+        unsafe { store(element, reducer.ty, reducer.conclude(load(element, reducer.ty), partials[reducer.members.start])) };
+    }
+}
+
+/// # Safety
+///
+/// As for [`run`].
+#[inline]
+unsafe fn run_blocks(job: Job, scalars: &[Bits], start: &dyn Fn(ArrayId) -> *mut u8, partials: &mut [Bits]) {
+    let Job { instance, loops, .. } = job;
     let iterations: u64 = loops.iter().map(|steps| steps.count).product();
     let is_short = instance.weight.map(|weight| weight.saturating_mul(iterations) < WEIGHT_WORTH_SHARING);
-    let shortest = if instance.weight.is_some() { MIN_FLAT_BLOCK } else { 1 };
-    if iterations <= shortest || (is_short == Some(true) && partials.is_empty()) {
+    let shortest = match instance.weight {
+        Some(weight) => (MIN_FLAT_BLOCK * LIGHT_WEIGHT / weight).clamp(1, MIN_FLAT_BLOCK).next_power_of_two(),
+        None => 1,
+    };
+    if job.in_order || iterations <= shortest || (is_short == Some(true) && partials.is_empty()) {
         // SAFETY: the caller's promise.
-        return unsafe {
-            body.run(&Block { kernel: &instance.kernel, loops, views, iterations: 0..iterations }, partials)
-        };
+        return unsafe { job.run(0..iterations, partials) };
     }
 
-    let block_length = iterations.div_ceil(MAX_BLOCKS).next_multiple_of(shortest);
-    let seeds = Partials::from_slice(partials);
-    let blocks = Blocks { instance, body, loops, views, iterations, block_length, seeds };
+    let original = |tally: &accrt_kernels::tally::Tally| {
+        let address = start(tally.array).expose_provenance() as u64;
+        Original::new(&instance.kernel.ir, *tally, address, scalars, iterations / MAX_COPYING_BLOCKS)
+    };
+    let originals = Vec::from_iter(instance.tallies.iter().filter_map(original));
+    let block_length = iterations.div_ceil(if originals.is_empty() { MAX_BLOCKS } else { MAX_COPYING_BLOCKS }).next_multiple_of(shortest);
+    let blocks = Blocks { job, iterations, block_length, seeds: Values::from_slice(partials), originals };
     let all = 0..iterations.div_ceil(block_length);
     match is_short {
         Some(true) => blocks.run_here(all, partials),
@@ -56,31 +91,60 @@ pub(crate) unsafe fn run(
     }
 }
 
+impl Job<'_> {
+    /// # Safety
+    ///
+    /// As for [`run`], and nothing else runs these iterations.
+    #[inline]
+    unsafe fn run(&self, iterations: Range<u64>, partials: &mut [Bits]) {
+        let block = Block { reducers: &self.instance.reducers, loops: self.loops, captures: self.captures, iterations };
+        // SAFETY: the caller's promise.
+        unsafe { self.body.run(&block, partials) };
+    }
+}
+
 struct Blocks<'a> {
-    instance: &'a Instance,
-    body: &'a dyn Body,
-    loops: &'a [Steps],
-    views: &'a [RawView],
+    job: Job<'a>,
     iterations: u64,
     block_length: u64,
-    seeds: Partials,
+    seeds: Values,
+    /// The arrays of which each block has a copy.
+    originals: Vec<Original>,
+}
+
+/// What a block leaves to be merged.
+#[derive(Default)]
+struct Outcome {
+    partials: Values,
+    winners: u32,
+    copies: Vec<Copied>,
 }
 
 impl Blocks<'_> {
-    fn run_as_one(&self, blocks: Range<u64>) -> Partials {
+    fn has_outcomes(&self) -> bool {
+        !self.seeds.is_empty() || !self.originals.is_empty()
+    }
+
+    fn run_as_one(&self, blocks: Range<u64>) -> Outcome {
         let iterations = blocks.start * self.block_length..self.iterations.min(blocks.end * self.block_length);
-        let block = Block { kernel: &self.instance.kernel, loops: self.loops, views: self.views, iterations };
-        let mut partials = self.seeds.clone();
+        let (mut partials, copies) = (self.seeds.clone(), Vec::from_iter(self.originals.iter().copied().map(Copied::new)));
+        reduce::take_winners();
         // SAFETY: promised to `run`, and each block is run once.
-        unsafe { self.body.run(&block, &mut partials) };
-        partials
+        copies::divert(&copies, || unsafe { self.job.run(iterations, &mut partials) });
+        Outcome { partials, winners: reduce::take_winners(), copies }
+    }
+
+    fn merge(&self, totals: &mut [Bits], outcome: &Outcome) {
+        reduce::merge(&self.job.instance.reducers, totals, &outcome.partials, outcome.winners);
+        // SAFETY: no block is running, and what one updated is in the footprints.
+        outcome.copies.iter().for_each(|copied| unsafe { copied.merge() });
     }
 
     fn run_here(&self, blocks: Range<u64>, totals: &mut [Bits]) {
-        if totals.is_empty() {
-            self.run_as_one(blocks);
+        if self.has_outcomes() {
+            blocks.for_each(|block| self.merge(totals, &self.run_as_one(block..block + 1)));
         } else {
-            blocks.for_each(|block| merge(&self.instance.kernel, totals, &self.run_as_one(block..block + 1)));
+            self.run_as_one(blocks);
         }
     }
 
@@ -90,32 +154,28 @@ impl Blocks<'_> {
         let earliest_failure = std::sync::atomic::AtomicU64::new(u64::MAX);
         let attempt = |block: u64| {
             if block > earliest_failure.load(Relaxed) {
-                return Partials::new();
+                return Outcome::default();
             }
             panic::catch_unwind(AssertUnwindSafe(|| self.run_as_one(block..block + 1))).unwrap_or_else(|payload| {
                 let mut failure = failure.lock();
                 if block < earliest_failure.fetch_min(block, Relaxed) {
                     *failure = Some(payload);
                 }
-                Partials::new()
+                Outcome::default()
             })
         };
         let blocks = (blocks.start as usize..blocks.end as usize).into_par_iter().map(|block| attempt(block as u64));
-        let mut results = Vec::new();
-        if totals.is_empty() {
-            blocks.for_each(drop)
-        } else {
-            blocks.collect_into_vec(&mut results)
-        }
+        let mut outcomes = Vec::new();
+        if self.has_outcomes() { blocks.collect_into_vec(&mut outcomes) } else { blocks.for_each(drop) }
         if let Some(payload) = failure.into_inner() {
             panic::resume_unwind(payload);
         }
-        results.iter().for_each(|partials| merge(&self.instance.kernel, totals, partials));
+        outcomes.iter().for_each(|outcome| self.merge(totals, outcome));
     }
 
     /// For a loop of unknown cost. If it was short last time, it starts here, and is shared once it proves long.
     fn run_by_the_clock(&self, mut blocks: Range<u64>, totals: &mut [Bits]) {
-        let (started, ran_long) = (Instant::now(), self.instance.ran_long.load(Relaxed));
+        let (started, ran_long) = (Instant::now(), self.job.instance.ran_long.load(Relaxed));
         while !ran_long && !blocks.is_empty() && (blocks.start == 0 || started.elapsed() < TIME_WORTH_SHARING) {
             let end = blocks.end.min(4 * blocks.start + 1);
             self.run_here(blocks.start..end, totals);
@@ -123,7 +183,7 @@ impl Blocks<'_> {
         }
         if !blocks.is_empty() {
             self.share(blocks, totals);
-            self.instance.ran_long.store(started.elapsed() > 2 * TIME_WORTH_SHARING, Relaxed);
+            self.job.instance.ran_long.store(started.elapsed() > 2 * TIME_WORTH_SHARING, Relaxed);
         }
     }
 }

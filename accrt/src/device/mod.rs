@@ -10,6 +10,7 @@ pub(crate) use selection::accelerator;
 pub use selection::{DeviceType, device_name, device_type, set_device};
 
 use crate::error::Result;
+use crate::launch::OnCpu;
 use crate::queue::Launch;
 use accrt_kernels::Bits;
 
@@ -46,7 +47,7 @@ pub(crate) trait Accelerator: Send + Sync {
 /// Carries one host thread's launches to an accelerator, and their results and faults back.
 pub(crate) trait Lane: Send + Sync {
     /// Returns whether the launch may yet turn out to have faulted.
-    fn submit(&self, launch: Launch) -> Result<bool>;
+    fn submit(&self, launch: Launch, on_cpu: &OnCpu) -> Result<bool>;
 
     /// Waits for every launch, and gives the message of the first to fault since a call that had `clear` set.
     fn finish(&self, clear: bool) -> Result<Option<String>>;

@@ -1,10 +1,10 @@
 //! Runs a stretch of iterations of the user's own Rust, on one thread, in a form that LLVM vectorises.
 
-use super::{RawView, merge};
+use super::reduce::{Reducer, Values, merge};
+use crate::capture::Address;
 use crate::Value;
 use accrt_kernels::footprint::Steps;
-use accrt_kernels::{Bits, TypedKernel};
-use smallvec::SmallVec;
+use accrt_kernels::Bits;
 use std::marker::PhantomData;
 use std::ops::Range;
 
@@ -30,7 +30,7 @@ impl Partials for () {
 }
 
 impl<T: Value, Rest: Partials> Partials for (T, Rest) {
-    const HAS_FLOAT: bool = T::TYPE.is_float() || Rest::HAS_FLOAT;
+    const HAS_FLOAT: bool = T::__TYPE.expect("only a number or a `bool` can be a reduction variable").is_float() || Rest::HAS_FLOAT;
 
     #[inline(always)]
     fn from_bits(bits: &[Bits]) -> Self {
@@ -46,37 +46,34 @@ impl<T: Value, Rest: Partials> Partials for (T, Rest) {
 
 /// Consecutive iterations of a nest, numbered in the order of the plain loops.
 pub(crate) struct Block<'a> {
-    pub kernel: &'a TypedKernel,
+    pub reducers: &'a [Reducer],
     pub loops: &'a [Steps],
-    pub views: &'a [RawView],
+    pub captures: &'a [Address],
     pub iterations: Range<u64>,
 }
 
-pub(crate) trait Body: Send + Sync {
+pub(crate) trait Body: Sync {
     /// `partials` holds the seeds, and is left with the block's results.
     ///
     /// # Safety
     ///
-    /// The loop's iterations are independent, no other thread runs these ones, and the views are valid over the
-    /// loop's footprints.
+    /// The loop's iterations are independent, no other thread runs these ones, and the captures lead to its data.
     unsafe fn run(&self, block: &Block, partials: &mut [Bits]);
-
-    fn boxed(&self) -> Box<dyn Body>;
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Closure<F, P, const LOOPS: usize, const ARRAYS: usize> {
-    iteration: F,
+pub(super) struct Closure<F, P, const LOOPS: usize, const CAPTURES: usize> {
+    prepare: F,
     partials: PhantomData<fn(P)>,
 }
 
-impl<F, P, const LOOPS: usize, const ARRAYS: usize> Closure<F, P, LOOPS, ARRAYS>
+impl<F, G, P, const LOOPS: usize, const CAPTURES: usize> Closure<F, P, LOOPS, CAPTURES>
 where
-    F: Fn([RawView; ARRAYS], [u64; LOOPS], P) -> P + Copy,
+    F: Fn([Address; CAPTURES]) -> G,
+    G: FnMut([u64; LOOPS], P) -> P,
     P: Partials,
 {
-    pub fn new(iteration: F) -> Self {
-        Closure { iteration, partials: PhantomData }
+    pub fn new(prepare: F) -> Self {
+        Closure { prepare, partials: PhantomData }
     }
 
     /// Having FMA speeds up `mul_add` alone: Rust never contracts other arithmetic.
@@ -89,8 +86,9 @@ where
     #[inline(always)]
     fn iterate(&self, block: &Block, partials: &mut [Bits]) {
         // In locals, these are known not to change when an array is written.
-        let iteration = self.iteration;
-        let views: [RawView; ARRAYS] = *block.views.first_chunk().expect("there is a view for each array");
+        let mut iteration = (self.prepare)(*block.captures.first_chunk().expect("there is an address for each capture"));
+        // Which of several equal values wins depends on their order.
+        let has_lanes = P::HAS_FLOAT && block.reducers.iter().all(|reducer| reducer.members.len() == 1);
         let counts: [u64; LOOPS] = std::array::from_fn(|depth| block.loops[depth].count);
 
         let mut lanes = [P::from_bits(partials); LANES];
@@ -99,17 +97,17 @@ where
         while left > 0 {
             let Range { mut start, end } = at[LOOPS - 1]..counts[LOOPS - 1].min(at[LOOPS - 1] + left);
             left -= end - start;
-            while P::HAS_FLOAT && end - start >= LANES as u64 {
+            while has_lanes && end - start >= LANES as u64 {
                 for (lane, partial) in lanes.iter_mut().enumerate() {
                     at[LOOPS - 1] = start + lane as u64;
-                    *partial = iteration(views, at, *partial);
+                    *partial = iteration(at, *partial);
                 }
                 start += LANES as u64;
             }
             let mut partial = lanes[0];
             for column in start..end {
                 at[LOOPS - 1] = column;
-                partial = iteration(views, at, partial);
+                partial = iteration(at, partial);
             }
             lanes[0] = partial;
             at = next_row(counts, at);
@@ -117,11 +115,11 @@ where
 
         let mut results = partials.iter_mut();
         lanes[0].for_each(&mut |bits| results.next().into_iter().for_each(|result| *result = bits));
-        if P::HAS_FLOAT && block.iterations.end - block.iterations.start >= LANES as u64 {
+        if has_lanes && block.iterations.end - block.iterations.start >= LANES as u64 {
             for lane in &lanes[1..] {
-                let mut other = SmallVec::<[Bits; 4]>::new();
+                let mut other = Values::new();
                 lane.for_each(&mut |bits| other.push(bits));
-                merge(block.kernel, partials, &other);
+                merge(block.reducers, partials, &other, 0);
             }
         }
     }
@@ -156,9 +154,10 @@ static HAS_AVX2: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
     has!("avx2") && has!("fma") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt")
 });
 
-impl<F, P, const LOOPS: usize, const ARRAYS: usize> Body for Closure<F, P, LOOPS, ARRAYS>
+impl<F, G, P, const LOOPS: usize, const CAPTURES: usize> Body for Closure<F, P, LOOPS, CAPTURES>
 where
-    F: Fn([RawView; ARRAYS], [u64; LOOPS], P) -> P + Copy + Send + Sync + 'static,
+    F: Fn([Address; CAPTURES]) -> G + Sync,
+    G: FnMut([u64; LOOPS], P) -> P,
     P: Partials,
 {
     unsafe fn run(&self, block: &Block, partials: &mut [Bits]) {
@@ -168,9 +167,5 @@ where
             return unsafe { self.iterate_with_avx2(block, partials) };
         }
         self.iterate(block, partials);
-    }
-
-    fn boxed(&self) -> Box<dyn Body> {
-        Box::new(*self)
     }
 }

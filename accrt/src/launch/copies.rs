@@ -1,9 +1,10 @@
 //! Gives a block of iterations on the CPU its own copies of the arrays that the loop only accumulates into.
 
 use super::reduce::combiner;
+use crate::value::{load, store};
 use accrt_kernels::ir::Kernel;
 use accrt_kernels::tally::{SHORT, Tally};
-use accrt_kernels::{Bits, Type};
+use accrt_kernels::Bits;
 use std::cell::Cell;
 use std::ptr;
 
@@ -68,38 +69,6 @@ impl Copied {
                     store(place, ty, combine(load(place, ty), own));
                 }
             }
-        }
-    }
-}
-
-/// # Safety
-///
-/// `place` holds a value of the type.
-pub(super) unsafe fn load(place: *const u8, ty: Type) -> Bits {
-    // SAFETY: the caller's promise.
-    unsafe {
-        match ty.bytes() {
-            1 => place.read().into(),
-            2 => place.cast::<u16>().read().into(),
-            4 => place.cast::<u32>().read().into(),
-            8 => place.cast::<u64>().read().into(),
-            _ => place.cast::<u128>().read(),
-        }
-    }
-}
-
-/// # Safety
-///
-/// As for [`load`], and no other thread is using it.
-pub(super) unsafe fn store(place: *mut u8, ty: Type, bits: Bits) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        match ty.bytes() {
-            1 => place.write(bits as u8),
-            2 => place.cast::<u16>().write(bits as u16),
-            4 => place.cast::<u32>().write(bits as u32),
-            8 => place.cast::<u64>().write(bits as u64),
-            _ => place.cast::<u128>().write(bits),
         }
     }
 }

@@ -1,20 +1,26 @@
 //! A loop with its types known, and what is remembered about it from one launch to the next.
 
-use super::probe::Slots;
-use accrt_kernels::footprint::{Conflict, Footprints, LaunchValues, Shape, Steps};
-use accrt_kernels::ir::Kernel;
-use accrt_kernels::{Bits, TypedKernel};
-use parking_lot::Mutex;
-use std::collections::VecDeque;
+use super::probe::{Slots, described};
+use super::reduce::Reducer;
+use super::verdicts::Verdicts;
+use crate::error::OrPanic;
+use accrt_kernels::TracedKernel;
+use accrt_kernels::elaborate::{Refusal, Request, elaborate};
+use accrt_kernels::inputs::Inputs;
+use accrt_kernels::syntax::{self, Inferred, Loop, Prelude};
+use accrt_kernels::tally::{self, Tally};
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, OnceLock};
+use std::sync::{LazyLock, OnceLock};
+use std::{panic, thread};
 
-/// Enough for the levels of a multigrid cycle.
-const VERDICTS_KEPT: usize = 16;
+/// Inlining recurses once for each level of each call, and the caller's own stack may be small.
+const COMPILER_STACK_BYTES: usize = 256 << 20;
+
+static PRELUDE: LazyLock<Prelude> = LazyLock::new(|| syntax::from_bytes(accrt_macros::prelude!()));
 
 /// Implemented by the expansion, once for each loop in the source.
 pub trait Source {
-    const IR: &'static [u8];
+    const SYNTAX: &'static [u8];
     const FILE: &'static str;
     const OVERFLOW_CHECKS: bool;
 
@@ -22,12 +28,29 @@ pub trait Source {
 }
 
 /// Builds a kernel from types alone, so that it can be compiled without running the code around it.
-pub(crate) type Describe = fn() -> TypedKernel;
+pub(crate) type Describe = fn() -> Result<Description, Refusal>;
 
-fn describe<S: Source, T: Slots>() -> TypedKernel {
-    let mut slots = Vec::new();
-    T::describe(&mut slots);
-    TypedKernel::new(Kernel::from_bytes(S::IR), slots, S::FILE, S::OVERFLOW_CHECKS)
+pub(crate) struct Description {
+    pub kernel: TracedKernel,
+    inputs: Inputs,
+    capture_bytes: Vec<usize>,
+}
+
+fn describe<S: Source, T: Slots>() -> Result<Description, Refusal> {
+    Description::new(S::SYNTAX, described::<T>, S::FILE, S::OVERFLOW_CHECKS)
+}
+
+impl Description {
+    fn new(syntax: &'static [u8], slots: fn() -> Vec<Inferred>, file: &'static str, overflow_checks: bool) -> Result<Description, Refusal> {
+        let build = move || {
+            let (syntax, slots): (Loop, _) = (syntax::from_bytes(syntax), slots());
+            let (ir, inputs) = elaborate(&Request { syntax: &syntax, slots: &slots, file, overflow_checks, prelude: &PRELUDE })?;
+            let bytes = |capture: &syntax::Capture| if let Inferred::Type(layout) = &slots[capture.ty.0] { layout.bytes() } else { 0 };
+            Ok(Description { kernel: TracedKernel::new(ir), inputs, capture_bytes: syntax.captures.iter().map(bytes).collect() })
+        };
+        let compiler = thread::Builder::new().stack_size(COMPILER_STACK_BYTES).spawn(build).or_panic();
+        compiler.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+    }
 }
 
 /// The instances of one loop. A `static` in a generic function is shared by all of them, so this is a list.
@@ -48,24 +71,19 @@ impl Instances {
 
 pub(crate) struct Instance {
     describe: Describe,
-    pub kernel: TypedKernel,
-    pub always_independent: bool,
+    pub kernel: TracedKernel,
+    pub(super) inputs: Inputs,
+    pub capture_bytes: Vec<usize>,
+    pub reducers: Vec<Reducer>,
+    pub tallies: Vec<Tally>,
+    pub(super) always_independent: bool,
+    pub(super) verdicts: Verdicts,
     /// The cost of an iteration, unless inner loops hide it.
     pub weight: Option<u64>,
     /// Where there is no weight: the last run on the host was long enough to be worth sharing among threads.
     pub ran_long: AtomicBool,
-    deciding_scalars: Vec<usize>,
-    /// The latest first.
-    verdicts: Mutex<VecDeque<Verdict>>,
     #[cfg(feature = "gpu")]
     pub compiled: crate::device::cuda::Variants,
-}
-
-struct Verdict {
-    loops: Vec<Steps>,
-    scalars: Vec<Bits>,
-    shapes: Vec<Shape>,
-    footprints: Arc<Footprints>,
 }
 
 impl Instance {
@@ -77,35 +95,20 @@ impl Instance {
     }
 
     fn new(describe: Describe) -> Instance {
-        let kernel = describe();
+        let Description { kernel, inputs, capture_bytes } = describe().or_panic();
         Instance {
             describe,
+            inputs,
+            capture_bytes,
+            reducers: Reducer::all_of(&kernel.ir),
+            tallies: tally::find(&kernel.ir),
             always_independent: kernel.accesses.are_always_independent(&kernel.ir),
-            weight: (!kernel.ir.has_inner_loop()).then(|| kernel.ir.weight()),
+            verdicts: Verdicts::new(&kernel),
+            weight: kernel.ir.weight(),
             ran_long: AtomicBool::new(true),
-            deciding_scalars: kernel.accesses.deciding_scalars(),
-            verdicts: Mutex::default(),
             #[cfg(feature = "gpu")]
             compiled: Default::default(),
             kernel,
         }
-    }
-
-    /// What a launch touches, if its iterations are independent.
-    pub fn footprints(&self, values: &LaunchValues) -> Result<Arc<Footprints>, Box<Conflict>> {
-        let applies = |verdict: &&Verdict| {
-            verdict.loops == values.loops
-                && verdict.shapes == values.shapes
-                && self.deciding_scalars.iter().all(|at| verdict.scalars[*at] == values.scalars[*at])
-        };
-        if let Some(verdict) = self.verdicts.lock().iter().find(applies) {
-            return Ok(verdict.footprints.clone());
-        }
-        let footprints = Arc::new(Footprints::of(&self.kernel, values)?);
-        let (loops, scalars, shapes) = (values.loops.into(), values.scalars.into(), values.shapes.into());
-        let mut verdicts = self.verdicts.lock();
-        verdicts.truncate(VERDICTS_KEPT - 1);
-        verdicts.push_front(Verdict { loops, scalars, shapes, footprints: footprints.clone() });
-        Ok(footprints)
     }
 }

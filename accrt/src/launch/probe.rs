@@ -1,77 +1,26 @@
-//! Lets rustc do the type inference.
+//! Lets rustc do the type inference, and find each routine.
 //!
-//! The expansion holds a copy of the loop that never runs, in which literals and casts pass through [`Typed::tag`].
-//! The zero-sized values that record their types are then handed over together, as a balanced tree of pairs.
+//! The expansion holds a copy of the body that never runs, in which whatever only rustc knows passes through a slot.
+//! The slots have no bytes. Their types are then handed over together, as a balanced tree of pairs.
 
-use crate::Value;
-use accrt_kernels::{Bits, Inferred};
+use crate::capture::Capture;
+use crate::{Array, Value};
+use accrt_kernels::layout::Layout;
+use accrt_kernels::syntax::{self, Function, Inferred};
 use std::marker::PhantomData;
+use std::ops::{RangeFull, RangeTo, RangeToInclusive};
+use std::sync::LazyLock;
 
-pub struct Typed<T>(PhantomData<fn() -> T>);
-
-impl<T> Clone for Typed<T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Copy for Typed<T> {}
-
-impl<T> Typed<T> {
-    #[inline(always)]
-    pub fn unknown() -> Self {
-        Typed(PhantomData)
-    }
-
-    #[inline(always)]
-    pub fn tag(self, value: T) -> T {
-        value
-    }
-}
-
-#[inline(always)]
-pub fn type_of<T: Value>(_value: &T) -> Typed<T::__Checked> {
-    Typed::unknown()
-}
-
-#[inline(always)]
-pub fn with_bits<T: Value>(value: &T) -> (T, Bits) {
-    (*value, value.__to_bits())
-}
-
-/// A variable that a loop uses as a number. Rust's operators also take a reference to one.
-pub struct Captured<'a, T>(pub &'a T);
-
-impl<'a, T> Captured<'_, &'a T> {
-    /// Being inherent, this hides [`NotReference::number`].
-    #[inline(always)]
-    pub fn number(self) -> &'a T {
-        self.0
-    }
-}
-
-pub trait NotReference<'a, T> {
-    fn number(self) -> &'a T;
-}
-
-impl<'a, T> NotReference<'a, T> for Captured<'a, T> {
-    #[inline(always)]
-    fn number(self) -> &'a T {
-        self.0
-    }
-}
-
-/// A named constant, carried by the type of a closure that returns it.
-pub struct Constant<F>(PhantomData<F>);
-
-#[inline(always)]
-pub fn constant<T: Value, F: Fn() -> T + Copy>(_value: F) -> Constant<F> {
-    const { assert!(size_of::<F>() == 0) };
-    Constant(PhantomData)
-}
+pub use accrt_kernels::syntax::Routine;
 
 pub trait Slots {
     fn describe(slots: &mut Vec<Inferred>);
+}
+
+pub(super) fn described<T: Slots>() -> Vec<Inferred> {
+    let mut slots = Vec::new();
+    T::describe(&mut slots);
+    slots
 }
 
 impl Slots for () {
@@ -85,16 +34,256 @@ impl<A: Slots, B: Slots> Slots for (A, B) {
     }
 }
 
-impl<T: Value> Slots for Typed<T> {
+macro_rules! slots {
+    ($($(#[$doc:meta])* $name:ident[$($generics:tt)*][$($arguments:tt)*]: $types:ty;)*) => {$(
+        $(#[$doc])*
+        pub struct $name<$($generics)*>(PhantomData<fn() -> $types>);
+
+        impl<$($generics)*> Clone for $name<$($arguments)*> {
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
+
+        impl<$($generics)*> Copy for $name<$($arguments)*> {}
+
+        impl<$($generics)*> $name<$($arguments)*> {
+            #[inline(always)]
+            pub fn unknown() -> Self {
+                $name(PhantomData)
+            }
+        }
+    )*};
+}
+
+slots! {
+    /// The type of a value.
+    Typed[T][T]: T;
+    /// A routine, or [`Nothing`].
+    Found[Kind][Kind]: Kind;
+    /// A named constant, carried by the type of a closure that returns it.
+    Constant[T, F][T, F]: (T, F);
+    /// The types on either side of an operator.
+    Operands[const CODE: usize, Left, Right][CODE, Left, Right]: (Left, Right);
+}
+
+/// A method or an operator is the standard library's, or a type has no layout.
+#[derive(Clone, Copy)]
+pub struct Nothing;
+
+impl Slots for Nothing {
     fn describe(slots: &mut Vec<Inferred>) {
-        slots.push(Inferred { ty: T::TYPE, value: None });
+        slots.push(Inferred::Nothing);
     }
 }
 
-impl<T: Value, F: Fn() -> T + Copy> Slots for Constant<F> {
-    fn describe(slots: &mut Vec<Inferred>) {
-        // SAFETY: `constant` was given a value of this type, which is `Copy` and has no bytes.
-        let closure: F = unsafe { std::mem::zeroed() };
-        slots.push(Inferred { ty: T::TYPE, value: Some(closure().__to_bits()) });
+/// An inherent `resolve`, where its bounds hold, hides this one.
+pub trait Unresolved: Sized {
+    #[inline(always)]
+    fn resolve(self) -> Nothing {
+        Nothing
     }
+}
+
+impl<T> Unresolved for Typed<T> {}
+impl<const CODE: usize, Left, Right> Unresolved for Operands<CODE, Left, Right> {}
+
+pub fn never<T>() -> T {
+    unreachable!("a probe never runs")
+}
+
+impl<T> Typed<T> {
+    pub fn tag(self, value: T) -> T {
+        value
+    }
+
+    pub fn place<'a>(self) -> &'a mut T {
+        never()
+    }
+
+    /// It is opaque, so that a wrong type is reported only here.
+    #[inline(always)]
+    pub fn checked(self) -> impl Slots + use<T>
+    where
+        T: Capture,
+    {
+        self
+    }
+}
+
+impl<T: Capture> Typed<T> {
+    #[inline(always)]
+    pub fn resolve(self) -> Self {
+        self
+    }
+}
+
+impl<T: Value> Typed<T> {
+    #[inline(always)]
+    pub fn sample(self) -> T {
+        T::__sample()
+    }
+}
+
+impl<T: Capture> Slots for Typed<T> {
+    fn describe(slots: &mut Vec<Inferred>) {
+        slots.push(Inferred::Type(T::layout()));
+    }
+}
+
+/// Calls a closure that captures nothing, given only its type.
+fn conjure<T, F: Fn() -> T + Copy>() -> T {
+    const { assert!(size_of::<F>() == 0) };
+    // SAFETY: a value of this type has been made, and it is `Copy` and has no bytes.
+    unsafe { std::mem::zeroed::<F>()() }
+}
+
+/// What a routine's companion returns, beside the routine's own result.
+pub trait Describe {
+    fn routine() -> Routine;
+}
+
+impl<F: Fn() -> Routine + Copy> Describe for F {
+    fn routine() -> Routine {
+        conjure::<_, F>()
+    }
+}
+
+pub fn routine<T: Slots>(syntax: &'static [u8], file: &'static str, _slots: T) -> Routine {
+    Routine { syntax, file: Some(file), slots: described::<T>() }
+}
+
+/// A routine that casts its argument to `T`.
+pub(crate) fn conversion<T: Capture>() -> Routine {
+    static SYNTAX: LazyLock<Vec<u8>> = LazyLock::new(|| syntax::to_bytes(&Function::conversion()));
+    Routine { syntax: &SYNTAX, file: None, slots: described::<Typed<T>>() }
+}
+
+pub struct Called<D>(PhantomData<D>);
+
+impl<D> Called<D> {
+    pub fn new(_description: D) -> Self {
+        Called(PhantomData)
+    }
+}
+
+impl<Kind> Found<Kind> {
+    pub fn is(self, _kind: Kind) {}
+}
+
+impl<D> Found<Called<D>> {
+    pub fn call<T>(self, (result, _description): (T, D)) -> T {
+        result
+    }
+}
+
+impl<T, F: Fn() -> T + Copy> Constant<T, F> {
+    pub fn constant(self, value: T, _again: F) -> T {
+        value
+    }
+
+    /// As [`Typed::checked`].
+    #[inline(always)]
+    pub fn checked(self) -> impl Slots + use<T, F>
+    where
+        T: Value,
+    {
+        self
+    }
+}
+
+impl Slots for Found<Nothing> {
+    fn describe(slots: &mut Vec<Inferred>) {
+        Nothing::describe(slots);
+    }
+}
+
+impl<D: Describe> Slots for Found<Called<D>> {
+    fn describe(slots: &mut Vec<Inferred>) {
+        slots.push(Inferred::Routine(D::routine));
+    }
+}
+
+impl<T: Value, F: Fn() -> T + Copy> Slots for Constant<T, F> {
+    fn describe(slots: &mut Vec<Inferred>) {
+        let (value, layout, mut bytes) = (conjure::<T, F>(), T::layout(), vec![0; size_of::<T>()]);
+        // SAFETY: both are of this layout.
+        unsafe { copy_primitives(&layout, (&raw const value).cast(), bytes.as_mut_ptr()) };
+        slots.push(Inferred::Constant(layout, Some(bytes)));
+    }
+}
+
+/// Leaves out the padding, which may be anything.
+///
+/// # Safety
+///
+/// `source` holds a value of this layout, and `target` has room for one.
+unsafe fn copy_primitives(layout: &Layout, source: *const u8, target: *mut u8) {
+    // SAFETY: each part lies inside the value.
+    unsafe {
+        let copy = |part: &Layout, offset| copy_primitives(part, source.add(offset), target.add(offset));
+        match layout {
+            Layout::Record(record) => record.members.iter().for_each(|member| copy(&member.layout, member.offset)),
+            Layout::Array(element, len) => (0..*len).for_each(|at| copy(element, at * element.bytes())),
+            Layout::Enum(enumeration) => {
+                enumeration.key.inspect(|(offset, ty)| copy(&Layout::Scalar(*ty), *offset));
+                let variant = &enumeration.variants[super::gather::variant(source, enumeration)];
+                variant.fields.iter().for_each(|fields| copy(fields, 0));
+            }
+            _ => target.copy_from_nonoverlapping(source, layout.bytes()),
+        }
+    }
+}
+
+/// `#[routine]` implements it beside an operator's own trait, which `CODE` stands for.
+pub trait Operator<const CODE: usize, Right> {
+    fn describe() -> Routine;
+}
+
+impl<const CODE: usize, Left, Right> Operands<CODE, Left, Right> {
+    pub fn left(self, value: Left) -> Left {
+        value
+    }
+
+    pub fn right(self, value: Right) -> Right {
+        value
+    }
+
+    pub fn place<'a>(self, _place: &Left) -> &'a mut Left {
+        never()
+    }
+}
+
+impl<const CODE: usize, Only> Operands<CODE, Only, Only> {
+    pub fn only(self, value: Only) -> Only {
+        value
+    }
+}
+
+impl<const CODE: usize, Left: Operator<CODE, Right>, Right> Operands<CODE, Left, Right> {
+    #[inline(always)]
+    pub fn resolve(self) -> Self {
+        self
+    }
+}
+
+impl<const CODE: usize, Left: Operator<CODE, Right>, Right> Slots for Operands<CODE, Left, Right> {
+    fn describe(slots: &mut Vec<Inferred>) {
+        slots.push(Inferred::Routine(Left::describe));
+    }
+}
+
+/// A type, other than an iterator, whose methods the prelude defines.
+pub trait Standard {}
+
+macro_rules! standard {
+    ($([$($generics:tt)*] $($ty:ty),*;)*) => {$(standard!(@each [$($generics)*] $($ty),*);)*};
+    (@each $generics:tt $($ty:ty),*) => {$(standard!(@one $generics $ty);)*};
+    (@one [$($generics:tt)*] $ty:ty) => { impl<$($generics)*> Standard for $ty {} };
+}
+
+standard! {
+    [] bool, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize, f32, f64, std::cmp::Ordering, RangeFull;
+    [T] [T], Vec<T>, Option<T>, RangeTo<T>, RangeToInclusive<T>;
+    [T, const N: usize] [T; N], Array<T, N>;
 }

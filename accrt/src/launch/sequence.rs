@@ -20,7 +20,7 @@ pub trait IntegerRange {
     fn ends(self) -> Option<(Bits, Bits)>;
 }
 
-impl<T: Integer + Value + PartialOrd> IntegerRange for Range<T> {
+impl<T: Integer> IntegerRange for Range<T> {
     type Item = T;
 
     #[inline]
@@ -29,7 +29,7 @@ impl<T: Integer + Value + PartialOrd> IntegerRange for Range<T> {
     }
 }
 
-impl<T: Integer + Value + PartialOrd> IntegerRange for RangeInclusive<T> {
+impl<T: Integer> IntegerRange for RangeInclusive<T> {
     type Item = T;
 
     #[inline]

@@ -1,34 +1,46 @@
-//! What stands for an array inside a loop's body on the host and the emulated device.
+//! What stands for an array that a loop's body indexes, on the host and the emulated device.
 
-use super::probe::Typed;
-use accrt_kernels::footprint::Shape;
-use std::ops::{Index, IndexMut};
+use crate::data::{Indexed, Storage, Variable};
+use accrt_kernels::layout::Shape;
+use std::ops::{Index, IndexMut, Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 
-#[derive(Clone, Copy)]
-pub struct RawView {
+/// The loop as written has shown that its subscripts suit the array.
+pub struct View<T> {
     /// Element zero. On the emulated device only the elements in the loop's footprint have memory.
-    pub(crate) start: *mut u8,
-    pub(crate) shape: Shape,
-}
-
-// SAFETY: only `View::new` gives access to the elements, and its caller answers for races.
-unsafe impl Send for RawView {}
-// SAFETY: as above.
-unsafe impl Sync for RawView {}
-
-pub struct View<T, const D: usize> {
     start: *mut T,
-    shape: [usize; D],
+    shape: Shape,
 }
 
-impl<T, const D: usize> View<T, D> {
+impl<T> Clone for View<T> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for View<T> {}
+
+impl<T> View<T> {
     /// # Safety
     ///
-    /// The array has this type and rank. The view is used only as the loop's IR says, for one iteration, which is
-    /// independent of the others.
+    /// The view is used only as the loop's IR says, for independent iterations of a launch that has readied the array.
     #[inline(always)]
-    pub unsafe fn new(raw: RawView, _element: Typed<T>) -> Self {
-        View { start: raw.start.cast(), shape: *raw.shape.first_chunk().expect("no array has a higher rank") }
+    pub unsafe fn of<V: Variable<Element = T, Kind: Indexed>>(variable: &V) -> Self {
+        match variable.storage() {
+            (Storage::Plain(start), shape) => View { start: start.cast(), shape },
+            (Storage::Resident(resident), shape) => View { start: resident.start().cast(), shape },
+        }
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn element<const D: usize>(&self, subscripts: [usize; D]) -> *mut T {
+        self.start.wrapping_add(flat_index(*self.shape.first_chunk().expect("no array has a higher rank"), subscripts))
+    }
+
+    #[inline(always)]
+    fn elements(&self) -> *mut [T] {
+        std::ptr::slice_from_raw_parts_mut(self.start, self.shape[0])
     }
 }
 
@@ -54,36 +66,37 @@ fn out_of_bounds(index: usize, len: usize, axis: Option<usize>) -> ! {
     panic!("index out of bounds: the len is {len} but the index is {index}{on_axis}")
 }
 
-impl<T, const D: usize> Index<[usize; D]> for View<T, D> {
-    type Output = T;
+macro_rules! index {
+    ($([$($generics:tt)*] $($subscript:ty),* => $output:ty, |$view:ident, $at:ident| $place:expr;)*) => {$(
+        index!(@each [$($generics)*] {$output, |$view, $at| $place} $($subscript),*);
+    )*};
+    (@each $generics:tt $rest:tt $($subscript:ty),*) => {$(index!(@one $generics $subscript, $rest);)*};
+    (@one [$($generics:tt)*] $subscript:ty, {$output:ty, |$view:ident, $at:ident| $place:expr}) => {
+        impl<$($generics)*> Index<$subscript> for View<T> {
+            type Output = $output;
 
-    #[inline(always)]
-    fn index(&self, subscripts: [usize; D]) -> &T {
-        // SAFETY: the element is in bounds, so in the footprint, and no other iteration writes it.
-        unsafe { &*self.start.wrapping_add(flat_index(self.shape, subscripts)) }
-    }
+            #[inline(always)]
+            fn index(&self, $at: $subscript) -> &$output {
+                let $view = self;
+                // SAFETY: it is in bounds, and whatever the iteration reads of it no other iteration writes.
+                unsafe { &$place }
+            }
+        }
+
+        impl<$($generics)*> IndexMut<$subscript> for View<T> {
+            #[inline(always)]
+            fn index_mut(&mut self, $at: $subscript) -> &mut $output {
+                let $view = self;
+                // SAFETY: it is in bounds, and whatever the iteration writes of it no other iteration uses.
+                unsafe { &mut $place }
+            }
+        }
+    };
 }
 
-impl<T, const D: usize> IndexMut<[usize; D]> for View<T, D> {
-    #[inline(always)]
-    fn index_mut(&mut self, subscripts: [usize; D]) -> &mut T {
-        // SAFETY: the element is in bounds, so in the footprint, and no other iteration uses it.
-        unsafe { &mut *self.start.wrapping_add(flat_index(self.shape, subscripts)) }
-    }
-}
-
-impl<T> Index<usize> for View<T, 1> {
-    type Output = T;
-
-    #[inline(always)]
-    fn index(&self, at: usize) -> &T {
-        &self[[at]]
-    }
-}
-
-impl<T> IndexMut<usize> for View<T, 1> {
-    #[inline(always)]
-    fn index_mut(&mut self, at: usize) -> &mut T {
-        &mut self[[at]]
-    }
+index! {
+    [T] usize => T, |view, at| *view.element([at]);
+    [T, const D: usize] [usize; D] => T, |view, subscripts| *view.element(subscripts);
+    [T] Range<usize>, RangeInclusive<usize>, RangeFrom<usize>, RangeTo<usize>, RangeToInclusive<usize>, RangeFull
+        => [T], |view, part| (&mut *view.elements())[part];
 }

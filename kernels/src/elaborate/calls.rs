@@ -40,7 +40,7 @@ impl Elaborator {
             let problem = format!("with its routines inlined, the loop has more than {MOST_EXPRESSIONS} operations");
             return self.refuse(problem, "call the large routines from fewer places, as from a loop");
         }
-        let frame = Frame { file: Some(file), slots, routine: Some(function.clone()), caller: Some(environment.frame.clone()) };
+        let frame = Frame { file, slots, routine: Some(function.clone()), caller: Some(environment.frame.clone()) };
         Ok(Some(Callee { function, frame }))
     }
 

@@ -131,9 +131,7 @@ impl Elaborator {
                 let (Some((offset, key_type)), Some(key)) = (ty.key, variant.key) else { return Ok(()) };
                 elaborator.store_primitive(&address.plus(offset), Atom::Constant(key_type, key))?;
                 // The key may be only the low bytes of a wider tag. Whatever else no field covers is padding.
-                let is_spare = |byte: &usize| {
-                    layout.members().iter().all(|member| !(member.offset..member.offset + member.layout.bytes()).contains(byte))
-                };
+                let is_spare = |byte: &usize| layout.members().iter().all(|member| !member.bytes().contains(byte));
                 let rest = offset + key_type.bytes()..ty.bytes.min((offset + 1).next_multiple_of(WIDEST_TAG));
                 rest.take_while(is_spare).try_for_each(|byte| elaborator.store_primitive(&address.plus(byte), Atom::Constant(Type::U8, 0)))
             })?;

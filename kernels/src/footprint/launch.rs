@@ -173,6 +173,12 @@ impl ArrayFootprint {
         footprint
     }
 
+    /// The part in one row of a list, which starts at `first` and has `len` elements.
+    pub fn of_row(&self, first: usize, len: usize) -> ArrayFootprint {
+        let own = |range: &Range<usize>| range.start.saturating_sub(first).min(len)..range.end.saturating_sub(first).min(len);
+        ArrayFootprint { touched: own(&self.touched), written: own(&self.written), overwritten: own(&self.overwritten) }
+    }
+
     fn include(&mut self, elements: &Range<usize>, written: bool) {
         self.touched = hull(&self.touched, elements);
         if written {

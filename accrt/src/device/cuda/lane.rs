@@ -4,6 +4,7 @@ use super::function::Function;
 use super::{Cuda, During};
 use crate::device::{Accelerator, Lane};
 use crate::error::Result;
+use crate::launch::OnCpu;
 use crate::queue::Launch;
 use accrt_kernels::Bits;
 use accrt_kernels::cuda::{self, Arguments, MAX_REDUCTIONS, Parameters, Tiling, Variant};
@@ -64,7 +65,7 @@ impl CudaLane {
 }
 
 impl Lane for CudaLane {
-    fn submit(&self, launch: Launch) -> Result<bool> {
+    fn submit(&self, launch: Launch, _on_cpu: &OnCpu) -> Result<bool> {
         let kernel = &launch.instance.kernel;
         let variant = match launch.in_order {
             true => Variant::InOrder,

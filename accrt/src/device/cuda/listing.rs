@@ -63,7 +63,10 @@ fn add_to_bundle(folder: &Path, architectures: &str) -> Result<(), Box<dyn Error
     let earlier = fs::read(folder.join("bundle")).unwrap_or_default();
     let mut bundle = Bundle::from_bytes(&earlier).unwrap_or_default();
 
-    let kernels = listed().iter().flatten().map(|describe| describe());
+    let kernels = listed().iter().flatten().filter_map(|describe| {
+        // Such a loop panics if it is ever reached, on any device.
+        describe().inspect_err(|refusal| eprintln!("warning: {refusal}")).ok().map(|description| description.kernel)
+    });
     let sources =
         kernels.flat_map(|kernel| Variant::all_of(&kernel.ir).map(move |variant| Source::emit(&kernel, variant)));
     let mut sources: BTreeMap<_, _> = sources.map(|source| (supply::hash(&source), source)).collect();

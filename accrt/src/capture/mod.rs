@@ -1,0 +1,160 @@
+//! Describes, for each type that a loop can take from the function around it, how rustc has laid it out.
+
+mod derived;
+mod place;
+
+pub use derived::{Field, Opaque, Sample, enumeration, member, record};
+pub use place::{Address, Direct, Local, Place};
+
+use crate::Value;
+use crate::data::flat;
+use accrt_kernels::layout::{Buffer, BufferParts, Layout, Member};
+use std::cmp::Ordering;
+use std::marker::PhantomData;
+use std::mem::offset_of;
+use std::num::FpCategory;
+use std::ops::{Range, RangeInclusive};
+use std::ptr;
+use std::rc::Rc;
+use std::sync::Arc;
+
+/// # Safety
+///
+/// The layout is true, and whatever it leaves out cannot change while it is shared, unless `HAS_ARRAY` is set.
+#[diagnostic::on_unimplemented(
+    message = "a parallel loop cannot use a value of type `{Self}`",
+    label = "not a number, an array, or something made of those",
+    note = "for a struct or an enum of your own, add `#[derive(accrt::Value)]`"
+)]
+pub unsafe trait Capture: Sized {
+    /// Its own bytes hold elements, or an `Array`, so a loop must work on it and not on a copy of it.
+    const HAS_ARRAY: bool;
+
+    fn layout() -> Layout;
+}
+
+macro_rules! capture {
+    ([$($generics:tt)*] $ty:ty, $has_array:expr, $layout:expr) => {
+        // SAFETY: each layout comes from `offset_of!`, `size_of` or a sample.
+        #[diagnostic::do_not_recommend]
+        unsafe impl<$($generics)*> Capture for $ty {
+            const HAS_ARRAY: bool = $has_array;
+
+            fn layout() -> Layout {
+                $layout
+            }
+        }
+    };
+}
+
+macro_rules! value {
+    ([$($generics:tt)*] $ty:ty, $zeroable:expr, $sample:expr) => {
+        // SAFETY: it is made only of values, and counts as zeroable only where the language says so.
+        #[diagnostic::do_not_recommend]
+        unsafe impl<$($generics)*> Value for $ty {
+            const __ZEROABLE: bool = $zeroable;
+
+            #[allow(clippy::unused_unit)]
+            fn __sample() -> Self {
+                $sample
+            }
+        }
+    };
+}
+
+fn field<T: Capture>(name: &str, offset: usize) -> Member {
+    Member { name: name.to_string(), offset, layout: T::layout() }
+}
+
+macro_rules! tuples {
+    ($(($($part:ident $at:tt)*))*) => {$(
+        capture!([$($part: Capture),*] ($($part,)*), false $(|| $part::HAS_ARRAY)*,
+            Layout::record("", size_of::<Self>(), vec![$(field::<$part>(stringify!($at), offset_of!(Self, $at))),*]));
+        value!([$($part: Value),*] ($($part,)*), true $(&& $part::__ZEROABLE)*, ($($part::__sample(),)*));
+    )*};
+}
+
+tuples! {
+    () (A 0) (A 0 B 1) (A 0 B 1 C 2) (A 0 B 1 C 2 D 3) (A 0 B 1 C 2 D 3 E 4) (A 0 B 1 C 2 D 3 E 4 F 5)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6) (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7) (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8)
+}
+
+capture!([T: Capture, const N: usize] [T; N], true, Layout::Array(Arc::new(T::layout()), N));
+value!([T: Value, const N: usize] [T; N], T::__ZEROABLE, [T::__sample(); N]);
+
+capture!([T: ?Sized] PhantomData<T>, false, Layout::record("", 0, Vec::new()));
+value!([T: ?Sized + Send + Sync + 'static] PhantomData<T>, true, PhantomData);
+
+capture!([T: Value] Option<T>, T::HAS_ARRAY, {
+    let some = Some(T::__sample());
+    let members = some.iter().map(|inner| member("0", &some, inner)).collect();
+    let none = Sample { name: "None", discriminant: 0, members: Vec::new(), value: None };
+    enumeration("Option", vec![none, Sample { name: "Some", discriminant: 1, members, value: some }], Some(|a, b| a.is_some() == b.is_some()))
+});
+value!([T: Value] Option<T>, false, None);
+
+macro_rules! plain_enums {
+    ($($ty:ident: $first:ident $($variant:ident)*;)*) => {$(
+        capture!([] $ty, false, {
+            let sample = |(name, value): (_, $ty)| Sample { name, discriminant: value as i128, members: Vec::new(), value };
+            let variants = [(stringify!($first), $ty::$first) $(, (stringify!($variant), $ty::$variant))*];
+            enumeration(stringify!($ty), variants.map(sample).into(), Some($ty::eq))
+        });
+        value!([] $ty, false, $ty::$first);
+    )*};
+}
+
+plain_enums! {
+    Ordering: Less Equal Greater;
+    FpCategory: Nan Infinite Zero Subnormal Normal;
+}
+
+capture!([T: Value] Range<T>, T::HAS_ARRAY, {
+    let members = vec![field::<T>("start", offset_of!(Self, start)), field::<T>("end", offset_of!(Self, end))];
+    Layout::record("Range", size_of::<Self>(), members)
+});
+capture!([T: Value] RangeInclusive<T>, T::HAS_ARRAY, {
+    let sample = T::__sample()..=T::__sample();
+    let members = vec![member("start", &sample, sample.start()), member("end", &sample, sample.end())];
+    Layout::record("RangeInclusive", size_of::<Self>(), members)
+});
+
+capture!([T: Capture] &T, false, Layout::Pointer(Arc::new(T::layout())));
+capture!([T: Capture] &mut T, false, Layout::Pointer(Arc::new(T::layout())));
+capture!([T: Capture] Box<T>, false, Layout::Pointer(Arc::new(T::layout())));
+
+/// Each row gives the elements of `own` without borrowing them, and makes another of the type from such a pointer.
+macro_rules! buffers {
+    ($($ty:ty: |$own:ident| $elements:expr, |$slice:ident| $rebuilt:expr;)*) => {$(
+        capture!([T: Capture] $ty, false, Layout::Buffer(Arc::new(Buffer {
+            element: T::layout(),
+            rank: 1,
+            is_resident: false,
+            bytes: size_of::<Self>(),
+            parts: |at| {
+                let $own = at.cast::<Self>();
+                // SAFETY: the caller has one of these there.
+                let elements: *const [T] = unsafe { $elements };
+                BufferParts { shape: flat(elements.len()), start: elements.cast_mut().cast() }
+            },
+            redirect: |at, start| {
+                let ($own, start) = (at.cast::<Self>(), ptr::NonNull::new(start.cast()).unwrap_or(ptr::NonNull::<T>::dangling()));
+                // SAFETY: as above, and the copy is only ever indexed where the new elements have memory.
+                unsafe {
+                    let elements: *const [T] = $elements;
+                    let $slice = ptr::slice_from_raw_parts_mut(start.as_ptr(), elements.len());
+                    $own.cast::<Self>().write($rebuilt);
+                }
+            },
+        })));
+    )*};
+}
+
+buffers! {
+    &[T]: |own| *own, |slice| &*slice;
+    &mut [T]: |own| own.cast::<*const [T]>().read(), |slice| &mut *slice;
+    Box<[T]>: |own| own.cast::<*const [T]>().read(), |slice| Box::from_raw(slice);
+    Vec<T>: |own| ptr::slice_from_raw_parts((*own).as_ptr(), (*own).len()), |slice| Vec::from_raw_parts(slice.cast(), slice.len(), slice.len());
+    Rc<[T]>: |own| Rc::as_ptr(&*own), |slice| Rc::from_raw(slice);
+    Arc<[T]>: |own| Arc::as_ptr(&*own), |slice| Arc::from_raw(slice);
+}

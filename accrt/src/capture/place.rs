@@ -1,0 +1,137 @@
+//! Takes the address and type of a captured variable, and gives the body its access to it on the CPU.
+
+use super::Capture;
+use crate::Value;
+use crate::data::Variable;
+use crate::launch::probe::{Slots, Typed};
+use std::borrow::Cow;
+use std::cell::{Ref, RefMut};
+use std::mem::MaybeUninit;
+use std::rc::Rc;
+use std::sync::{Arc, LazyLock, MutexGuard, RwLockReadGuard, RwLockWriteGuard};
+
+#[derive(Clone, Copy)]
+pub struct Address(pub(crate) *mut u8);
+
+// SAFETY: only `Local::new` gives access to what is there, and its caller answers for races.
+unsafe impl Send for Address {}
+// SAFETY: as above.
+unsafe impl Sync for Address {}
+
+pub struct Place<V>(*const V);
+
+impl<V> Place<V> {
+    #[inline(always)]
+    pub fn new(variable: *const V) -> Self {
+        Place(variable)
+    }
+}
+
+/// What a loop sees of a variable: itself, or for a guard or a smart pointer, a reference to its target.
+pub enum Held<P> {
+    At(*const P),
+    Own(MaybeUninit<P>),
+}
+
+pub trait Direct<V> {
+    /// # Safety
+    ///
+    /// The variable is alive, and nothing but the launch uses it while the result lives.
+    unsafe fn hold(self) -> Held<V>;
+}
+
+impl<V> Direct<V> for Place<V> {
+    #[inline(always)]
+    unsafe fn hold(self) -> Held<V> {
+        Held::At(self.0)
+    }
+}
+
+macro_rules! pointers {
+    ($([$($generics:tt)*] $pointer:ty => $reference:ty;)*) => {$(
+        impl<$($generics)*> Place<$pointer> {
+            /// Being inherent, this hides [`Direct::hold`].
+            ///
+            /// # Safety
+            ///
+            /// As for that.
+            #[inline(always)]
+            pub unsafe fn hold<'a>(self) -> Held<$reference> {
+                // SAFETY: the caller's promise. The loop as written has shown that it may do what it does there.
+                Held::Own(unsafe { std::mem::transmute_copy(&&**self.0) })
+            }
+        }
+    )*};
+}
+
+pointers! {
+    [T: ?Sized] Rc<T> => &'a T;
+    [T: ?Sized] Arc<T> => &'a T;
+    [T: ?Sized] Ref<'_, T> => &'a T;
+    [T: ?Sized] RwLockReadGuard<'_, T> => &'a T;
+    [T: ?Sized + ToOwned] Cow<'_, T> => &'a T;
+    [T, F: FnOnce() -> T] LazyLock<T, F> => &'a T;
+    [T: ?Sized] RefMut<'_, T> => &'a mut T;
+    [T: ?Sized] MutexGuard<'_, T> => &'a mut T;
+    [T: ?Sized] RwLockWriteGuard<'_, T> => &'a mut T;
+}
+
+impl<P> Held<P> {
+    #[inline(always)]
+    pub fn address(&self) -> Address {
+        let address = match self {
+            Held::At(address) => *address,
+            Held::Own(reference) => reference.as_ptr(),
+        };
+        Address(address.cast_mut().cast())
+    }
+
+    /// The type for the body, and the slot. That is opaque, so that a wrong type is reported only here.
+    #[inline(always)]
+    pub fn types(&self) -> (Typed<P>, impl Slots + use<P>)
+    where
+        P: Capture,
+    {
+        (Typed::unknown(), Typed::<P>::unknown())
+    }
+
+    #[inline(always)]
+    pub fn element_types(&self) -> (Typed<P::Element>, impl Slots + use<P>)
+    where
+        P: Variable<Element: Value>,
+    {
+        (Typed::unknown(), Typed::<P::Element>::unknown())
+    }
+}
+
+type Room = [u128; 16];
+
+/// A captured variable, for one block of iterations. A small one is copied, since LLVM then knows that no store to an
+/// array changes it. `IN_PLACE` says that the loop writes the variable itself.
+pub struct Local<P, const IN_PLACE: bool> {
+    copy: MaybeUninit<Room>,
+    address: *mut P,
+}
+
+impl<P: Capture, const IN_PLACE: bool> Local<P, IN_PLACE> {
+    const IS_COPIED: bool = !IN_PLACE && !P::HAS_ARRAY && size_of::<P>() <= size_of::<Room>() && align_of::<P>() <= align_of::<Room>();
+
+    /// # Safety
+    ///
+    /// There is a `P` at the address, and the result is used only as the loop's IR says, for independent iterations.
+    #[inline(always)]
+    pub unsafe fn new(_type: Typed<P>, address: Address) -> Self {
+        let mut local = Local { copy: MaybeUninit::uninit(), address: address.0.cast() };
+        if Self::IS_COPIED {
+            // SAFETY: it fits, and the copy is never dropped.
+            unsafe { local.copy.as_mut_ptr().cast::<P>().write(local.address.read()) };
+        }
+        local
+    }
+
+    #[inline(always)]
+    pub fn get(&mut self) -> &mut P {
+        // SAFETY: promised to `new`.
+        unsafe { &mut *if Self::IS_COPIED { self.copy.as_mut_ptr().cast() } else { self.address } }
+    }
+}

@@ -1,0 +1,234 @@
+//! Checks one execution of a loop, and runs it on the host or an accelerator. All of it is compiled only once.
+
+use super::gather::Gathered;
+use super::shadow::{Placement, Shadow};
+use super::verdicts::{Permit, Tables};
+use super::{Body, Instance, flat_index, reduce};
+use crate::capture::Address;
+use crate::data::{Buffer, Label, Mapped, Staged, Version};
+use crate::device::{self, Accelerator, host};
+use crate::error::{OrPanic, Result};
+use crate::queue::{Launch, Queue};
+use crate::stats;
+use accrt_kernels::Bits;
+use accrt_kernels::cuda::MAX_ITERATIONS;
+use accrt_kernels::dry_run::Contents;
+use accrt_kernels::footprint::{ArrayFootprint, LaunchValues, Steps};
+use accrt_kernels::ir::{ArrayId, Storage};
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+struct Execution<'a> {
+    instance: &'static Instance,
+    loops: &'a [Steps],
+    gathered: Gathered<'a>,
+    guards: &'a [&'a Mapped],
+    body: &'a dyn Body,
+}
+
+/// # Safety
+///
+/// As for [`super::launch`].
+#[track_caller]
+pub(super) unsafe fn run(
+    instance: &'static Instance,
+    enabled: bool,
+    loops: &[Steps],
+    captures: &[Address],
+    guards: &[&Mapped],
+    body: &dyn Body,
+    totals: &mut [Bits],
+) {
+    let (accelerator, ir) = (device::accelerator().filter(|_| enabled), &instance.kernel.ir);
+    let iterations = loops.iter().fold(1_u64, |count, steps| count.saturating_mul(steps.count));
+    if iterations == 0 {
+        return;
+    }
+    assert!(iterations <= MAX_ITERATIONS, "the parallel loop at {} has more than 2^{} iterations", ir.location, MAX_ITERATIONS.ilog2());
+    // SAFETY: the caller's promise.
+    let execution = Execution { instance, loops, gathered: unsafe { Gathered::new(ir, &instance.inputs, captures) }, guards, body };
+    execution.refuse_aliases();
+
+    let mut partials = reduce::Values::from_slice(totals);
+    for reducer in &instance.reducers {
+        partials[reducer.members.start] = reducer.seed(totals[reducer.members.start]);
+        if let Some((array, index)) = reducer.reduction.target {
+            let len = execution.gathered.operands[execution.gathered.span(array).start].len;
+            flat_index([len], [ir.scalar(index, &execution.gathered.scalars) as usize]);
+        }
+    }
+    match accelerator {
+        Some(device) => execution.on_accelerator(device, &mut partials),
+        None => execution.on_host(!enabled, &mut partials),
+    }
+    for reducer in instance.reducers.iter().filter(|reducer| reducer.reduction.target.is_none()) {
+        let (members, at) = (reducer.members.clone(), reducer.members.start);
+        partials[at] = reducer.conclude(totals[at], partials[at]);
+        totals[members.clone()].copy_from_slice(&partials[members]);
+    }
+}
+
+/// The user's own Rust, for a device that runs that and not the kernel.
+pub(crate) struct OnCpu<'a> {
+    execution: &'a Execution<'a>,
+    staged: &'a [Staged<'a>],
+}
+
+impl OnCpu<'_> {
+    /// # Safety
+    ///
+    /// The device's addresses are the host's too.
+    pub unsafe fn run(&self, in_order: bool, partials: &mut [Bits]) {
+        let placements = Vec::from_iter(self.staged.iter().map(|staged| staged.placement.clone()));
+        // SAFETY: the caller's promise, and the launch holds the buffers.
+        unsafe { self.execution.run_shadowed(&placements, in_order, partials) };
+    }
+}
+
+impl Tables for Execution<'_> {
+    fn version(&self, array: ArrayId) -> Option<Version> {
+        let is_direct = matches!(self.instance.kernel.ir[array].storage, Storage::Device { .. });
+        self.gathered.operands[self.gathered.span(array)].first().filter(|_| is_direct)?.version(self.guards)
+    }
+
+    fn contents(&self, array: ArrayId) -> Contents<'_> {
+        let rows = self.gathered.operands[self.gathered.span(array)].iter().map(|row| row.contents(self.guards).or_panic());
+        self.gathered.table(array, |_| 0).map_or_else(|| rows.collect(), |table| vec![table.into()])
+    }
+}
+
+impl Execution<'_> {
+    /// Footprints are compared only within one array.
+    #[track_caller]
+    fn refuse_aliases(&self) {
+        let (ir, Gathered { operands, spans, .. }) = (&self.instance.kernel.ir, &self.gathered);
+        let firsts = || spans.iter().filter(|(_, span)| !span.is_empty()).map(|(array, span)| (*array, &operands[span.start]));
+        for (written, operand) in firsts().filter(|(array, _)| ir[*array].written) {
+            if let Some((alias, _)) = firsts().find(|(array, other)| *array != written && operand.overlaps(other)) {
+                let (location, written, alias) = (ir.location, &ir[written].name, &ir[alias].name);
+                panic!("the parallel loop at {location} writes `{written}` and also reaches it as `{alias}`\nhelp: use one name for it");
+            }
+        }
+    }
+
+    #[track_caller]
+    fn permit(&self) -> Permit {
+        let values = LaunchValues { loops: self.loops, scalars: &self.gathered.scalars };
+        self.instance.verdicts.permit(&self.instance.kernel, &values, self).or_panic()
+    }
+
+    /// `declined` says that the loop's `if` clause keeps it from the device.
+    #[track_caller]
+    fn on_host(&self, declined: bool, partials: &mut [Bits]) {
+        let (ir, Gathered { operands, spans, captures, .. }) = (&self.instance.kernel.ir, &self.gathered);
+        let in_order = !self.instance.always_independent && self.permit().in_order;
+        let mut starts = SmallVec::<[*mut u8; 8]>::new();
+        for (array, span) in spans {
+            for operand in &operands[span.clone()] {
+                starts.push(operand.on_host(self.guards, ir[*array].written, declined));
+            }
+        }
+        stats::LAUNCHES.add(1);
+        if !operands.iter().any(|operand| operand.is_device_only()) {
+            // SAFETY: the launch is permitted, and the host's copies are current.
+            return unsafe { self.run_with(captures, &starts, in_order, partials) };
+        }
+        // Code that knows no better than to index such an array must be given one that allows it.
+        let written = spans.iter().flat_map(|(array, span)| span.clone().map(|_| ir[*array].written));
+        let placements = Vec::from_iter(operands.iter().zip(starts).zip(written).map(|((operand, start), written)| Placement {
+            address: start.expose_provenance() as u64,
+            touched: 0..operand.bytes(),
+            written: 0..if written { operand.bytes() } else { 0 },
+        }));
+        // SAFETY: as above.
+        unsafe { self.run_shadowed(&placements, in_order, partials) };
+    }
+
+    /// # Safety
+    ///
+    /// The launch is permitted, and the placements hold its data.
+    unsafe fn run_shadowed(&self, placements: &[Placement], in_order: bool, partials: &mut [Bits]) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let shadow = Shadow::new(&self.gathered, &self.instance.capture_bytes, placements);
+            self.run_with(&shadow.captures, &shadow.starts, in_order, partials);
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The launch is permitted, and `captures` lead to its data, each operand's at its entry in `starts`.
+    #[inline]
+    unsafe fn run_with(&self, captures: &[Address], starts: &[*mut u8], in_order: bool, partials: &mut [Bits]) {
+        let Execution { instance, loops, body, ref gathered, .. } = *self;
+        let start = &|array| starts[gathered.span(array).start];
+        // SAFETY: the caller's promise.
+        unsafe { host::run(host::Job { instance, body, loops, captures, in_order }, &gathered.scalars, start, partials) };
+    }
+
+    fn stage(&self, device: &'static dyn Accelerator, footprints: &[ArrayFootprint]) -> Result<SmallVec<[Staged<'_>; 4]>> {
+        let (ir, mut staged) = (&self.instance.kernel.ir, SmallVec::new());
+        for (array, span) in &self.gathered.spans {
+            let (footprint, label) = (&footprints[array.0], self.label(*array));
+            for (row, operand) in self.gathered.operands[span.clone()].iter().enumerate() {
+                let own = match ir[*array].storage {
+                    Storage::Rows { longest, .. } => &footprint.of_row(row * ir.scalar(longest, &self.gathered.scalars) as usize, operand.len),
+                    _ => footprint,
+                };
+                staged.push(operand.stage(self.guards, device, own, label)?);
+            }
+        }
+        Ok(staged)
+    }
+
+    fn label(&self, array: ArrayId) -> Label {
+        let ir = &self.instance.kernel.ir;
+        Label { name: &ir[array].name, file: ir.location.file, line: ir.location.line }
+    }
+
+    fn launch(&self, device: &'static dyn Accelerator, permit: Permit, staged: &mut [Staged], seeds: &[Bits]) -> Result<Launch> {
+        let mut buffers: SmallVec<_> = staged.iter_mut().filter_map(|operand| operand.buffer.take()).collect();
+        let mut addresses = SmallVec::new();
+        for (array, span) in &self.gathered.spans {
+            let table = span.is_empty().then(|| self.gathered.table(*array, |at| staged[at].placement.address)).flatten();
+            addresses.push(match table.filter(|table| !table.is_empty()) {
+                Some(table) => {
+                    buffers.push(Arc::new(Buffer::holding(device, &table, self.label(*array))?));
+                    buffers[buffers.len() - 1].address
+                }
+                None => staged[span.clone()].first().map_or(0, |operand| operand.placement.address),
+            });
+        }
+        Ok(Launch {
+            instance: self.instance,
+            loops: self.loops.into(),
+            scalars: self.gathered.scalars.clone(),
+            seeds: seeds.into(),
+            in_order: permit.in_order,
+            addresses,
+            footprints: permit.footprints,
+            _buffers: buffers,
+        })
+    }
+
+    #[track_caller]
+    fn on_accelerator(&self, device: &'static dyn Accelerator, partials: &mut [Bits]) {
+        let permit = self.permit();
+        let mut staged = self.stage(device, &permit.footprints.arrays).or_panic();
+        let queue = Queue::own(device).or_panic();
+        let launch = self.launch(device, permit, &mut staged, partials).or_panic();
+        let suspect = queue.submit(launch, &OnCpu { execution: self, staged: &staged }).or_panic().then_some(&queue);
+
+        let mut fault_will_surface = false;
+        staged.iter().for_each(|operand| fault_will_surface |= operand.mark_written(suspect));
+        let mut host_has_output = false;
+        for operand in &staged {
+            host_has_output |= operand.write_back().or_panic();
+        }
+        if self.instance.reducers.iter().any(|reducer| reducer.reduction.target.is_none()) {
+            queue.results(partials);
+        } else if host_has_output || (suspect.is_some() && !fault_will_surface) {
+            queue.settle();
+        }
+    }
+}

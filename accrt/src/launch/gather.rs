@@ -1,0 +1,134 @@
+//! Finds a kernel's scalars and arrays in the variables that its loop captured.
+//!
+//! The functions here are safe to call where `base` holds a value of the layout that the inputs were made from.
+
+use crate::capture::Address;
+use crate::data::{Operand, Storage};
+use crate::value::load;
+use accrt_kernels::inputs::{ArrayInput, Column, Elements, Inputs, ScalarInput, Step};
+use accrt_kernels::ir::{ArrayId, Kernel};
+use accrt_kernels::layout::Enumeration;
+use accrt_kernels::Bits;
+use smallvec::SmallVec;
+use std::ops::Range;
+
+pub(super) unsafe fn variant(base: *const u8, enumeration: &Enumeration) -> usize {
+    // SAFETY: the key lies in the value.
+    enumeration.key.map_or(0, |(offset, ty)| enumeration.variant_with(unsafe { load(base.add(offset), ty) }))
+}
+
+#[inline]
+unsafe fn follow(base: *mut u8, path: &[Step]) -> Option<*mut u8> {
+    // SAFETY: each step stays within the layout.
+    path.iter().try_fold(base, |at, step| unsafe {
+        match step {
+            Step::Offset(bytes) => Some(at.add(*bytes)),
+            Step::Follow(_) => Some(at.cast::<*mut u8>().read()),
+            Step::Variant(enumeration, wanted) => (variant(at, enumeration) == *wanted).then_some(at),
+        }
+    })
+}
+
+/// Where the elements are, and how many.
+#[inline]
+unsafe fn locate<'a>(base: *mut u8, elements: &Elements) -> (Storage<'a>, usize) {
+    // SAFETY: the path leads to that buffer or array.
+    unsafe {
+        let at = follow(base, elements.path()).expect("no array is in a variant");
+        match elements {
+            Elements::Inline { len, .. } => (Storage::Plain(at), *len),
+            Elements::Buffer(_, buffer) => Storage::of(buffer, at),
+        }
+    }
+}
+
+/// The elements of a list, which hold arrays.
+unsafe fn entries(base: *mut u8, list: &Elements, stride: usize) -> impl ExactSizeIterator<Item = *mut u8> + use<> {
+    // SAFETY: the caller's promise.
+    let (Storage::Plain(start), len) = (unsafe { locate(base, list) }) else { unreachable!("an `Array` holds only values") };
+    (0..len).map(move |at| start.wrapping_add(at * stride))
+}
+
+#[inline]
+unsafe fn scalar(base: *mut u8, input: &ScalarInput) -> Bits {
+    // SAFETY: each path leads to what its input says.
+    unsafe {
+        match input {
+            ScalarInput::Value(path, ty) => follow(base, path).map_or(0, |at| load(at, *ty)),
+            ScalarInput::Variant(path, enumeration) => follow(base, path).map_or(0, |at| variant(at, enumeration) as Bits),
+            ScalarInput::Extent(path, buffer, axis) => follow(base, path).map_or(0, |at| (buffer.parts)(at).shape[*axis] as Bits),
+            ScalarInput::Len(elements) => locate(base, elements).1 as Bits,
+            ScalarInput::Longest { list, stride, row } => longest(base, list, *stride, row) as Bits,
+        }
+    }
+}
+
+unsafe fn longest(base: *mut u8, list: &Elements, stride: usize, row: &Elements) -> usize {
+    // SAFETY: each entry has the layout that `row` starts from.
+    unsafe { entries(base, list, stride).map(|entry| locate(entry, row).1).max().unwrap_or(0) }
+}
+
+/// What one execution of a loop gives its kernel.
+pub(crate) struct Gathered<'a> {
+    kernel: &'a Kernel,
+    pub inputs: &'a Inputs,
+    pub captures: &'a [Address],
+    pub scalars: SmallVec<[Bits; 16]>,
+    /// One for a plain array, one for each row of a list of them, and none for a table.
+    pub operands: SmallVec<[Operand<'a>; 6]>,
+    /// For each shared array, its place among the operands.
+    pub spans: SmallVec<[(ArrayId, Range<usize>); 6]>,
+}
+
+impl<'a> Gathered<'a> {
+    /// The captures must stay borrowed for as long as the result lives.
+    #[inline]
+    pub unsafe fn new(kernel: &'a Kernel, inputs: &'a Inputs, captures: &'a [Address]) -> Gathered<'a> {
+        let (scalars, operands, spans) = Default::default();
+        let mut gathered = Gathered { kernel, inputs, captures, scalars, operands, spans };
+        for (capture, input) in &inputs.scalars {
+            // SAFETY: the caller's promise.
+            gathered.scalars.push(unsafe { scalar(captures[*capture].0, input) });
+        }
+        for (array, (capture, input)) in kernel.shared_arrays().zip(&inputs.arrays) {
+            let (base, first) = (captures[*capture].0, gathered.operands.len());
+            let operand = |(storage, len)| Operand { storage, len, element_bytes: kernel[array].element_bytes };
+            // SAFETY: the caller's promise.
+            unsafe {
+                match input {
+                    ArrayInput::Direct(elements) => gathered.operands.push(operand(locate(base, elements))),
+                    ArrayInput::Rows { list, stride, row } => {
+                        gathered.operands.extend(entries(base, list, *stride).map(|entry| operand(locate(entry, row))));
+                    }
+                    ArrayInput::Table { .. } => {}
+                }
+            }
+            gathered.spans.push((array, first..gathered.operands.len()));
+        }
+        gathered
+    }
+
+    pub fn span(&self, array: ArrayId) -> Range<usize> {
+        self.spans[self.kernel.shared_position(array)].1.clone()
+    }
+
+    /// The records of `array`, if it is a table. `address` gives the device's, for the operand at a position.
+    pub fn table(&self, array: ArrayId, address: impl Fn(usize) -> u64) -> Option<Vec<u8>> {
+        let (capture, ArrayInput::Table { list, stride, columns }) = &self.inputs.arrays[self.kernel.shared_position(array)] else { return None };
+        // SAFETY: promised to `new`.
+        let entries = unsafe { entries(self.captures[*capture].0, list, *stride) };
+        let record_bytes = self.kernel[array].element_bytes;
+        let mut bytes = vec![0; entries.len() * record_bytes];
+        for (row, entry) in entries.enumerate() {
+            for (offset, column) in columns {
+                let bits = match column {
+                    // SAFETY: as above.
+                    Column::Scalar(input) => unsafe { scalar(entry, input) },
+                    Column::Address(rows) => address(self.span(*rows).start + row).into(),
+                };
+                bytes[row * record_bytes + offset..][..size_of::<Bits>()].copy_from_slice(&bits.to_le_bytes());
+            }
+        }
+        Some(bytes)
+    }
+}

@@ -1,0 +1,132 @@
+//! Copies of a loop's captured variables whose arrays lie elsewhere, so that the user's own Rust can run on the
+//! emulated device's memory.
+
+use super::gather::Gathered;
+use crate::capture::Address;
+use accrt_kernels::inputs::{ArrayInput, Elements, Step};
+use std::alloc::{self, Layout};
+use std::collections::HashMap;
+use std::ops::Range;
+use std::ptr;
+
+/// Where an operand's elements are to be found. The ranges are in bytes.
+#[derive(Clone)]
+pub(crate) struct Placement {
+    /// Of element zero.
+    pub address: u64,
+    pub touched: Range<usize>,
+    pub written: Range<usize>,
+}
+
+impl Placement {
+    fn at(&self, offset: usize) -> *mut u8 {
+        ptr::with_exposed_provenance_mut(self.address.wrapping_add(offset as u64) as usize)
+    }
+}
+
+pub(crate) struct Shadow<'a> {
+    pub captures: Vec<Address>,
+    /// For each operand, where the loop will find element zero.
+    pub starts: Vec<*mut u8>,
+    copies: HashMap<*mut u8, Layout>,
+    /// A fixed array lies inside the copy that holds it, so its elements go in, and must come out again.
+    inline: Vec<(*mut u8, &'a Placement)>,
+}
+
+impl<'a> Shadow<'a> {
+    /// # Safety
+    ///
+    /// There is a placement for each operand, valid over its ranges. `sizes` are those of the captures.
+    pub unsafe fn new(gathered: &Gathered, sizes: &[usize], placements: &'a [Placement]) -> Shadow<'a> {
+        let mut shadow = Shadow { captures: gathered.captures.into(), starts: Vec::new(), copies: HashMap::new(), inline: Vec::new() };
+        for ((capture, input), (_, span)) in gathered.inputs.arrays.iter().zip(&gathered.spans) {
+            let placements = &placements[span.clone()];
+            // SAFETY: the inputs are true to the captures, of which the copies are exact.
+            unsafe {
+                let base = shadow.own(shadow.captures[*capture].0, sizes[*capture]);
+                shadow.captures[*capture].0 = base;
+                match input {
+                    ArrayInput::Direct(elements) => shadow.redirect(base, elements, &placements[0]),
+                    ArrayInput::Rows { list, stride, row } => {
+                        let first = shadow.own_list(base, list, placements.len() * stride);
+                        placements.iter().zip(0..).for_each(|(placement, at)| shadow.redirect(first.add(at * stride), row, placement));
+                    }
+                    ArrayInput::Table { .. } => {}
+                }
+            }
+        }
+        shadow
+    }
+
+    /// A copy of the bytes at `original`, unless they are a copy already.
+    unsafe fn own(&mut self, original: *mut u8, bytes: usize) -> *mut u8 {
+        if bytes == 0 || self.copies.contains_key(&original) {
+            return original;
+        }
+        let alignment = 1 << (original.addr() | bytes).trailing_zeros();
+        let layout = Layout::from_size_align(bytes, alignment).expect("the original has such a layout");
+        // SAFETY: the size is not zero.
+        let copy = unsafe { alloc::alloc(layout) };
+        if copy.is_null() {
+            alloc::handle_alloc_error(layout);
+        }
+        // SAFETY: both are of that size.
+        unsafe { copy.copy_from_nonoverlapping(original, bytes) };
+        self.copies.insert(copy, layout);
+        copy
+    }
+
+    /// Follows a path from a copy, and copies whatever it passes through.
+    unsafe fn follow(&mut self, base: *mut u8, path: &[Step]) -> *mut u8 {
+        // SAFETY: each step stays within the layout.
+        path.iter().fold(base, |at, step| unsafe {
+            match step {
+                Step::Offset(bytes) => at.add(*bytes),
+                Step::Follow(bytes) => {
+                    let target = self.own(at.cast::<*mut u8>().read(), *bytes);
+                    at.cast::<*mut u8>().write(target);
+                    target
+                }
+                Step::Variant(..) => at,
+            }
+        })
+    }
+
+    unsafe fn own_list(&mut self, base: *mut u8, list: &Elements, bytes: usize) -> *mut u8 {
+        // SAFETY: the path leads to the list, in a copy.
+        unsafe {
+            let at = self.follow(base, list.path());
+            let Elements::Buffer(_, buffer) = list else { return at };
+            let entries = self.own((buffer.parts)(at).start, bytes);
+            (buffer.redirect)(at, entries);
+            entries
+        }
+    }
+
+    unsafe fn redirect(&mut self, base: *mut u8, elements: &Elements, placement: &'a Placement) {
+        // SAFETY: the path leads to the array, in a copy, and the placement's ranges lie within the array.
+        unsafe {
+            let (at, Range { start, end }) = (self.follow(base, elements.path()), placement.touched.clone());
+            if let Elements::Buffer(_, buffer) = elements {
+                (buffer.redirect)(at, placement.at(0));
+                self.starts.push(placement.at(0));
+            } else {
+                at.add(start).copy_from_nonoverlapping(placement.at(start), end - start);
+                self.inline.push((at, placement));
+                self.starts.push(at);
+            }
+        }
+    }
+}
+
+impl Drop for Shadow<'_> {
+    fn drop(&mut self) {
+        for (copy, placement) in &self.inline {
+            let Range { start, end } = placement.written;
+            // SAFETY: promised to `new`.
+            unsafe { placement.at(start).copy_from_nonoverlapping(copy.add(start), end - start) };
+        }
+        // SAFETY: each was allocated so.
+        self.copies.drain().for_each(|(copy, layout)| unsafe { alloc::dealloc(copy, layout) });
+    }
+}
