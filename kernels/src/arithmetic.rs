@@ -6,7 +6,7 @@ use crate::operations::Operation;
 use crate::{Bits, Type};
 
 /// Takes the receiver and up to two arguments. `None` stands for a panic.
-pub(crate) type Function = fn(Bits, Bits, Bits) -> Option<Bits>;
+pub type Function = fn(Bits, Bits, Bits) -> Option<Bits>;
 
 trait Primitive: Sized {
     fn of(bits: Bits) -> Self;
@@ -163,7 +163,7 @@ macro_rules! float {
 }
 
 /// `None` where devices need not agree on the result. Overflow wraps, unless it is `checked`.
-pub(crate) fn function(operation: Operation, receiver: Type, checked: bool) -> Option<Function> {
+pub fn function(operation: Operation, receiver: Type, checked: bool) -> Option<Function> {
     let name = operation.name();
     match receiver {
         Type::Bool => {

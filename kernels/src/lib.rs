@@ -4,7 +4,7 @@
 //! [`ir`]. [`footprint`] works out which elements a launch touches, and [`cuda`] writes it as CUDA C++.
 #![forbid(unsafe_code)]
 
-mod arithmetic;
+pub mod arithmetic;
 pub mod bundle;
 mod conflict;
 pub mod cuda;
