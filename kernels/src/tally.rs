@@ -67,7 +67,9 @@ fn sole_operators(ir: &Kernel) -> BTreeMap<ArrayId, Option<ReductionOperator>> {
                 captured.extend(value);
                 None
             }
-            ExprKind::Atomic(_, action) if !captured.contains(&id) => Commuting::of(action).map(|update| update.operator),
+            ExprKind::Atomic(_, action) if !captured.contains(&id) => {
+                Commuting::of(action).map(|update| update.operator)
+            }
             _ => None,
         };
         let Some((element, _)) = ir.accessed(id) else { continue };

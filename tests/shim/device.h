@@ -123,6 +123,7 @@ SHIM_SHUFFLE(__shfl_xor_sync, own ^ by)
 
 // ---- Atomics and fences. A thread is interrupted only where it meets others, so plain code will do.
 
+inline void __nanosleep(unsigned) {}
 inline void __threadfence_block() {}
 inline void __threadfence() {}
 inline void __threadfence_system() {}

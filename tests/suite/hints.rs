@@ -63,6 +63,19 @@ twins! {
         (scattered, gathered)
     }
 
+    fn all_pairs(values: &[f64], first: usize, end: usize) -> Vec<f64> {
+        let mut out = vec![0.0; 40];
+        #[acc(parallel loop)]
+        for i in 0..out.len() {
+            let mut sum = 0.0;
+            for j in first..end {
+                sum += values[j] / (i + j + 1) as f64;
+            }
+            out[i] = sum;
+        }
+        out
+    }
+
     fn running_sums(values: &[f64]) -> (Vec<f64>, f64) {
         let (mut sums, mut total) = (values.to_vec(), 0.1);
         #[acc(parallel loop auto reduction(+: total))]
@@ -86,6 +99,14 @@ fn transpositions_of_any_shape_move_every_element() {
     for shape in [[1, 1, 1], [3, 2, 1500], [1500, 2, 3], [67, 3, 45], [1, 70, 130], [2, 2000, 3]] {
         assert_agree!(transposed(&ramp(shape.iter().product()), shape));
     }
+}
+
+#[test]
+fn a_sweep_over_a_shared_array_takes_every_element_in_order() {
+    for (first, end) in [(5, 2), (0, 1), (0, 256), (33, 700)] {
+        assert_agree!(all_pairs(&noise(700), first, end));
+    }
+    assert_fail_alike!(all_pairs(&noise(700), 0, 701));
 }
 
 #[test]

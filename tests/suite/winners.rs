@@ -58,7 +58,8 @@ fn with_ties(len: usize) -> Vec<f64> {
 
 #[test]
 fn the_comparison_decides_which_of_equals_wins() {
-    for (len, start) in [(0, 0.0), (20, 0.0), (9000, 0.0), (9000, 50.0), (9000, -50.0), (9000, -99.0), (300, f64::NAN)] {
+    for (len, start) in [(0, 0.0), (20, 0.0), (9000, 0.0), (9000, 50.0), (9000, -50.0), (9000, -99.0), (300, f64::NAN)]
+    {
         assert_agree!(first_and_last(&with_ties(len), start));
     }
 }

@@ -63,7 +63,8 @@ impl Copied {
             // SAFETY: the copy is as long as the original, and the caller's promise covers what differs from the
             // identity. The rest may have no memory on the emulated device.
             unsafe {
-                let (own, place) = (load(self.start().add(offset), ty), ptr::with_exposed_provenance_mut(address + offset));
+                let (own, place) =
+                    (load(self.start().add(offset), ty), ptr::with_exposed_provenance_mut(address + offset));
                 if own != identity {
                     store(place, ty, combine.apply(load(place, ty), own));
                 }
@@ -122,6 +123,7 @@ pub(crate) fn of<T>(place: *mut T) -> Option<*mut T> {
     // SAFETY: `divert` borrows the copies for as long as they are current.
     unsafe { &*CURRENT.get() }.iter().find_map(|copied| {
         let offset = place.addr().wrapping_sub(copied.original.address);
-        (offset < copied.original.len * copied.original.tally.ty.bytes()).then(|| copied.start().wrapping_add(offset).cast())
+        (offset < copied.original.len * copied.original.tally.ty.bytes())
+            .then(|| copied.start().wrapping_add(offset).cast())
     })
 }

@@ -7,6 +7,7 @@
 // is how addition overflows, only once.
 #define ACC_ROLLED _Pragma("unroll 1")
 #define ACC_UNROLLED _Pragma("unroll")
+#define ACC_SWEEPING _Pragma("unroll 16")
 
 #include "numbers.cuh"
 #include "records.cuh"

@@ -4,7 +4,6 @@ use super::faults::Faults;
 use super::partial::{Partial, SLOTS_PER_COPY};
 use super::plan::{Plan, Schedule};
 use super::text::{self, Lines, Names};
-use super::tiling::MAX_THREADS;
 use super::{ALIGNMENT, MAX_REDUCTIONS, parameters};
 use crate::ir::{Array, ArrayId, ExprKind, Kernel, Storage, Stride};
 use crate::tally::Tally;
@@ -35,9 +34,8 @@ impl Frame<'_> {
         statements.extend(self.lines(["});"]));
         statements.extend(self.closings(faults));
 
-        let entry = &self.names.entry;
-        let mut function =
-            self.lines([format!("extern \"C\" __global__ void __launch_bounds__({MAX_THREADS}) {entry}(")]);
+        let (entry, threads) = (&self.names.entry, self.plan.max_threads);
+        let mut function = self.lines([format!("extern \"C\" __global__ void __launch_bounds__({threads}) {entry}(")]);
         function.indented(self.lines(self.parameters().join(",\n").lines()));
         function.extend(self.lines([") {"]));
         function.indented(statements);

@@ -237,6 +237,26 @@ ACC_FUNCTION void reduce_each(Schedule, const Space<Depth>& space, Fault& fault,
   }
 }
 
+// The stretches of a loop that sweeps.rs has found.
+struct Sweep {
+  usize start, end;
+
+  ACC_FUNCTION u32 len() const { return start < end ? min(end - start, usize(256)) : 0; }
+  ACC_FUNCTION void advance() { start += len(); }
+
+  // Each lane loads from different sectors.
+  template <class T> ACC_FUNCTION void warm(const T* array) const {
+    constexpr u32 SECTOR = 32;
+    if (len() < WARP) return;
+    u32 bits = 0;
+#pragma unroll 4
+    for (u32 at = threadIdx.x % WARP * SECTOR; at < len() * sizeof(T); at += WARP * SECTOR)
+      bits += reinterpret_cast<const u8*>(array + start)[at];
+    // The compiler drops a load whose value has no use at all.
+    if (bits == 1001) __nanosleep(0);
+  }
+};
+
 // A Rust range with `rev` and `step_by` applied. It counts in unsigned numbers, so no range is too long for it.
 template <class T> struct Steps {
   using Count = Promoted<T>;

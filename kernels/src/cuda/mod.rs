@@ -9,12 +9,13 @@ mod parameters;
 mod partial;
 mod plan;
 mod spreading;
+mod sweeps;
 mod text;
 mod tiling;
 
 pub use faults::FaultSite;
 pub use parameters::{Arguments, Mailbox, Parameters, parameters_fit};
-pub use tiling::{MAX_ITERATIONS, MAX_THREADS, Resources, Tiling};
+pub use tiling::{MAX_ITERATIONS, Resources, Tiling};
 
 use crate::TracedKernel;
 use crate::ir::Kernel;
@@ -45,7 +46,8 @@ const ALIGNMENT: u64 = 16;
 pub const MAX_REDUCTIONS: usize = 32;
 
 /// The device memory that [`Mailbox::partials`] points to.
-pub const PARTIALS_BYTES: usize = (MAX_REDUCTIONS + partial::MAX_COPIED * partial::SLOTS_PER_COPY) * partial::SLOT_BYTES;
+pub const PARTIALS_BYTES: usize =
+    (MAX_REDUCTIONS + partial::MAX_COPIED * partial::SLOTS_PER_COPY) * partial::SLOT_BYTES;
 
 /// The deepest `collapse`.
 pub const MAX_COLLAPSE: usize = 6;
@@ -88,6 +90,8 @@ pub struct Source {
     pub text: String,
     /// A fault's report gives its position here, counted from one.
     pub faults: Vec<FaultSite>,
+    /// The largest block that it can be launched with.
+    pub max_threads: u32,
     fast_math: bool,
     schedule: plan::Schedule,
     tallies: Vec<Tally>,
@@ -99,11 +103,12 @@ impl Source {
         let mut faults = faults::Faults::default();
         let body = body::emit(&kernel.ir, &plan, &names, &mut faults);
         let text = frame::Frame { ir: &kernel.ir, plan: &plan, names: &names }.around(body, &mut faults);
-        let plan::Plan { schedule, tallies, .. } = plan;
+        let plan::Plan { schedule, max_threads, tallies, .. } = plan;
         Source {
             entry: names.entry,
             text,
             faults: faults.sites,
+            max_threads,
             fast_math: kernel.ir.options.fast_math,
             schedule,
             tallies,

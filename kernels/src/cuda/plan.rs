@@ -1,12 +1,13 @@
 //! Decides, before any code is written, how one variant of a kernel uses its threads and memory.
 
-use super::{ALIGNMENT, Variant, guarding, partial, proof_covers_alignment, spreading};
+use super::tiling::{MAX_TALLYING_THREADS, MAX_THREADS};
+use super::{ALIGNMENT, Variant, guarding, partial, proof_covers_alignment, spreading, sweeps};
 use crate::TracedKernel;
 use crate::footprint::{Crossing, Stream};
 use crate::ir::{ArrayId, ExprId, Kernel, VariableId};
 use crate::reduction::Reduction;
 use crate::tally::{self, Tally};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 /// Iterations heavier than this keep the memory system busy without being unrolled.
@@ -24,7 +25,9 @@ pub(super) struct Plan {
     pub streams: Vec<Stream>,
     /// The inner loops that a group's lanes share.
     pub spread: HashSet<ExprId>,
+    pub sweeps: HashMap<ExprId, Vec<ArrayId>>,
     pub tallies: Vec<Tally>,
+    pub max_threads: u32,
     /// A thread first runs the iterations that it has in flight with a hopeful guard.
     pub is_guarded: bool,
 }
@@ -51,7 +54,8 @@ impl Plan {
         let ir = &kernel.ir;
         let is_proved = variant == Variant::Proved;
         let is_aligned = is_proved && proof_covers_alignment(ir);
-        let mut streams = if is_aligned && light_weight(ir).is_some() { kernel.accesses.streams(ir) } else { Vec::new() };
+        let mut streams =
+            if is_aligned && light_weight(ir).is_some() { kernel.accesses.streams(ir) } else { Vec::new() };
         let spread = spreading::loops(ir, variant);
         let mut tallies = if variant == Variant::InOrder { Vec::new() } else { tally::find(ir) };
         let ordered = tallies.iter_mut().filter(|tally| tally.is_ordered);
@@ -65,7 +69,20 @@ impl Plan {
         let proved = kernel.accesses.provable_checks().filter(|_| is_proved).collect();
         let has_several_in_flight = matches!(schedule, Schedule::Tiled { width, rounds } if width * rounds > 1);
         let is_guarded = has_several_in_flight && ir.privates.is_empty() && guarding::suits(ir, ir.body, &proved);
-        Plan { is_guarded, schedule, proved, is_aligned, streams, spread, tallies }
+        let only_tallies =
+            ir.reductions.is_empty() && !tallies.is_empty() && tallies.iter().all(|tally| !tally.is_ordered);
+        let max_threads = if has_several_in_flight && only_tallies { MAX_TALLYING_THREADS } else { MAX_THREADS };
+        Plan {
+            sweeps: sweeps::find(ir),
+            max_threads,
+            is_guarded,
+            schedule,
+            proved,
+            is_aligned,
+            streams,
+            spread,
+            tallies,
+        }
     }
 
     pub fn has_groups(&self) -> bool {

@@ -11,7 +11,9 @@ use crate::ir::{Kernel, Stride};
 use crate::tally::Tally;
 
 /// Fits every GPU even at 255 registers a thread, so that a launch never fails for lack of them.
-pub const MAX_THREADS: u32 = 256;
+pub(super) const MAX_THREADS: u32 = 256;
+/// For light kernels whose blocks each fill and merge copies of an array. The compiler limits their registers to suit.
+pub(super) const MAX_TALLYING_THREADS: u32 = 1024;
 pub(super) const MAX_REDUCING_BLOCKS: u64 = 4096;
 /// For a kernel with an ordered tally, each of whose elements every block must reduce.
 pub(super) const MAX_COPYING_BLOCKS: u64 = 1024;
@@ -33,7 +35,7 @@ const NOMINAL_RESOURCES: Resources =
 /// What the device can do with one compiled kernel, given its registers.
 #[derive(Clone, Copy, Debug)]
 pub struct Resources {
-    /// The block size, a power of two up to [`MAX_THREADS`], at which the most threads are resident.
+    /// The block size, a power of two up to [`Source::max_threads`], at which the most threads are resident.
     pub block_threads: u32,
     pub resident_threads: u64,
     pub multiprocessors: u64,

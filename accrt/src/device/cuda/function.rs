@@ -3,7 +3,7 @@
 use super::{Cuda, During, supply};
 use crate::error::Result;
 use accrt_kernels::TracedKernel;
-use accrt_kernels::cuda::{MAX_THREADS, Parameters, Resources, Source, Tiling, Variant};
+use accrt_kernels::cuda::{Parameters, Resources, Source, Tiling, Variant};
 use cudarc::driver::{result, sys};
 use once_cell::sync::OnceCell;
 use smallvec::SmallVec;
@@ -46,7 +46,8 @@ impl Function {
         let entry = CString::new(source.entry.as_str()).expect("it is an identifier");
         // SAFETY: the module is loaded.
         let handle = unsafe { result::module::get_function(module, entry) }.during(&step)?;
-        Ok(Function { kernel, source, resources: resources(cuda, handle).during(&step)?, handle })
+        let resources = resources(cuda, handle, source.max_threads).during(&step)?;
+        Ok(Function { kernel, source, resources, handle })
     }
 
     /// # Safety
@@ -82,14 +83,18 @@ impl Function {
 }
 
 /// Finds the block size at which the kernel's registers allow the most threads, and the largest among equals.
-fn resources(cuda: &Cuda, function: sys::CUfunction) -> std::result::Result<Resources, cudarc::driver::DriverError> {
+fn resources(
+    cuda: &Cuda,
+    function: sys::CUfunction,
+    most: u32,
+) -> std::result::Result<Resources, cudarc::driver::DriverError> {
     let mut best = Resources {
-        block_threads: MAX_THREADS,
+        block_threads: most,
         resident_threads: 1,
         multiprocessors: cuda.multiprocessors.into(),
         shared_bytes: cuda.shared_bytes.into(),
     };
-    for block_threads in [MAX_THREADS, MAX_THREADS / 2, MAX_THREADS / 4] {
+    for block_threads in [most, most / 2, most / 4] {
         // SAFETY: the function is loaded.
         let blocks =
             unsafe { result::occupancy::max_active_block_per_multiprocessor(function, block_threads as i32, 0)? };

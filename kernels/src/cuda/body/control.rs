@@ -1,8 +1,9 @@
 //! Writes sequential loops, scopes and jumps.
 
 use super::{Emitter, unrolling};
+use crate::cuda::code::{Code, list};
 use crate::cuda::text::{self, Lines};
-use crate::ir::{Adaptor, ExprId, Label, Range, VariableId};
+use crate::ir::{Adaptor, ArrayId, ExprId, Label, Range, VariableId};
 
 #[derive(Clone, Copy)]
 pub(super) enum Jump {
@@ -49,15 +50,20 @@ impl Emitter<'_> {
         let Counted { at, label, variable, range, body } = counted;
         let (ty, name) = (self.ir[variable].ty, self.names.variable(variable));
         let (before, faults_before) = (self.lines.len(), self.faults.sites.len());
+        let mut plain_bounds = None;
         let (header, declaration) = if range.adaptors.is_empty() && !range.inclusive && !self.ir[variable].assigned {
             let bounds = self.operands(&[range.start, range.end]);
             let end = self.snapshot(range.end, &bounds[1]);
+            plain_bounds = Some([bounds[0].clone(), end.clone()]);
             (format!("for ({ty} {name} = {}; {name} < {}; {name}++)", bounds[0].bare(), end.bare()), None)
         } else {
             let steps = self.steps(counted);
             (format!("for (; !{steps}.done; {steps}.advance())"), Some(format!("{ty} {name} = {steps}.value();")))
         };
         let turn = self.turn(at, Enclosing::new(label, true), |emitter| emitter.each_line(at, declaration), body);
+        if let (Some(arrays), Some(bounds), false) = (self.plan.sweeps.get(&at), plain_bounds, turn.has_other_exit) {
+            return self.sweep(counted, &bounds, arrays, turn);
+        }
         match unrolling::values(self.ir, counted) {
             None => self.repeat(at, &header, turn),
             Some(_) if !turn.has_other_exit => self.repeat(at, &format!("ACC_UNROLLED {header}"), turn),
@@ -68,6 +74,23 @@ impl Emitter<'_> {
                 self.write_out(counted, values.into_iter().map(|value| text::constant(ty, value)));
             }
         }
+    }
+
+    /// Writes the loop in stretches, each of which first brings its part of `arrays` into the cache.
+    fn sweep(&mut self, Counted { at, variable, .. }: Counted, bounds: &[Code], arrays: &[ArrayId], turn: Turn) {
+        let (ty, names) = (self.ir[variable].ty, self.names);
+        let name = names.variable(variable);
+        let (sweep, step) = (self.temporary(), self.temporary());
+        self.line(at, format!("for (acc::Sweep {sweep}{{{}}}; {sweep}.len() > 0; {sweep}.advance()) {{", list(bounds)));
+        self.indented(|emitter| {
+            emitter.each_line(at, arrays.iter().map(|array| format!("{sweep}.warm({});", names.array(*array))));
+            let header = format!("ACC_SWEEPING for (u32 {step} = 0; {step} < {sweep}.len(); {step}++) {{");
+            let (mut lines, ()) =
+                emitter.aside(|emitter| emitter.line(at, format!("const {ty} {name} = {sweep}.start + {step};")));
+            lines.extend(turn.lines);
+            emitter.braced(at, &header, lines, None);
+        });
+        self.line(at, "}");
     }
 
     /// Writes a copy of the body for each value of the variable.

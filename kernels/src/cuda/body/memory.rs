@@ -3,9 +3,9 @@
 use super::{Emitter, value};
 use crate::Type;
 use crate::cuda::code::Code;
-use crate::tally::Commuting;
 use crate::cuda::text;
 use crate::ir::{AtomicAction, Element, ExprId, Place, Storage};
+use crate::tally::Commuting;
 
 impl Emitter<'_> {
     pub(super) fn read(&mut self, id: ExprId, place: &Place) -> Code {
