@@ -34,7 +34,8 @@ void csr(const char *name, unsigned rows, unsigned mean) {
       double took = seconds_each(10, [&] {
         kernel<<<rows * lanes / threads, threads>>>(device_starts, device_columns, device_values, device_x, y);
       });
-      best.add(std::to_string(lanes) + " lanes, unrolled " + std::to_string(unroll), took, download(y, rows) == expected);
+      best.add(std::to_string(lanes) + " lanes, unrolled " + std::to_string(unroll), took,
+               download(y, rows) == expected);
     }
   };
   time(multiply<4, 1>, 4, 1), time(multiply<8, 1>, 8, 1), time(multiply<16, 1>, 16, 1), time(multiply<32, 1>, 32, 1);
@@ -50,7 +51,8 @@ __global__ void scatter_four(const uint4 *__restrict__ table, const double2 *__r
 }
 
 template <int Rounds>
-__global__ void scatter_rounds(const unsigned *__restrict__ table, const double *__restrict__ x, double *__restrict__ y) {
+__global__ void scatter_rounds(const unsigned *__restrict__ table, const double *__restrict__ x,
+                               double *__restrict__ y) {
 #pragma unroll
   for (int round = 0; round < Rounds; round++) {
     unsigned i = (blockIdx.x * Rounds + round) * blockDim.x + threadIdx.x;

@@ -364,9 +364,9 @@ impl Kernel {
         self.shared_arrays().position(|shared| shared == array).expect("it is shared")
     }
 
-    /// Its position among [`Self::scalars`].
-    pub fn scalar_position(&self, variable: VariableId) -> usize {
-        self.scalars.iter().position(|scalar| *scalar == variable).expect("it is a scalar")
+    /// The value that a launch gives one of [`Self::scalars`].
+    pub fn scalar(&self, variable: VariableId, values: &[Bits]) -> Bits {
+        values[self.scalars.iter().position(|scalar| *scalar == variable).expect("it is a scalar")]
     }
 
     /// The variables whose partial results a launch seeds and returns: each reduction's, then its companions.

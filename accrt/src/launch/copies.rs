@@ -1,6 +1,6 @@
 //! Gives a block of iterations on the CPU its own copies of the arrays that the loop only accumulates into.
 
-use super::reduce::Binary;
+use super::reduce::combiner;
 use accrt_kernels::ir::Kernel;
 use accrt_kernels::tally::{SHORT, Tally};
 use accrt_kernels::{Bits, Type};
@@ -29,7 +29,7 @@ pub(crate) struct Original {
 impl Original {
     /// `None` unless it pays to copy the array for each block, or the order of its updates depends on that.
     pub fn new(kernel: &Kernel, tally: Tally, address: u64, scalars: &[Bits], updates: u64) -> Option<Original> {
-        let len = scalars[kernel.scalar_position(tally.len)] as u64;
+        let len = kernel.scalar(tally.len, scalars) as u64;
         let pays = len * tally.ty.bytes() as u64 <= MAX_BYTES && len * UPDATES_WORTH_A_COPY <= updates;
         (pays || len <= SHORT).then_some(Original { tally, address: address as usize, len: len as usize })
     }
@@ -58,15 +58,14 @@ impl Copied {
     /// The original's elements that the block updated are valid, and no other thread is using them.
     pub unsafe fn merge(&self) {
         let Original { tally: Tally { ty, operator, .. }, address, len } = self.original;
-        let (combine, identity) = (Binary::new(operator.operation(false), ty, false), operator.identity(ty));
+        let (combine, identity) = (combiner(operator.operation(false), ty, false), operator.identity(ty));
         for offset in (0..len).map(|at| at * ty.bytes()) {
             // SAFETY: the copy is as long as the original, and the caller's promise covers what differs from the
             // identity. The rest may have no memory on the emulated device.
             unsafe {
-                let (own, place) =
-                    (load(self.start().add(offset), ty), ptr::with_exposed_provenance_mut(address + offset));
+                let (own, place) = (load(self.start().add(offset), ty), ptr::with_exposed_provenance_mut(address + offset));
                 if own != identity {
-                    store(place, ty, combine.apply(load(place, ty), own));
+                    store(place, ty, combine(load(place, ty), own));
                 }
             }
         }
@@ -123,7 +122,6 @@ pub(crate) fn of<T>(place: *mut T) -> Option<*mut T> {
     // SAFETY: `divert` borrows the copies for as long as they are current.
     unsafe { &*CURRENT.get() }.iter().find_map(|copied| {
         let offset = place.addr().wrapping_sub(copied.original.address);
-        (offset < copied.original.len * copied.original.tally.ty.bytes())
-            .then(|| copied.start().wrapping_add(offset).cast())
+        (offset < copied.original.len * copied.original.tally.ty.bytes()).then(|| copied.start().wrapping_add(offset).cast())
     })
 }

@@ -1,6 +1,6 @@
 //! Finds the inner loops in which every thread reads the same elements in turn, as in an all-pairs sum.
 //!
-//! All of a multiprocessor's warps would wait together for each new sector, so they load a stretch into the cache first.
+//! All of a multiprocessor's warps would wait together for each new sector, so they first load a whole stretch.
 
 use crate::ir::{ArrayId, ExprId, ExprKind, Kernel, Place, Storage, VariableId};
 use std::collections::{HashMap, HashSet};

@@ -56,7 +56,8 @@ template <class Operator, class T> struct Tally {
     __syncthreads();
     for (u32 at = threadIdx.x; at < len; at += blockDim.x) {
       T total = identity;
-      for (u32 copy = at; copy < at + copies; copy++) total = Operator()(total, shared[at * copies + (copy & (copies - 1))]);
+      for (u32 copy = at; copy < at + copies; copy++)
+        total = Operator()(total, shared[at * copies + (copy & (copies - 1))]);
       merge(at, total);
     }
   }

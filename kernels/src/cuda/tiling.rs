@@ -178,7 +178,7 @@ impl Tiling {
             if tallies.is_empty() || ir.weight().is_some() { block_iterations } else { block_iterations * WARP };
         let (mut elements, mut bytes) = (0, 0);
         for tally in tallies {
-            let len = values.scalars[ir.scalar_position(tally.len)] as u64;
+            let len = ir.scalar(tally.len, values.scalars) as u64;
             let size = (len * ir[tally.array].element_bytes as u64).next_multiple_of(size_of::<u64>() as u64);
             if len <= updates && bytes + size <= MAX_SHARED_BYTES {
                 (elements, bytes) = (elements + len, bytes + size);

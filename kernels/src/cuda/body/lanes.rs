@@ -46,7 +46,10 @@ impl<'a> Emitter<'a> {
     /// The loop's own, and those of the kernel that it updates.
     fn reductions_in(&self, lanes: &'a Lanes, body: ExprId) -> Vec<&'a Reduction<VariableId>> {
         let is_updated = |outer: &&Reduction<VariableId>| {
-            let assigns = |kind: &ExprKind| matches!(kind, ExprKind::Assign { place: Place::Variable(variable), .. } if *variable == outer.variable);
+            let assigns = |kind: &ExprKind| match kind {
+                ExprKind::Assign { place: Place::Variable(variable), .. } => *variable == outer.variable,
+                _ => false,
+            };
             lanes.reductions.iter().all(|own| own.variable != outer.variable) && self.ir.contains(body, &assigns)
         };
         lanes.reductions.iter().chain(self.ir.reductions.iter().filter(is_updated)).collect()
