@@ -180,7 +180,7 @@ impl Directive {
             vector_length: None,
             fast_math: false,
             data: Vec::new(),
-            pub ignored: Vec::new(),
+            ignored: Vec::new(),
         }
     }
 

@@ -123,7 +123,7 @@ impl<T: Value, const D: usize> Array<T, D> {
             return self.as_slice().to_vec();
         }
         // SAFETY: a device-only array started as zeros.
-        let mut copy = unsafe { Box::new_zeroed_slice(self.len()).assume_init() }.into_vec();
+        let mut copy: Vec<T> = unsafe { Box::new_zeroed_slice(self.len()).assume_init() }.into_vec();
         // SAFETY: `copy` is zeroed, and of the array's size and type.
         unsafe { self.resident.copy_into(copy.as_mut_ptr().cast()) };
         copy

@@ -7,12 +7,15 @@
 #[macro_use]
 mod oracle;
 
+mod array_reductions;
+mod atomics;
 mod captures;
 mod casts;
 mod control_flow;
 mod data;
 mod expressions;
 mod faults;
+mod hints;
 mod independence;
 mod miscompilations;
 mod nests;
@@ -21,3 +24,5 @@ mod ranges;
 mod reductions;
 mod scale;
 mod slices;
+mod vector_loops;
+mod winners;

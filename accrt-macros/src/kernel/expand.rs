@@ -54,12 +54,15 @@ pub fn launch(mut written: Expr, nest: &Nest, kernel: &Kernel, scope: &Scope) ->
         }
     });
     let (initial, results, iteration, source) = (list(&Vec::from_iter(initial)), list(&totals), iteration(nest, kernel), source(syntax));
+    // Lest rustc say that the values are never read.
+    let assigned = captures.iter().filter(|captured| captured.role != Role::Plain && captured.element.is_none()).map(|captured| &captured.path.expr);
     let [enabled, call, body, seeds] = ["enabled", "call", "body", "seeds"].map(hidden);
     quote! {
         // It diverges so that what it moves, such as a range, is still there afterwards.
         #[allow(unreachable_code, clippy::needless_range_loop, clippy::manual_memcpy)]
         if false {
             #written
+            #(let _ = &#assigned;)*
             ::core::unreachable!();
         }
         #(#ranges)*

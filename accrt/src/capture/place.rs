@@ -121,7 +121,7 @@ impl<P: Capture, const IN_PLACE: bool> Local<P, IN_PLACE> {
     /// There is a `P` at the address, and the result is used only as the loop's IR says, for independent iterations.
     #[inline(always)]
     pub unsafe fn new(_type: Typed<P>, address: Address) -> Self {
-        let mut local = Local { copy: MaybeUninit::uninit(), address: address.0.cast() };
+        let mut local = Self { copy: MaybeUninit::uninit(), address: address.0.cast() };
         if Self::IS_COPIED {
             // SAFETY: it fits, and the copy is never dropped.
             unsafe { local.copy.as_mut_ptr().cast::<P>().write(local.address.read()) };

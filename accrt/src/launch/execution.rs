@@ -69,19 +69,14 @@ pub(super) unsafe fn run(
 }
 
 /// The user's own Rust, for a device that runs that and not the kernel.
-pub(crate) struct OnCpu<'a> {
-    execution: &'a Execution<'a>,
-    staged: &'a [Staged<'a>],
-}
+pub(crate) struct OnCpu<'a>(&'a dyn Fn(bool, &mut [Bits]));
 
 impl OnCpu<'_> {
     /// # Safety
     ///
     /// The device's addresses are the host's too.
     pub unsafe fn run(&self, in_order: bool, partials: &mut [Bits]) {
-        let placements = Vec::from_iter(self.staged.iter().map(|staged| staged.placement.clone()));
-        // SAFETY: the caller's promise, and the launch holds the buffers.
-        unsafe { self.execution.run_shadowed(&placements, in_order, partials) };
+        self.0(in_order, partials);
     }
 }
 
@@ -187,7 +182,7 @@ impl Execution<'_> {
     }
 
     fn launch(&self, device: &'static dyn Accelerator, permit: Permit, staged: &mut [Staged], seeds: &[Bits]) -> Result<Launch> {
-        let mut buffers: SmallVec<_> = staged.iter_mut().filter_map(|operand| operand.buffer.take()).collect();
+        let mut buffers: SmallVec<[_; 4]> = staged.iter_mut().filter_map(|operand| operand.buffer.take()).collect();
         let mut addresses = SmallVec::new();
         for (array, span) in &self.gathered.spans {
             let table = span.is_empty().then(|| self.gathered.table(*array, |at| staged[at].placement.address)).flatten();
@@ -217,7 +212,12 @@ impl Execution<'_> {
         let mut staged = self.stage(device, &permit.footprints.arrays).or_panic();
         let queue = Queue::own(device).or_panic();
         let launch = self.launch(device, permit, &mut staged, partials).or_panic();
-        let suspect = queue.submit(launch, &OnCpu { execution: self, staged: &staged }).or_panic().then_some(&queue);
+        let on_cpu = |in_order, partials: &mut [Bits]| {
+            let placements = Vec::from_iter(staged.iter().map(|staged| staged.placement.clone()));
+            // SAFETY: promised to `OnCpu::run`, and the launch holds the buffers.
+            unsafe { self.run_shadowed(&placements, in_order, partials) };
+        };
+        let suspect = queue.submit(launch, &OnCpu(&on_cpu)).or_panic().then_some(&queue);
 
         let mut fault_will_surface = false;
         staged.iter().for_each(|operand| fault_will_surface |= operand.mark_written(suspect));
