@@ -5,6 +5,7 @@ use crate::oracle::{noise, ramp};
 macro_rules! with_vector_lengths {
     ($($name:ident: $length:literal),*) => {
         twins! {$(
+            #[allow(deprecated, reason = "some of these hints have no effect")]
             fn $name(values: &[i64], n: usize) -> (Vec<i64>, Vec<i64>) {
                 let (mut doubled, mut sums) = (vec![0; values.len()], vec![0; values.len() / n]);
                 #[acc(parallel loop num_gangs(3) num_workers(99999) vector_length($length))]

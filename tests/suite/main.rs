@@ -2,7 +2,6 @@
 //!
 //! Its oracle is the same code without directives. CI also runs it on a slow simulation of the GPU, where each loop
 //! costs a compilation, so loops are few and short.
-#![recursion_limit = "512"]
 
 #[macro_use]
 mod oracle;

@@ -3,11 +3,8 @@
 use std::fmt::Debug;
 use std::panic::{self, AssertUnwindSafe};
 
-/// Defines each function as `name`, offloaded, and as `name::plain`. Directives must be at its outermost level.
+/// Defines each function as `name`, offloaded, and as `name::plain`.
 macro_rules! twins {
-    (@strip $head:tt [$($kept:tt)*] #[acc $clauses:tt] $($rest:tt)*) => { twins!(@strip $head [$($kept)*] $($rest)*); };
-    (@strip $head:tt [$($kept:tt)*] $next:tt $($rest:tt)*) => { twins!(@strip $head [$($kept)* $next] $($rest)*); };
-    (@strip [$($head:tt)*] [$($kept:tt)*]) => { $($head)* { $($kept)* } };
     ($($(#[$meta:meta])* fn $name:ident $parameters:tt $(-> $output:ty)? { $($body:tt)* })*) => {$(
         $(#[$meta])*
         #[accrt::offload]
@@ -17,7 +14,9 @@ macro_rules! twins {
         #[allow(clippy::needless_range_loop, clippy::manual_memcpy, unused_imports)]
         mod $name {
             use super::*;
-            twins!(@strip [pub fn plain $parameters $(-> $output)?] [] $($body)*);
+
+            #[undirected::undirected]
+            pub fn plain $parameters $(-> $output)? { $($body)* }
         }
     )*};
 }
