@@ -1,7 +1,7 @@
 //! The procedural macros of [accrt](https://docs.rs/accrt), which re-exports them.
 //!
-//! [`function`] walks a function and hands each directive to three stages: parsing ([`directive`], [`nest`]),
-//! checking while lowering to IR ([`lower`]), and an expansion that cannot fail ([`expand`], [`region`]).
+//! `function` walks a function and hands each directive to three stages: parsing (`directive`, `nest`),
+//! checking while lowering to IR (`lower`), and an expansion that cannot fail (`expand`, `region`).
 #![forbid(unsafe_code)]
 
 mod directive;

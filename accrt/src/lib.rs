@@ -41,6 +41,14 @@ pub use queue::wait;
 pub use stats::{Stats, stats};
 pub use value::Value;
 
+/// Compiles and runs the code in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/data.md")]
+#[doc = include_str!("../../docs/directives.md")]
+#[doc = include_str!("../../docs/loops.md")]
+struct Manual;
+
 /// A directive that stands alone, such as `acc!(wait)`. It has meaning only in a function marked [`offload`].
 #[macro_export]
 macro_rules! acc {

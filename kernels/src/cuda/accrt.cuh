@@ -3,9 +3,6 @@
 
 #define ACC_FUNCTION __device__ __forceinline__
 #define ACC_INLINE __attribute__((always_inline))
-// For a loop that has a second way out. Left to choose, CUDA 13.0's unroller runs one that leaves on `i + k < i`, which
-// is how addition overflows, only once.
-#define ACC_ROLLED _Pragma("unroll 1")
 
 #include "numbers.cuh"
 #include "faults.cuh"

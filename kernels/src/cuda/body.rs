@@ -184,6 +184,9 @@ impl Emitter<'_> {
             self.fail_if(at, &format!("acc::{}({})", failure.test, list(&codes)), failure.message, values);
         }
         match (operation.symbol().filter(|symbol| means_the_same_in_cpp(symbol, ty)), codes.as_slice()) {
+            (Some(symbol @ ("<" | "<=" | ">" | ">=")), [left, right]) if ty.is_integer() && !self.loops.is_empty() => {
+                Code::Primary(format!("acc::opaque({})", left.bare())).infix(symbol, right)
+            }
             (Some(symbol), [left, right]) => left.infix(symbol, right),
             (Some(symbol), [only]) => Code::Prefixed(format!("{symbol}{}", only.operand())),
             _ => Code::Primary(format!("acc::{}({})", operation.name(), list(&codes))),
@@ -305,20 +308,13 @@ impl Emitter<'_> {
         body: ExprId,
         prologue: impl FnOnce(&mut Self),
     ) {
-        let (ir, faults_before) = (&self.kernel.ir, self.faults.len());
         self.loops.push(label);
         let (inner, ()) = self.aside(|emitter| {
             prologue(emitter);
             emitter.statement(body, None);
         });
         self.loops.pop();
-        let jumps_out = |kind: &ExprKind| match kind {
-            ExprKind::Break(target) => *target <= label,
-            other => matches!(other, ExprKind::Continue(target) if *target < label),
-        };
-        let is_counted = matches!(ir[at].kind, ExprKind::For { .. });
-        let has_other_exit = !is_counted || self.faults.len() > faults_before || ir.contains(body, &jumps_out);
-        self.line(at, format!("{}{header} {{", if has_other_exit { "ACC_ROLLED " } else { "" }));
+        self.line(at, format!("{header} {{"));
         let [next, after] = ["continue", "break"].map(|keyword| self.jump_targets.take(&jump_target(keyword, label)));
         match next {
             // The extra braces end the scope of the body's variables, past which a `goto` may not jump.

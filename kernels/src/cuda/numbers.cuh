@@ -42,16 +42,24 @@ template <class T> constexpr T MIN = T(~MAX<T>);
 
 // ---- Operators
 
-// The low bits of an integer. ptxas 13.0 widens a 16-bit negation of `i16::MIN` to +32768, so the compiler is kept from
-// doing in 16 bits what leads up to this.
-template <class T, class From> ACC_FUNCTION T wrap(From value) {
-  if constexpr (sizeof(T) == 2) {
-    u32 opaque = u32(value);
-    asm("" : "+r"(opaque));
-    return T(opaque);
+// The same integer, at no cost, with its origin hidden from the optimiser. Comparisons inside loops go through it,
+// because CUDA 13.0 runs a loop that leaves on `i + k < i`, which is how addition overflows, only once.
+ACC_GENERIC T opaque(T value) {
+  if constexpr (sizeof(T) == 16) {
+    return T(u128(opaque(u64(value >> 64))) << 64 | opaque(u64(value)));
   } else {
-    return T(value);
+    Promoted<T> bits = value;
+    if constexpr (sizeof(T) == 8) asm("" : "+l"(bits));
+    else asm("" : "+r"(bits));
+    return T(bits);
   }
+}
+
+// The low bits of an integer. ptxas 13.0 widens a 16-bit negation of `i16::MIN` to +32768, so the optimiser is kept
+// from doing in 16 bits what leads up to this.
+template <class T, class From> ACC_FUNCTION T wrap(From value) {
+  if constexpr (sizeof(T) == 2) return T(opaque(u32(value)));
+  else return T(value);
 }
 
 #define ACC_WRAPPING(name, op)                             \
@@ -252,8 +260,8 @@ ACC_GENERIC T isqrt(T a) {
 
 // ---- Tests for the ways in which an operation panics
 
-ACC_GENERIC bool add_overflows(T a, T b) { return is_signed<T> ? (add(a, b) < a) != (b < 0) : b > bit_not(a); }
-ACC_GENERIC bool sub_overflows(T a, T b) { return (sub(a, b) > a) != (b < 0); }
+ACC_GENERIC bool add_overflows(T a, T b) { return (opaque(add(a, b)) < a) != (b < 0); }
+ACC_GENERIC bool sub_overflows(T a, T b) { return (opaque(sub(a, b)) > a) != (b < 0); }
 ACC_GENERIC bool neg_overflows(T a) { return a == MIN<T>; }
 ACC_GENERIC bool div_overflows(T a, T b) { return is_signed<T> && a == MIN<T> && b == T(-1); }
 ACC_GENERIC bool mul_overflows(T a, T b) {
