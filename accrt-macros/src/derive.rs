@@ -21,17 +21,25 @@ fn samples(fields: &Fields) -> TokenStream {
 
 /// The `repr` attribute that has this word in it.
 fn representation<'a>(input: &'a DeriveInput, word: &str) -> Option<&'a syn::Attribute> {
-    input.attrs.iter().find(|attribute| attribute.path().is_ident("repr") && mentions(attribute.to_token_stream(), word) > 0)
+    input
+        .attrs
+        .iter()
+        .find(|attribute| attribute.path().is_ident("repr") && mentions(attribute.to_token_stream(), word) > 0)
 }
 
 pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
     if let Some(packed) = representation(input, "packed") {
-        return Err(Error::new_spanned(packed, with_help("a GPU cannot read the fields of a packed struct", "remove `packed`")));
+        return Err(Error::new_spanned(
+            packed,
+            with_help("a GPU cannot read the fields of a packed struct", "remove `packed`"),
+        ));
     }
     match &input.data {
         Data::Struct(data) => Ok(record(input, &data.fields)),
         Data::Enum(data) => enumeration(input, data),
-        Data::Union(data) => Err(Error::new_spanned(data.union_token, with_help("a kernel cannot use a union", "make it an enum"))),
+        Data::Union(data) => {
+            Err(Error::new_spanned(data.union_token, with_help("a kernel cannot use a union", "make it an enum")))
+        }
     }
 }
 
@@ -39,7 +47,9 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
 fn value_bounds<'a>(input: &DeriveInput, fields: impl Iterator<Item = &'a Type>) -> Generics {
     let mut generics = input.generics.clone();
     let predicates = &mut generics.make_where_clause().predicates;
-    predicates.push(parse_quote!(for<'__any> Self: ::core::marker::Copy + ::core::marker::Send + ::core::marker::Sync + 'static));
+    predicates.push(
+        parse_quote!(for<'__any> Self: ::core::marker::Copy + ::core::marker::Send + ::core::marker::Sync + 'static),
+    );
     predicates.extend(fields.map(|ty| -> syn::WherePredicate { parse_quote!(for<'__any> #ty: ::accrt::Value) }));
     generics
 }
@@ -50,7 +60,8 @@ fn implement(input: &DeriveInput, generics: &Generics, name: TokenStream, member
 }
 
 fn record(input: &DeriveInput, fields: &Fields) -> TokenStream {
-    let (members, types): (Vec<_>, Vec<_>) = (fields.members().collect(), fields.iter().map(|field| &field.ty).collect());
+    let (members, types): (Vec<_>, Vec<_>) =
+        (fields.members().collect(), fields.iter().map(|field| &field.ty).collect());
     let (names, samples) = (members.iter().map(name_of), samples(fields));
     let mut captured = input.generics.clone();
     captured.type_params_mut().for_each(|parameter| parameter.bounds.push(parse_quote!(::accrt::__private::Capture)));
@@ -99,11 +110,19 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> Result<TokenStream> {
         return Err(Error::new_spanned(&input.ident, "a kernel cannot use an enum that has no variants"));
     };
     let has_fields = data.variants.iter().any(|variant| !matches!(variant.fields, Fields::Unit));
-    if let Some((_, explicit)) = data.variants.iter().find_map(|variant| variant.discriminant.as_ref()).filter(|_| has_fields) {
-        return Err(Error::new_spanned(explicit, with_help("a kernel cannot use an enum that has both fields and discriminants", "remove the discriminants")));
+    if let Some((_, explicit)) =
+        data.variants.iter().find_map(|variant| variant.discriminant.as_ref()).filter(|_| has_fields)
+    {
+        return Err(Error::new_spanned(
+            explicit,
+            with_help("a kernel cannot use an enum that has both fields and discriminants", "remove the discriminants"),
+        ));
     }
     if let Some(aligned) = representation(input, "align") {
-        return Err(Error::new_spanned(aligned, with_help("a kernel cannot use an enum with an alignment of its own", "align a struct around it")));
+        return Err(Error::new_spanned(
+            aligned,
+            with_help("a kernel cannot use an enum with an alignment of its own", "align a struct around it"),
+        ));
     }
     let variants = data.variants.iter().enumerate().map(|(at, variant)| {
         let (name, samples, members) = (&variant.ident, samples(&variant.fields), Vec::from_iter(variant.fields.members()));

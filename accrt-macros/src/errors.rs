@@ -32,7 +32,9 @@ impl Errors {
 
     /// Makes `unsafe_code` see the user's own `unsafe`.
     pub fn note_unsafe(&mut self, span: Span) {
-        self.warnings.extend(quote::quote_spanned!(span=> #[allow(unused_unsafe, clippy::undocumented_unsafe_blocks)] unsafe {}));
+        self.warnings.extend(
+            quote::quote_spanned!(span=> #[allow(unused_unsafe, clippy::undocumented_unsafe_blocks)] unsafe {}),
+        );
     }
 
     /// Statements for the function that the directives are in, so that its lint levels apply.

@@ -5,8 +5,8 @@ use crate::directive::{Construct, Directive, Kind, Schedule};
 use crate::errors::{Errors, with_help};
 use crate::fragments::Parenthesise;
 use crate::host_use::{self, Position};
-use crate::region::{self, Surroundings, hidden};
 use crate::path::mentions;
+use crate::region::{self, Surroundings, hidden};
 use crate::scope::{Scope, bound_names};
 use crate::stray::{Forget, Strays, first_directive};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
@@ -27,7 +27,8 @@ pub fn expand(function: &mut ItemFn, errors: &mut Errors) {
     let mut local_macros = LocalMacros::default();
     local_macros.visit_block(&function.block);
     let name = function.sig.ident.unraw().to_string();
-    let mut walker = Walker { name, local_macros: local_macros.0, scope: Scope::default(), compute: None, kernels: 0, errors };
+    let mut walker =
+        Walker { name, local_macros: local_macros.0, scope: Scope::default(), compute: None, kernels: 0, errors };
     for input in &function.sig.inputs {
         match input {
             FnArg::Receiver(_) => walker.scope.bind("self".to_string(), false),
@@ -99,7 +100,8 @@ impl Walker<'_> {
             self.scoped(|walker| walker.directive(&attribute, expr));
             return Vec::new();
         }
-        let in_kernels = self.compute.as_ref().is_some_and(|region| region.kind == Kind::Compute(Construct::Kernels, false));
+        let in_kernels =
+            self.compute.as_ref().is_some_and(|region| region.kind == Kind::Compute(Construct::Kernels, false));
         let is_loop = matches!(expr, Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_));
         let is_plain = is_loop && first_directive(expr.to_token_stream()).is_none();
         match expr {
@@ -283,22 +285,35 @@ impl Walker<'_> {
         let name = directive.kind.name();
         match (directive.kind, &mut *expr, self.compute.clone()) {
             (Kind::Data, ..) => Ok(Some(self.data_region(&directive, attribute, expr))),
-            (Kind::Compute(..), _, Some(_)) => misplaced(format!("`{name}` cannot go inside another compute region"), "write `loop` alone"),
-            (Kind::Compute(Construct::Serial, false), ..) => self.on_device(expr, |context, body| context.serial(&directive, body.clone())),
+            (Kind::Compute(..), _, Some(_)) => {
+                misplaced(format!("`{name}` cannot go inside another compute region"), "write `loop` alone")
+            }
+            (Kind::Compute(Construct::Serial, false), ..) => {
+                self.on_device(expr, |context, body| context.serial(&directive, body.clone()))
+            }
             (Kind::Compute(_, false), ..) => Ok(Some(self.compute_region(directive, attribute, expr))),
             (Kind::Compute(_, true), Expr::ForLoop(_), _) => self.single_loop(&directive, expr),
             // The host runs it, and launches the loops inside.
-            (Kind::Loop, Expr::ForLoop(source), Some(_)) if directive.schedule == Schedule::Seq && first_directive(source.to_token_stream()).is_some() => {
+            (Kind::Loop, Expr::ForLoop(source), Some(_))
+                if directive.schedule == Schedule::Seq && first_directive(source.to_token_stream()).is_some() =>
+            {
                 let before = self.control_flow(expr, Position::Value);
                 Ok(Some(parse_quote!({ #(#before)* #expr })))
             }
-            (Kind::Loop, Expr::ForLoop(source), Some(region)) => self.single_loop(&directive.within(&region, source), expr),
-            (Kind::Loop, Expr::ForLoop(_), None) => misplaced("`loop` is outside any compute region".to_string(), "write `parallel loop`"),
-            (Kind::Loop | Kind::Compute(..), ..) => {
-                misplaced(format!("`{name}` goes on a `for` loop"), "write `for i in a..b`, so that the number of iterations is known before the first")
+            (Kind::Loop, Expr::ForLoop(source), Some(region)) => {
+                self.single_loop(&directive.within(&region, source), expr)
             }
+            (Kind::Loop, Expr::ForLoop(_), None) => {
+                misplaced("`loop` is outside any compute region".to_string(), "write `parallel loop`")
+            }
+            (Kind::Loop | Kind::Compute(..), ..) => misplaced(
+                format!("`{name}` goes on a `for` loop"),
+                "write `for i in a..b`, so that the number of iterations is known before the first",
+            ),
             (Kind::Wait, ..) => misplaced("`wait` stands alone".to_string(), "write `acc!(wait);`"),
-            (Kind::Atomic(_) | Kind::Cache, ..) => misplaced(format!("`{name}` is outside any parallel loop"), "remove it"),
+            (Kind::Atomic(_) | Kind::Cache, ..) => {
+                misplaced(format!("`{name}` is outside any parallel loop"), "remove it")
+            }
         }
     }
 
@@ -321,7 +336,10 @@ impl Walker<'_> {
         let expanded = self.data_region(&directive, attribute, body);
         self.compute = outer;
         if self.kernels == kernels_before {
-            self.errors.warn(directive.span, "this region has no effect, as it holds no `loop`; use `serial` to run other code on the device");
+            self.errors.warn(
+                directive.span,
+                "this region has no effect, as it holds no `loop`; use `serial` to run other code on the device",
+            );
         }
         expanded
     }
@@ -333,15 +351,21 @@ impl Walker<'_> {
         })
     }
 
-    fn on_device(&mut self, expr: &mut Expr, expand: impl FnOnce(&mut Context, &Expr) -> syn::Result<Option<Expr>>) -> syn::Result<Option<Expr>> {
+    fn on_device(
+        &mut self,
+        expr: &mut Expr,
+        expand: impl FnOnce(&mut Context, &Expr) -> syn::Result<Option<Expr>>,
+    ) -> syn::Result<Option<Expr>> {
         let mut bare = expr.clone();
         let others = attributes(&mut bare).map(mem::take).unwrap_or_default();
         if let Some(second) = others.iter().find(|attribute| is_acc(attribute.path())) {
-            let message = with_help("a directive that makes a kernel must be the last on its code", "put `data` above it");
+            let message =
+                with_help("a directive that makes a kernel must be the last on its code", "put `data` above it");
             return Err(syn::Error::new_spanned(second, message));
         }
         self.kernels += 1;
-        let expanded = expand(&mut Context { function: &self.name, scope: &mut self.scope, errors: self.errors }, &bare)?;
+        let expanded =
+            expand(&mut Context { function: &self.name, scope: &mut self.scope, errors: self.errors }, &bare)?;
         Ok(expanded.map(|launch| Expr::Verbatim(quote!(#(#others)* #launch))))
     }
 }

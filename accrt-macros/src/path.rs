@@ -59,7 +59,9 @@ impl VariablePath {
     /// The same without the dereferences around it, which leaves a place of fixed size.
     pub fn undereferenced(&self) -> VariablePath {
         match &self.expr {
-            Expr::Unary(deref) => VariablePath::of(&deref.expr).map_or_else(|| self.clone(), |inner| inner.undereferenced()),
+            Expr::Unary(deref) => {
+                VariablePath::of(&deref.expr).map_or_else(|| self.clone(), |inner| inner.undereferenced())
+            }
             _ => self.clone(),
         }
     }

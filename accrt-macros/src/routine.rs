@@ -123,7 +123,13 @@ pub fn translate(signature: &Signature, block: &mut Block, translator: &mut Tran
         FnArg::Typed(typed) => translator.pattern(&typed.pat, false),
     });
     let parameters = parameters.collect();
-    Function { name: signature.ident.unraw().to_string(), receiver, parameters, has_effects: true, body: translator.block(block) }
+    Function {
+        name: signature.ident.unraw().to_string(),
+        receiver,
+        parameters,
+        has_effects: true,
+        body: translator.block(block),
+    }
 }
 
 /// What a companion is made from.
@@ -143,7 +149,9 @@ impl Description {
         let inner = body::prepare_routine(signature, &mut prepared, errors);
         refuse_recursion(signature, is_free, &mut prepared, errors);
         Strays(errors).visit_block_mut(&mut prepared);
-        if first_directive(block.to_token_stream()).is_some() || crate::path::mentions(block.to_token_stream(), "acc") > 0 {
+        if first_directive(block.to_token_stream()).is_some()
+            || crate::path::mentions(block.to_token_stream(), "acc") > 0
+        {
             let mut runnable = prepared.clone();
             Runnable.visit_block_mut(&mut runnable);
             let warnings = errors.take_warnings();
@@ -158,7 +166,9 @@ impl Description {
             _ => quote!(()),
         };
         let parameters = signature.inputs.iter().map(|input| match input {
-            FnArg::Receiver(syn::Receiver { ty, self_token, .. }) => quote::quote_spanned!(self_token.span=> __accrt_self: #ty),
+            FnArg::Receiver(syn::Receiver { ty, self_token, .. }) => {
+                quote::quote_spanned!(self_token.span=> __accrt_self: #ty)
+            }
             FnArg::Typed(syn::PatType { pat, ty, .. }) => quote!(#pat: #ty),
         });
 
@@ -175,7 +185,8 @@ impl Description {
     }
 
     fn companion(&self, name: &syn::Ident, visibility: &Visibility) -> TokenStream {
-        let ((generics, _, bounds), result, closure) = (self.signature.generics.split_for_impl(), &self.result, &self.closure);
+        let ((generics, _, bounds), result, closure) =
+            (self.signature.generics.split_for_impl(), &self.result, &self.closure);
         let parameters = self.signature.inputs.iter().map(|input| match input {
             FnArg::Receiver(syn::Receiver { ty, self_token, .. }) => quote!(#self_token: #ty),
             FnArg::Typed(typed) => {
@@ -199,7 +210,8 @@ impl Description {
             errors.add(&self.signature.ident, with_help(problem, "rename it"));
             return TokenStream::new();
         }
-        let (name, (generics, _, bounds), closure) = (lookup(name, Span::call_site()), generics.split_for_impl(), &self.closure);
+        let (name, (generics, _, bounds), closure) =
+            (lookup(name, Span::call_site()), generics.split_for_impl(), &self.closure);
         quote! {
             #[doc(hidden)]
             #[allow(warnings, clippy::all, clippy::pedantic)]
@@ -215,7 +227,9 @@ fn is_opaque(ty: &Type) -> bool {
 }
 
 fn refuse_unsupported(signature: &Signature, errors: &mut Errors) {
-    if let Some(keyword) = signature.asyncness.map(|word| word.into_token_stream()).or(signature.unsafety.map(ToTokens::into_token_stream)) {
+    if let Some(keyword) =
+        signature.asyncness.map(|word| word.into_token_stream()).or(signature.unsafety.map(ToTokens::into_token_stream))
+    {
         errors.add(&keyword, with_help(format!("a routine cannot be `{keyword}`"), "make it an ordinary function"));
     }
     if let ReturnType::Type(_, ty) = &signature.output
@@ -231,13 +245,17 @@ fn refuse_recursion(signature: &Signature, is_free: bool, body: &mut Block, erro
     names::walk(body, &[], &mut |expr: &mut Expr, _: &names::Locals| {
         let is_own = match &*expr {
             Expr::Call(call) if matches!(*call.func, Expr::Path(_)) => {
-                compact(&call.func).split("::<").next() == Some(&if is_free { name.clone() } else { format!("Self::{name}") })
+                compact(&call.func).split("::<").next()
+                    == Some(&if is_free { name.clone() } else { format!("Self::{name}") })
             }
             Expr::MethodCall(call) => call.method == name && compact(unwrapped(&call.receiver)) == "self",
             _ => false,
         };
         if is_own {
-            errors.add(&*expr, with_help(format!("a routine cannot be recursive, and `{name}` calls itself"), "write it as a loop"));
+            errors.add(
+                &*expr,
+                with_help(format!("a routine cannot be recursive, and `{name}` calls itself"), "write it as a loop"),
+            );
         }
         true
     });

@@ -46,6 +46,14 @@ pub use queue::wait;
 pub use stats::{Stats, stats};
 pub use value::Value;
 
+/// Compiles and runs the code in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/data.md")]
+#[doc = include_str!("../../docs/directives.md")]
+#[doc = include_str!("../../docs/loops.md")]
+struct Manual;
+
 /// A directive that stands alone, such as `acc!(wait)`. It has meaning only in a function marked [`offload`].
 #[macro_export]
 macro_rules! acc {
@@ -57,8 +65,12 @@ macro_rules! acc {
 /// What the expansion of [`offload`] calls. Not a stable interface.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::capture::{Address, Capture, Direct, Field, Local, Opaque, Place, Sample, enumeration, member, record};
-    pub use crate::data::{Clause, Fields, Label, Mapped, Region, RootType, Storage, Unshared, Variable, is_std_swap, rows, whole};
+    pub use crate::capture::{
+        Address, Capture, Direct, Field, Local, Opaque, Place, Sample, enumeration, member, record,
+    };
+    pub use crate::data::{
+        Clause, Fields, Label, Mapped, Region, RootType, Storage, Unshared, Variable, is_std_swap, rows, whole,
+    };
     pub use crate::launch::atomic::*;
     pub use crate::launch::items::*;
     pub use crate::launch::probe::*;

@@ -28,7 +28,8 @@ impl Kernel {
 
     fn element_text(&self, Element { array, row, index, field }: &Element) -> String {
         let row = row.map(|row| format!("[{}]", self.text(row))).unwrap_or_default();
-        let field = field.map(|field| format!(".byte({})", self.list_text(&[field.part, field.inside]))).unwrap_or_default();
+        let field =
+            field.map(|field| format!(".byte({})", self.list_text(&[field.part, field.inside]))).unwrap_or_default();
         format!("{}{row}[{}]{field}", self[*array].name, self.text(*index))
     }
 
@@ -89,11 +90,15 @@ impl Kernel {
                 let vector = if lanes.is_some() { "vector " } else { "" };
                 format!("'{}: {vector}for {} in {values} {}", label.0, self.variable_text(*variable), text(body))
             }
-            ExprKind::While { label, condition, body } => format!("'{}: while {} {}", label.0, text(condition), text(body)),
+            ExprKind::While { label, condition, body } => {
+                format!("'{}: while {} {}", label.0, text(condition), text(body))
+            }
             ExprKind::Scope { label, body } => format!("'{}: {}", label.0, text(body)),
             ExprKind::Break(label) => format!("break '{}", label.0),
             ExprKind::Continue(label) => format!("continue '{}", label.0),
-            ExprKind::Panic(message, values) => format!("panic!({:?})", message.format(|at, _| format!("{{{}}}", text(&values[at])))),
+            ExprKind::Panic(message, values) => {
+                format!("panic!({:?})", message.format(|at, _| format!("{{{}}}", text(&values[at]))))
+            }
         }
     }
 }

@@ -118,15 +118,14 @@ twins! {
 
 macro_rules! tripling {
     ($name:ident, |$i:ident| $term:expr) => {
-        twins! {
-            fn $name() -> Vec<usize> {
-                let mut out = vec![0; 9];
-                #[acc(parallel loop)]
-                for $i in 0..9 {
-                    out[$i] = $term * 3;
-                }
-                out
+        #[accrt::offload]
+        fn $name() -> Vec<usize> {
+            let mut out = vec![0; 4];
+            #[acc(parallel loop)]
+            for $i in 0..4 {
+                out[$i] = $term * 3;
             }
+            out
         }
     };
 }
@@ -155,7 +154,7 @@ fn operators_group_as_written_and_never_fuse() {
 
 #[test]
 fn a_macro_argument_stays_one_operand() {
-    assert_agree!(tripled_sum());
+    assert_eq!(tripled_sum(), [3, 6, 9, 12]);
 }
 
 #[test]

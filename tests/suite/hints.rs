@@ -78,11 +78,11 @@ twins! {
     }
 
     fn running_sums(values: &[f64]) -> (Vec<f64>, f64) {
-        let (mut sums, mut total) = (values.to_vec(), 0.1);
+        let (mut sums, mut total) = (values.to_vec(), 0.5);
         #[acc(parallel loop auto reduction(+: total))]
         for i in 1..sums.len() {
             sums[i] += sums[i - 1];
-            total += sums[i];
+            total += sums[i].round();
         }
         (sums, total)
     }

@@ -25,7 +25,22 @@ const DEBUG_ASSERTIONS: &str = "::accrt::__private::DEBUG_ASSERTIONS";
 
 /// Methods whose last argument is a function, with the number of arguments that it gets.
 const HIGHER_ORDER: [(&[&str], usize); 2] = [
-    (&["map", "map_or", "and_then", "filter", "filter_map", "flat_map", "for_each", "any", "all", "find", "position"], 1),
+    (
+        &[
+            "map",
+            "map_or",
+            "and_then",
+            "filter",
+            "filter_map",
+            "flat_map",
+            "for_each",
+            "any",
+            "all",
+            "find",
+            "position",
+        ],
+        1,
+    ),
     (&["fold", "reduce", "max_by", "min_by"], 2),
 ];
 
@@ -39,7 +54,8 @@ pub fn spell_out(body: &mut Block, is_bound: &dyn Fn(&str) -> bool, errors: &mut
     }
     let mut own = Bound(Vec::new());
     own.visit_block(body);
-    Speller { is_variable: &|name| is_bound(name) || own.0.iter().any(|own| own == name), errors }.visit_block_mut(body);
+    Speller { is_variable: &|name| is_bound(name) || own.0.iter().any(|own| own == name), errors }
+        .visit_block_mut(body);
 }
 
 pub fn as_panic(expr: &mut Expr) -> Option<&mut ExprCall> {
@@ -60,7 +76,9 @@ pub fn panic_macro(call: &ExprCall) -> TokenStream {
 
 /// The message of a call that [`as_panic`] gave.
 pub fn message(call: &ExprCall) -> Message {
-    let Some(Expr::Lit(syn::ExprLit { lit: Lit::Str(format), .. })) = call.args.first() else { return Message::default() };
+    let Some(Expr::Lit(syn::ExprLit { lit: Lit::Str(format), .. })) = call.args.first() else {
+        return Message::default();
+    };
     let mut values = 0..;
     let piece = |part| match part {
         Part::Text(text) => Piece::Text(text),
@@ -125,7 +143,10 @@ impl Format {
             match part {
                 Part::Text(text) => format.0 += &escaped(&text),
                 Part::Placeholder(argument, spec) => {
-                    let problem = with_help("a kernel's message cannot use this format", "use `{}`, `{:?}` or `{:e}`, with a precision if need be");
+                    let problem = with_help(
+                        "a kernel's message cannot use this format",
+                        "use `{}`, `{:?}` or `{:e}`, with a precision if need be",
+                    );
                     style(&spec).ok_or_else(|| syn::Error::new_spanned(literal, problem))?;
                     let position = if argument.is_empty() { positions.next() } else { argument.parse().ok() };
                     format.0 += &format!("{{:{spec}}}");
@@ -177,25 +198,41 @@ fn spelt(invocation: &syn::Macro) -> syn::Result<Expr> {
         syn::Error::new_spanned(invocation, with_help(format!("a kernel cannot use `{name}!`"), mend))
     };
     let standard = standard_name(invocation).ok_or_else(unsupported)?;
-    let arguments = Vec::from_iter(invocation.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).map_err(|_| unsupported())?);
+    let arguments = Vec::from_iter(
+        invocation.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).map_err(|_| unsupported())?,
+    );
     let with_cause = |text: &str, cause: &[Expr]| {
-        Ok::<_, syn::Error>(Format::parse(cause)?.into_iter().fold(Format::text(text), |all, cause| all.then(Format::text(": ")).then(cause)))
+        Ok::<_, syn::Error>(
+            Format::parse(cause)?
+                .into_iter()
+                .fold(Format::text(text), |all, cause| all.then(Format::text(": ")).then(cause)),
+        )
     };
     let check = match (standard.trim_start_matches("debug_"), arguments.as_slice()) {
-        ("panic", message) => return Ok(Format::parse(message)?.unwrap_or_else(|| Format::text("explicit panic")).panic(span)),
+        ("panic", message) => {
+            return Ok(Format::parse(message)?.unwrap_or_else(|| Format::text("explicit panic")).panic(span));
+        }
         ("unreachable", cause) => return Ok(with_cause("internal error: entered unreachable code", cause)?.panic(span)),
         ("todo", cause) => return Ok(with_cause("not yet implemented", cause)?.panic(span)),
         ("unimplemented", cause) => return Ok(with_cause("not implemented", cause)?.panic(span)),
         ("assert", [condition, message @ ..]) => {
             // The user's own tokens remember their spacing, which a parsed expression has lost.
-            let written = invocation.tokens.to_string().trim_end_matches(',').split_whitespace().collect::<Vec<_>>().join(" ");
-            let panic = Format::parse(message)?.unwrap_or_else(|| Format::text(&format!("assertion failed: {written}"))).panic(span);
+            let written =
+                invocation.tokens.to_string().trim_end_matches(',').split_whitespace().collect::<Vec<_>>().join(" ");
+            let panic = Format::parse(message)?
+                .unwrap_or_else(|| Format::text(&format!("assertion failed: {written}")))
+                .panic(span);
             quote_spanned!(span=> if (#condition) {} else { #panic })
         }
         (kind @ ("assert_eq" | "assert_ne"), [left, right, cause @ ..]) => {
-            let (operator, [first, second]) = (if kind == "assert_eq" { quote!(==) } else { quote!(!=) }, ["left", "right"].map(hidden));
-            let values = Format("\n  left: {:?}\n right: {:?}".to_string(), vec![syn::parse_quote!(#first), syn::parse_quote!(#second)]);
-            let panic = with_cause(&format!("assertion `left {operator} right` failed"), cause)?.then(values).panic(span);
+            let (operator, [first, second]) =
+                (if kind == "assert_eq" { quote!(==) } else { quote!(!=) }, ["left", "right"].map(hidden));
+            let values = Format(
+                "\n  left: {:?}\n right: {:?}".to_string(),
+                vec![syn::parse_quote!(#first), syn::parse_quote!(#second)],
+            );
+            let panic =
+                with_cause(&format!("assertion `left {operator} right` failed"), cause)?.then(values).panic(span);
             quote_spanned!(span=> match (&(#left), &(#right)) { (#first, #second) => if *#first #operator *#second {} else { #panic } })
         }
         _ => return Err(unsupported()),
@@ -221,7 +258,12 @@ impl Speller<'_> {
     fn atomic(&mut self, statement: &mut Stmt) -> Option<()> {
         fn leftmost(expr: &mut Expr) -> Option<&mut Vec<Attribute>> {
             match expr {
-                Expr::Assign(syn::ExprAssign { attrs, left, .. }) | Expr::Binary(syn::ExprBinary { attrs, left, .. }) if attrs.is_empty() => leftmost(left),
+                Expr::Assign(syn::ExprAssign { attrs, left, .. })
+                | Expr::Binary(syn::ExprBinary { attrs, left, .. })
+                    if attrs.is_empty() =>
+                {
+                    leftmost(left)
+                }
                 Expr::Assign(syn::ExprAssign { attrs, .. })
                 | Expr::Binary(syn::ExprBinary { attrs, .. })
                 | Expr::Block(syn::ExprBlock { attrs, .. })
@@ -241,7 +283,10 @@ impl Speller<'_> {
         let attribute = attrs.remove(attrs.iter().position(|attribute| is_acc(attribute.path()))?);
         let outcome = attribute.parse_args::<Directive>().and_then(|directive| match directive.kind {
             Kind::Atomic(form) => atomic::apply(form, statement),
-            _ => Err(syn::Error::new(directive.span, with_help("this directive cannot go here", "only `atomic` goes on a statement"))),
+            _ => Err(syn::Error::new(
+                directive.span,
+                with_help("this directive cannot go here", "only `atomic` goes on a statement"),
+            )),
         });
         outcome.map_err(|error| self.errors.push(error)).ok()
     }
@@ -249,7 +294,9 @@ impl Speller<'_> {
     fn standalone(&mut self, invocation: &syn::Macro) {
         match invocation.parse_body::<Directive>() {
             Ok(directive) if directive.kind == Kind::Cache => directive.report_ignored(self.errors),
-            Ok(Directive { kind, span, .. }) => self.errors.add_at(span, format!("`{}` cannot go inside a parallel loop or a routine", kind.name())),
+            Ok(Directive { kind, span, .. }) => {
+                self.errors.add_at(span, format!("`{}` cannot go inside a parallel loop or a routine", kind.name()))
+            }
             Err(error) => self.errors.push(error),
         }
     }
@@ -258,7 +305,8 @@ impl Speller<'_> {
 impl VisitMut for Speller<'_> {
     fn visit_stmt_mut(&mut self, statement: &mut Stmt) {
         if let Stmt::Macro(syn::StmtMacro { attrs, mac, semi_token }) = statement {
-            *statement = Stmt::Expr(Expr::Macro(syn::ExprMacro { attrs: attrs.clone(), mac: mac.clone() }), *semi_token);
+            *statement =
+                Stmt::Expr(Expr::Macro(syn::ExprMacro { attrs: attrs.clone(), mac: mac.clone() }), *semi_token);
         }
         self.atomic(statement);
         visit_mut::visit_stmt_mut(self, statement);
@@ -268,7 +316,12 @@ impl VisitMut for Speller<'_> {
         match expr {
             Expr::Macro(syn::ExprMacro { attrs, mac }) => {
                 attrs.iter_mut().for_each(|attribute| self.visit_attribute_mut(attribute));
-                let spelt = if is_acc(&mac.path) { self.standalone(mac); Ok(syn::parse_quote!({})) } else { spelt(mac) };
+                let spelt = if is_acc(&mac.path) {
+                    self.standalone(mac);
+                    Ok(syn::parse_quote!({}))
+                } else {
+                    spelt(mac)
+                };
                 *expr = spelt.unwrap_or_else(|error| {
                     self.errors.push(error);
                     Format::default().panic(mac.span())
@@ -287,7 +340,9 @@ impl VisitMut for Speller<'_> {
     /// Any other could make rustc's copy of the body differ from the kernel.
     fn visit_attribute_mut(&mut self, attribute: &mut Attribute) {
         let name = attribute.path().to_token_stream().to_string().replace(' ', "");
-        if !is_acc(attribute.path()) && !["allow", "expect", "warn", "deny", "doc", "inline", "rustfmt::skip"].contains(&name.as_str()) {
+        if !is_acc(attribute.path())
+            && !["allow", "expect", "warn", "deny", "doc", "inline", "rustfmt::skip"].contains(&name.as_str())
+        {
             let mend = "for a choice made at compile time, test a `const` with `if`";
             self.errors.add(attribute, with_help(format!("`#[{name}]` is not supported in a kernel"), mend));
         }

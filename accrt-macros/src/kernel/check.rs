@@ -26,23 +26,42 @@ fn made_up(syntax: &Loop, captures: &[Captured], sources: &[SlotSource]) -> Vec<
         _ => Inferred::Nothing,
     };
     let mut slots: Vec<_> = sources.iter().map(guess).collect();
-    for (capture, rank) in syntax.captures.iter().zip(captures).filter_map(|(capture, own)| Some((capture, own.rank?))) {
-        let buffer = Buffer { element: NUMBER, rank, is_resident: false, bytes: 0, parts: |_| unreachable!(), redirect: |_, _| {} };
+    for (capture, rank) in syntax.captures.iter().zip(captures).filter_map(|(capture, own)| Some((capture, own.rank?)))
+    {
+        let buffer = Buffer {
+            element: NUMBER,
+            rank,
+            is_resident: false,
+            bytes: 0,
+            parts: |_| unreachable!(),
+            redirect: |_, _| {},
+        };
         slots[capture.ty.0] = Inferred::Type(Layout::Buffer(Arc::new(buffer)));
     }
     slots
 }
 
-pub fn refuse_what_is_certain(syntax: &Loop, captures: &[Captured], sources: &[SlotSource], elements: &HashMap<Position, TokenStream>, errors: &mut Errors) {
+pub fn refuse_what_is_certain(
+    syntax: &Loop,
+    captures: &[Captured],
+    sources: &[SlotSource],
+    elements: &HashMap<Position, TokenStream>,
+    errors: &mut Errors,
+) {
     let slots = &made_up(syntax, captures, sources);
-    let Ok((ir, _)) = elaborate(&Request { syntax, slots, file: "", overflow_checks: false, prelude: &NO_PRELUDE }) else { return };
+    let Ok((ir, _)) = elaborate(&Request { syntax, slots, file: "", overflow_checks: false, prelude: &NO_PRELUDE })
+    else {
+        return;
+    };
     let TracedKernel { ir, accesses, .. } = &TracedKernel::new(ir);
     for objection in accesses.objections(ir) {
         let (access, problem, mend) = match objection {
             Objection::SameElement { array, access, depth } => (
                 access,
                 match ir[ir.loops[depth].variable].name.as_str() {
-                    name if name.is_empty() || name.starts_with("__") => format!("every iteration writes the same element of `{}`", ir[array].name),
+                    name if name.is_empty() || name.starts_with("__") => {
+                        format!("every iteration writes the same element of `{}`", ir[array].name)
+                    }
                     name => format!("every iteration over `{name}` writes the same element of `{}`", ir[array].name),
                 },
                 "use a `reduction` or `atomic`, or run that loop in sequence".to_string(),
@@ -54,8 +73,14 @@ pub fn refuse_what_is_certain(syntax: &Loop, captures: &[Captured], sources: &[S
             ),
             Objection::Unforeseeable { array, access, source } => (
                 access,
-                format!("which element of `{}` this is depends on `{}`, which the loop writes", ir[array].name, ir[source].name),
-                format!("use `atomic`, `reduction` or `private`, or vouch for the loop with `unsafe(independent({}))`", ir[array].name),
+                format!(
+                    "which element of `{}` this is depends on `{}`, which the loop writes",
+                    ir[array].name, ir[source].name
+                ),
+                format!(
+                    "use `atomic`, `reduction` or `private`, or vouch for the loop with `unsafe(independent({}))`",
+                    ir[array].name
+                ),
             ),
         };
         let location = ir[access].location;

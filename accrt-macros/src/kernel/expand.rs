@@ -29,11 +29,13 @@ pub fn launch(mut written: Expr, nest: &Nest, kernel: &Kernel, scope: &Scope) ->
     Forget.visit_expr_mut(&mut written);
     let Kernel { syntax, captures, probe, slots, .. } = kernel;
     let ranges = nest.headers.iter().zip(&syntax.headers).enumerate().map(|(depth, (header, described))| {
-        let (evaluate, slot, range) = (evaluate_range(depth, header, scope), slot_name(described.ty), numbered("range", depth));
+        let (evaluate, slot, range) =
+            (evaluate_range(depth, header, scope), slot_name(described.ty), numbered("range", depth));
         quote!(#evaluate let #slot = #range.item();)
     });
     let steps = (0..nest.headers.len()).map(|depth| numbered("range", depth));
-    let holds = captures.iter().enumerate().map(|(at, captured)| hold(at, captured, slot_name(syntax.captures[at].ty), scope));
+    let holds =
+        captures.iter().enumerate().map(|(at, captured)| hold(at, captured, slot_name(syntax.captures[at].ty), scope));
     let held = (0..captures.len()).map(|at| numbered("held", at));
     let (reclaim, guards) = guards(captures, scope);
 
@@ -53,9 +55,13 @@ pub fn launch(mut written: Expr, nest: &Nest, kernel: &Kernel, scope: &Scope) ->
             quote!(#place = #total;)
         }
     });
-    let (initial, results, iteration, source) = (list(&Vec::from_iter(initial)), list(&totals), iteration(nest, kernel), source(syntax));
+    let (initial, results, iteration, source) =
+        (list(&Vec::from_iter(initial)), list(&totals), iteration(nest, kernel), source(syntax));
     // Lest rustc say that the values are never read.
-    let assigned = captures.iter().filter(|captured| captured.role != Role::Plain && captured.element.is_none()).map(|captured| &captured.path.expr);
+    let assigned = captures
+        .iter()
+        .filter(|captured| captured.role != Role::Plain && captured.element.is_none())
+        .map(|captured| &captured.path.expr);
     let [enabled, call, body, seeds] = ["enabled", "call", "body", "seeds"].map(hidden);
     quote! {
         // It diverges so that what it moves, such as a range, is still there afterwards.
@@ -86,7 +92,12 @@ pub fn launch(mut written: Expr, nest: &Nest, kernel: &Kernel, scope: &Scope) ->
 
 /// The captures that are partial results, in the kernel's order.
 fn partials(syntax: &syntax::Loop) -> Vec<usize> {
-    syntax.reductions.iter().flat_map(|reduction| [&reduction.variable].into_iter().chain(&reduction.companions)).copied().collect()
+    syntax
+        .reductions
+        .iter()
+        .flat_map(|reduction| [&reduction.variable].into_iter().chain(&reduction.companions))
+        .copied()
+        .collect()
 }
 
 /// `(a, (b, ()))`
@@ -111,7 +122,8 @@ fn evaluate_range(depth: usize, header: &Header, scope: &Scope) -> TokenStream {
 
 /// Takes a capture's address and type, without borrowing it: the loop as written has shown what it may do.
 fn hold(at: usize, captured: &Captured, slot: Ident, scope: &Scope) -> TokenStream {
-    let (held, typed, place, span) = (numbered("held", at), numbered("typed", at), &captured.path.expr, captured.path.expr.span());
+    let (held, typed, place, span) =
+        (numbered("held", at), numbered("typed", at), &captured.path.expr, captured.path.expr.span());
     let address = match &captured.initial {
         Some(subscript) => {
             let prepare = host_use::prepare(scope, subscript, Position::Value);
@@ -136,7 +148,9 @@ fn guards(captures: &[Captured], scope: &Scope) -> (TokenStream, Vec<Ident>) {
         if !captures.iter().any(|captured| captured.path.holds(variable) || variable.holds(&captured.path)) {
             continue;
         }
-        if !scope.is_certain(mapping) || captures.iter().any(|captured| captured.role == Role::Private && captured.path.holds(variable)) {
+        if !scope.is_certain(mapping)
+            || captures.iter().any(|captured| captured.role == Role::Private && captured.path.holds(variable))
+        {
             // A macro may have rebound the name, or the host is about to copy the variable.
             let line = variable.expr.span().start().line as u32;
             statements.extend(quote!(#guard.lend(#line);));
@@ -198,7 +212,8 @@ fn iteration(nest: &Nest, kernel: &Kernel) -> TokenStream {
     }
     let partials: Vec<_> = partials(&kernel.syntax).into_iter().map(|at| numbered("partial", at)).collect();
     let (pattern, result) = (list(&Vec::from_iter(partials.iter().map(|name| quote!(mut #name)))), list(&partials));
-    let (once, captures, loops) = (nest_once(nest, &body, |depth| quote!(#at[#depth])), kernel.captures.len(), nest.headers.len());
+    let (once, captures, loops) =
+        (nest_once(nest, &body, |depth| quote!(#at[#depth])), kernel.captures.len(), nest.headers.len());
     quote! {
         #[inline(always)]
         #[allow(warnings, clippy::all, clippy::pedantic)]
@@ -231,7 +246,8 @@ struct MarkWinners<'a>(&'a syntax::Loop);
 
 impl VisitMut for MarkWinners<'_> {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
-        let is_companion = |at| self.0.reductions.iter().position(|reduction| reduction.companions.first() == Some(&at));
+        let is_companion =
+            |at| self.0.reductions.iter().position(|reduction| reduction.companions.first() == Some(&at));
         match as_capture(expr).and_then(|(at, _)| is_companion(at)) {
             Some(reduction) => *expr = syn::parse_quote!((*::accrt::__private::winning(#reduction, &mut #expr))),
             None => visit_mut::visit_expr_mut(self, expr),

@@ -43,11 +43,20 @@ pub enum Failure {
 }
 
 /// With `serial`, the nest is one iteration, which may write whatever it likes.
-pub fn translate(function: &str, directive: &Directive, nest: &Nest, serial: bool, scope: &Scope, errors: &mut Errors) -> Result<Kernel, Failure> {
+pub fn translate(
+    function: &str,
+    directive: &Directive,
+    nest: &Nest,
+    serial: bool,
+    scope: &Scope,
+    errors: &mut Errors,
+) -> Result<Kernel, Failure> {
     let errors_before = errors.count();
     let mut body = nest.body.clone();
     let counters: Vec<_> = nest.headers.iter().flat_map(|header| bound_names(&header.pattern)).collect();
-    let is_outer = |name: &str| syn::parse_str(name).ok().and_then(|name| VariablePath::of(&name)).is_some_and(|path| scope.is_bound(&path));
+    let is_outer = |name: &str| {
+        syn::parse_str(name).ok().and_then(|name| VariablePath::of(&name)).is_some_and(|path| scope.is_bound(&path))
+    };
     let inner = body::prepare(&mut body, &counters, &is_outer, errors);
     Strays(errors).visit_block_mut(&mut body);
     let hygiene = crate::hygiene::checks(nest, &body, scope);
@@ -59,8 +68,14 @@ pub fn translate(function: &str, directive: &Directive, nest: &Nest, serial: boo
             items.push(item.clone());
         }
     }
-    let privates: Vec<_> = directives().flat_map(|directive| &directive.privates).chain(&inner.privates).filter(|_| !serial).cloned().collect();
-    let trusted: Vec<_> = directives().flat_map(|directive| &directive.trusted).chain(&inner.trusted).cloned().collect();
+    let privates: Vec<_> = directives()
+        .flat_map(|directive| &directive.privates)
+        .chain(&inner.privates)
+        .filter(|_| !serial)
+        .cloned()
+        .collect();
+    let trusted: Vec<_> =
+        directives().flat_map(|directive| &directive.trusted).chain(&inner.trusted).cloned().collect();
     let auto = directive.schedule == Schedule::Auto;
 
     let mut shared = Vec::new();
@@ -107,32 +122,53 @@ pub fn translate(function: &str, directive: &Directive, nest: &Nest, serial: boo
     };
     let bindings = expand::probe_bindings(&captures);
     let once = expand::nest_once(nest, &probe, |_| quote!(0));
-    let probe = translator.probe(quote!(#bindings #once #(::accrt::__private::subtractable(#subtracted);)* #(#hygiene)*));
+    let probe =
+        translator.probe(quote!(#bindings #once #(::accrt::__private::subtractable(#subtracted);)* #(#hygiene)*));
     let (slots, sources, elements) = (translator.slot_tree(), translator.slots, translator.elements);
     // What follows would draw false conclusions from the stand-ins for refused expressions.
     if errors.count() == errors_before && !auto {
         check::refuse_what_is_certain(&syntax, &captures, &sources, &elements, errors);
     }
-    if errors.count() == errors_before { Ok(Kernel { syntax, captures, body, probe, slots }) } else { Err(Failure::Refused) }
+    if errors.count() == errors_before {
+        Ok(Kernel { syntax, captures, body, probe, slots })
+    } else {
+        Err(Failure::Refused)
+    }
 }
 
 /// The reduction that a variable's updates amount to, if any.
 fn find_reduction(variable: &VariablePath, body: &mut Block) -> Option<ReductionItem> {
-    let item = |operator| ReductionItem { operator, target: variable.expr.clone(), variable: variable.clone(), companions: Vec::new() };
-    ReductionOperator::ALL.into_iter().map(item).find(|item| updates::of_local(item, body).is_ok_and(|(_, subtracts)| !subtracts))
+    let item = |operator| ReductionItem {
+        operator,
+        target: variable.expr.clone(),
+        variable: variable.clone(),
+        companions: Vec::new(),
+    };
+    ReductionOperator::ALL
+        .into_iter()
+        .map(item)
+        .find(|item| updates::of_local(item, body).is_ok_and(|(_, subtracts)| !subtracts))
 }
 
 /// Checks each item's updates, and makes captures for its variables.
-fn reductions(items: &[ReductionItem], body: &mut Block, captures: &mut Captures, subtracted: &mut Vec<Expr>, errors: &mut Errors) -> Vec<Reduction<usize>> {
+fn reductions(
+    items: &[ReductionItem],
+    body: &mut Block,
+    captures: &mut Captures,
+    subtracted: &mut Vec<Expr>,
+    errors: &mut Errors,
+) -> Vec<Reduction<usize>> {
     let mut reductions = Vec::new();
     for item in items {
         let checked = if item.element().is_none() && captures.is_indexed(&item.variable, body) {
-            updates::of_array(item, body).map(|()| _ = captures.add(item.variable.undereferenced(), Role::ReducedArray(item.operator)))
+            updates::of_array(item, body)
+                .map(|()| _ = captures.add(item.variable.undereferenced(), Role::ReducedArray(item.operator)))
         } else {
             updates::of_local(item, body).map(|(Reduction { operator, wrapping, tie, .. }, subtracts)| {
                 subtracted.extend(subtracts.then(|| item.target.clone()));
                 let variable = captures.add_reduced(item);
-                let companions = item.companions.iter().map(|companion| captures.add(companion.clone(), Role::Partial)).collect();
+                let companions =
+                    item.companions.iter().map(|companion| captures.add(companion.clone(), Role::Partial)).collect();
                 reductions.push(Reduction { variable, operator, wrapping, tie, companions, target: None });
             })
         };

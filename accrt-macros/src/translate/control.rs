@@ -11,7 +11,8 @@ use std::sync::Arc;
 use syn::spanned::Spanned;
 use syn::{Block, Expr, Item, Stmt};
 
-const NO_EARLY_EXIT: &str = "every iteration runs; skip the rest of one with `continue`, or record a result with a reduction";
+const NO_EARLY_EXIT: &str =
+    "every iteration runs; skip the rest of one with `continue`, or record a result with a reduction";
 
 impl Translator<'_> {
     pub fn block(&mut self, block: &mut Block) -> Node {
@@ -36,13 +37,20 @@ impl Translator<'_> {
                 }
                 // rustc resolves whatever uses these.
                 Stmt::Item(Item::Const(_) | Item::Use(_) | Item::Type(_)) => {}
-                other => drop(self.refuse(other, "a kernel cannot hold this item", "move it out of the loop or routine")),
+                other => {
+                    drop(self.refuse(other, "a kernel cannot hold this item", "move it out of the loop or routine"))
+                }
             }
         }
         Kind::Block { label, statements, value }
     }
 
-    fn labelled<T>(&mut self, label: &Option<syn::Label>, is_loop: bool, translate: impl FnOnce(&mut Self, LabelName) -> T) -> T {
+    fn labelled<T>(
+        &mut self,
+        label: &Option<syn::Label>,
+        is_loop: bool,
+        translate: impl FnOnce(&mut Self, LabelName) -> T,
+    ) -> T {
         let name = label.as_ref().map(|label| label.name.to_string());
         self.labels.push(Label { name: name.clone(), is_loop, is_parallel: false });
         let result = translate(self, name);
@@ -62,7 +70,9 @@ impl Translator<'_> {
     pub(super) fn control(&mut self, expr: &mut Expr, cast: Option<Slot>) -> Kind {
         match expr {
             Expr::Block(block) if block.label.is_none() => self.block_kind(&mut block.block, None, cast),
-            Expr::Block(block) => self.labelled(&block.label, false, |translator, label| translator.block_kind(&mut block.block, label, None)),
+            Expr::Block(block) => self.labelled(&block.label, false, |translator, label| {
+                translator.block_kind(&mut block.block, label, None)
+            }),
             Expr::If(branch) => Kind::If {
                 condition: self.expr(&mut branch.cond),
                 then: self.block(&mut branch.then_branch),
@@ -95,10 +105,14 @@ impl Translator<'_> {
                 _ => self.refuse(jump, "`continue` cannot leave the innermost parallel loop", NO_EARLY_EXIT),
             },
             Expr::Break(jump) => match jump.label.as_ref().map(ToString::to_string) {
-                label if self.parallel_depth(&label).is_none() => Kind::Break(label, jump.expr.as_mut().map(|value| self.expr(value))),
+                label if self.parallel_depth(&label).is_none() => {
+                    Kind::Break(label, jump.expr.as_mut().map(|value| self.expr(value)))
+                }
                 _ => self.refuse(jump, "`break` cannot leave a parallel loop", NO_EARLY_EXIT),
             },
-            Expr::Return(jump) if self.in_parallel_loop => self.refuse(jump, "a parallel loop cannot return early", NO_EARLY_EXIT),
+            Expr::Return(jump) if self.in_parallel_loop => {
+                self.refuse(jump, "a parallel loop cannot return early", NO_EARLY_EXIT)
+            }
             Expr::Return(jump) => Kind::Return(jump.expr.as_mut().map(|value| self.expr(value))),
             Expr::Closure(closure) if closure.asyncness.is_none() => self.closure(closure),
             other => {
@@ -107,7 +121,11 @@ impl Translator<'_> {
                     Expr::RawAddr(_) => "a raw pointer",
                     _ => "this kind of expression",
                 };
-                self.refuse(other, format!("{what} is not supported in a kernel"), "do it before the loop, or write it in safe, plain code")
+                self.refuse(
+                    other,
+                    format!("{what} is not supported in a kernel"),
+                    "do it before the loop, or write it in safe, plain code",
+                )
             }
         }
     }
@@ -126,11 +144,17 @@ impl Translator<'_> {
         let probe = &closure.body;
         *closure.body = Expr::Verbatim(quote!({ let () = loop {}; { #probe } }));
         let moves = closure.capture.is_some();
-        Kind::Closure { function: Arc::new(Function { name: String::new(), receiver: None, parameters, has_effects, body }), moves }
+        Kind::Closure {
+            function: Arc::new(Function { name: String::new(), receiver: None, parameters, has_effects, body }),
+            moves,
+        }
     }
 
     fn for_loop(&mut self, source: &mut syn::ExprForLoop) -> Kind {
-        let marks: Vec<_> = source.attrs.extract_if(.., |attribute| attribute.path().is_ident(INNER_LOOP) || is_acc(attribute.path())).collect();
+        let marks: Vec<_> = source
+            .attrs
+            .extract_if(.., |attribute| attribute.path().is_ident(INNER_LOOP) || is_acc(attribute.path()))
+            .collect();
         let at = marks.first().and_then(|mark| mark.parse_args::<syn::LitInt>().ok()?.base10_parse::<usize>().ok());
         let lanes = at.map(|at| {
             let InnerLoop { auto, reductions } = &mut self.inner_loops[at];
@@ -151,6 +175,13 @@ impl Translator<'_> {
             self.errors.add_at(variable.span(), "an inner loop can reduce only into a variable or a field");
             variable = syn::parse_quote!(());
         }
-        Reduction { variable: self.expr(&mut variable), operator, wrapping, tie, companions: self.exprs(&mut companions), target: None }
+        Reduction {
+            variable: self.expr(&mut variable),
+            operator,
+            wrapping,
+            tie,
+            companions: self.exprs(&mut companions),
+            target: None,
+        }
     }
 }

@@ -62,14 +62,23 @@ pub struct Sample<T> {
 }
 
 /// `equality` is the type's `==`, if it has one.
-pub fn enumeration<T: Copy>(name: &'static str, samples: Vec<Sample<T>>, equality: Option<fn(&T, &T) -> bool>) -> Layout {
+pub fn enumeration<T: Copy>(
+    name: &'static str,
+    samples: Vec<Sample<T>>,
+    equality: Option<fn(&T, &T) -> bool>,
+) -> Layout {
     let key = find_key(&samples);
     let pairs = || samples.iter().flat_map(|first| samples.iter().map(move |second| (first, second)));
-    let compares_plainly = equality.is_some_and(|equal| pairs().all(|(first, second)| equal(&first.value, &second.value) == (first.name == second.name)));
+    let compares_plainly = equality.is_some_and(|equal| {
+        pairs().all(|(first, second)| equal(&first.value, &second.value) == (first.name == second.name))
+    });
     let variant = |sample: &Sample<T>| {
-        let is_tagged = |(offset, _): &(usize, Type)| sample.members.iter().all(|member| !member.bytes().contains(offset));
+        let is_tagged =
+            |(offset, _): &(usize, Type)| sample.members.iter().all(|member| !member.bytes().contains(offset));
         // SAFETY: rustc has written the key of a variant that has one.
-        let key = key.filter(is_tagged).map(|(offset, ty)| unsafe { load((&raw const sample.value).cast::<u8>().add(offset), ty) });
+        let key = key
+            .filter(is_tagged)
+            .map(|(offset, ty)| unsafe { load((&raw const sample.value).cast::<u8>().add(offset), ty) });
         let fields = Some(Layout::record("", size_of::<T>(), sample.members.clone()));
         Variant { name: sample.name, discriminant: sample.discriminant, key, fields }
     };
@@ -102,16 +111,27 @@ fn find_key<T: Copy>(samples: &[Sample<T>]) -> Option<(usize, Type)> {
         }
     };
     let key = candidates.into_iter().find(|key| samples[1..].iter().all(|other| turns(&samples[0], other, *key)));
-    Some(key.unwrap_or_else(|| panic!("`{}` has too many variants for a kernel\nhelp: with fields, it may have 256", std::any::type_name::<T>())))
+    Some(key.unwrap_or_else(|| {
+        panic!(
+            "`{}` has too many variants for a kernel\nhelp: with fields, it may have 256",
+            std::any::type_name::<T>()
+        )
+    }))
 }
 
 fn add_keys(layout: &Layout, offset: usize, keys: &mut Vec<(usize, Type)>) {
     match layout {
-        Layout::Record(record) => record.members.iter().for_each(|member| add_keys(&member.layout, offset + member.offset, keys)),
+        Layout::Record(record) => {
+            record.members.iter().for_each(|member| add_keys(&member.layout, offset + member.offset, keys))
+        }
         Layout::Array(element, 1..) => add_keys(element, offset, keys),
         Layout::Enum(inner) => match inner.key {
             Some((at, ty)) => keys.push((offset + at, ty)),
-            None => inner.variants.iter().flat_map(|variant| &variant.fields).for_each(|fields| add_keys(fields, offset, keys)),
+            None => inner
+                .variants
+                .iter()
+                .flat_map(|variant| &variant.fields)
+                .for_each(|fields| add_keys(fields, offset, keys)),
         },
         _ => {}
     }

@@ -114,7 +114,8 @@ pub struct Local<P, const IN_PLACE: bool> {
 }
 
 impl<P: Capture, const IN_PLACE: bool> Local<P, IN_PLACE> {
-    const IS_COPIED: bool = !IN_PLACE && !P::HAS_ARRAY && size_of::<P>() <= size_of::<Room>() && align_of::<P>() <= align_of::<Room>();
+    const IS_COPIED: bool =
+        !IN_PLACE && !P::HAS_ARRAY && size_of::<P>() <= size_of::<Room>() && align_of::<P>() <= align_of::<Room>();
 
     /// # Safety
     ///

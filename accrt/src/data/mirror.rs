@@ -169,7 +169,11 @@ impl Mirror {
             let range = range.start.max(part.start)..range.end.min(part.end);
             // SAFETY: the window holds whatever is ahead.
             unsafe {
-                window.buffer.device.download(target.add(range.start - part.start), window.address(range.start), range.len())?
+                window.buffer.device.download(
+                    target.add(range.start - part.start),
+                    window.address(range.start),
+                    range.len(),
+                )?
             };
             stats::BYTES_TO_HOST.add(range.len());
         }

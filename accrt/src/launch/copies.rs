@@ -2,9 +2,9 @@
 
 use super::reduce::combiner;
 use crate::value::{load, store};
+use accrt_kernels::Bits;
 use accrt_kernels::ir::Kernel;
 use accrt_kernels::tally::{SHORT, Tally};
-use accrt_kernels::Bits;
 use std::cell::Cell;
 use std::ptr;
 
@@ -64,7 +64,8 @@ impl Copied {
             // SAFETY: the copy is as long as the original, and the caller's promise covers what differs from the
             // identity. The rest may have no memory on the emulated device.
             unsafe {
-                let (own, place) = (load(self.start().add(offset), ty), ptr::with_exposed_provenance_mut(address + offset));
+                let (own, place) =
+                    (load(self.start().add(offset), ty), ptr::with_exposed_provenance_mut(address + offset));
                 if own != identity {
                     store(place, ty, combine(load(place, ty), own));
                 }
@@ -91,6 +92,7 @@ pub(crate) fn of<T>(place: *mut T) -> Option<*mut T> {
     // SAFETY: `divert` borrows the copies for as long as they are current.
     unsafe { &*CURRENT.get() }.iter().find_map(|copied| {
         let offset = place.addr().wrapping_sub(copied.original.address);
-        (offset < copied.original.len * copied.original.tally.ty.bytes()).then(|| copied.start().wrapping_add(offset).cast())
+        (offset < copied.original.len * copied.original.tally.ty.bytes())
+            .then(|| copied.start().wrapping_add(offset).cast())
     })
 }

@@ -78,6 +78,8 @@ where
     reductions.for_each(&mut |bits| totals.push(bits));
     let Call { enabled, loops, captures, guards } = &call;
     // SAFETY: the caller's promise.
-    unsafe { execution::run(Instance::of::<S, T>(), *enabled, loops, captures, guards, &Closure::new(prepare), &mut totals) };
+    unsafe {
+        execution::run(Instance::of::<S, T>(), *enabled, loops, captures, guards, &Closure::new(prepare), &mut totals)
+    };
     P::from_bits(&totals)
 }

@@ -26,15 +26,20 @@ pub(super) struct Callee {
 
 impl Elaborator {
     pub(super) fn routine(&mut self, slot: Option<Slot>, environment: &Environment) -> Flow<Option<Callee>> {
-        let Some(Inferred::Routine(describe)) = slot.map(|slot| &environment.frame.slots[slot.0]) else { return Ok(None) };
+        let Some(Inferred::Routine(describe)) = slot.map(|slot| &environment.frame.slots[slot.0]) else {
+            return Ok(None);
+        };
         let Routine { syntax, file, slots } = describe();
-        let function = self.routines.0.entry(syntax.as_ptr()).or_insert_with(|| Arc::new(syntax::from_bytes(syntax))).clone();
+        let function =
+            self.routines.0.entry(syntax.as_ptr()).or_insert_with(|| Arc::new(syntax::from_bytes(syntax))).clone();
 
         let callers = std::iter::successors(Some(&environment.frame), |frame| frame.caller.as_ref());
         let callers: Vec<_> = callers.filter_map(|frame| frame.routine.as_ref()).collect();
         if let Some(at) = callers.iter().position(|caller| Arc::ptr_eq(caller, &function)) {
-            let cycle: Vec<_> = callers[..=at].iter().rev().chain([&&function]).map(|routine| format!("`{}`", routine.name)).collect();
-            return self.refuse(format!("a routine cannot be recursive: {}", cycle.join(" calls ")), "write it as a loop");
+            let cycle: Vec<_> =
+                callers[..=at].iter().rev().chain([&&function]).map(|routine| format!("`{}`", routine.name)).collect();
+            return self
+                .refuse(format!("a routine cannot be recursive: {}", cycle.join(" calls ")), "write it as a loop");
         }
         if self.kernel.exprs.len() > MOST_EXPRESSIONS {
             let problem = format!("with its routines inlined, the loop has more than {MOST_EXPRESSIONS} operations");
@@ -68,13 +73,22 @@ impl Elaborator {
         }
     }
 
-    pub(super) fn method(&mut self, name: &str, nodes: &[Node], slots: [Option<Slot>; 2], environment: &Environment) -> Flow<Value> {
+    pub(super) fn method(
+        &mut self,
+        name: &str,
+        nodes: &[Node],
+        slots: [Option<Slot>; 2],
+        environment: &Environment,
+    ) -> Flow<Value> {
         let ([routine, result], at) = (slots, self.at);
         let callee = self.routine(routine, environment)?;
         let receiver = match callee.as_ref().and_then(|callee| callee.function.receiver) {
             Some(Passing::Mutable) => self.borrow(&nodes[0], true, environment)?,
             Some(Passing::Shared) => self.borrow(&nodes[0], false, environment)?,
-            Some(Passing::Value) => self.place(&nodes[0], environment).and_then(|place| self.deref(&place)).and_then(|target| self.load(&target))?,
+            Some(Passing::Value) => self
+                .place(&nodes[0], environment)
+                .and_then(|place| self.deref(&place))
+                .and_then(|target| self.load(&target))?,
             None => self.standard_receiver(name, &nodes[0], environment)?,
         };
         let mut arguments = vec![receiver];
@@ -93,11 +107,17 @@ impl Elaborator {
     fn standard_receiver(&mut self, name: &str, node: &Node, environment: &Environment) -> Flow<Value> {
         let place = self.place(node, environment)?;
         let target = self.deref(&place)?;
-        let takes_place = self.prelude_method(&target, name).is_some_and(|function| function.receiver != Some(Passing::Value));
+        let takes_place =
+            self.prelude_method(&target, name).is_some_and(|function| function.receiver != Some(Passing::Value));
         let resumes = ["any", "all", "find", "find_map", "position", "nth"].contains(&name);
         match target {
-            Value::Record(..) if resumes && matches!(*node.kind, Kind::Local(_)) && environment.frame.file.is_some() => {
-                self.refuse(format!("`{name}` would leave this iterator half used"), "call it on the iterator where that is made")
+            Value::Record(..)
+                if resumes && matches!(*node.kind, Kind::Local(_)) && environment.frame.file.is_some() =>
+            {
+                self.refuse(
+                    format!("`{name}` would leave this iterator half used"),
+                    "call it on the iterator where that is made",
+                )
             }
             Value::Sequence(_) if name == "into_iter" => self.load(&place),
             Value::Sequence(_) => Ok(target.reference()),
@@ -124,13 +144,20 @@ impl Elaborator {
         self.prelude_function(&self.kind(target), name).or_else(|| self.prelude_function("Any", name))
     }
 
-    pub(super) fn standard_method(&mut self, name: &str, mut arguments: Vec<Value>, environment: &Environment) -> Flow<Value> {
+    pub(super) fn standard_method(
+        &mut self,
+        name: &str,
+        mut arguments: Vec<Value>,
+        environment: &Environment,
+    ) -> Flow<Value> {
         let target = self.deref(&arguments[0])?;
         let kind = self.kind(&target);
         match (name, &target) {
             ("clone", _) => return self.load(&target),
             ("len", Value::Sequence(sequence)) => return Ok(sequence.len.into()),
-            ("shape", Value::Sequence(sequence)) => return Ok(self.items(sequence.extents.iter().map(|extent| (*extent).into()).collect()).into()),
+            ("shape", Value::Sequence(sequence)) => {
+                return Ok(self.items(sequence.extents.iter().map(|extent| (*extent).into()).collect()).into());
+            }
             _ => {}
         }
         if let Some(operation) = Operation::method(name, arguments.len()).filter(|_| kind == "Number") {
@@ -157,26 +184,35 @@ impl Elaborator {
     /// The functions that the prelude calls. Their text arguments are literals.
     pub(super) fn intrinsic(&mut self, name: &str, nodes: &[Node], environment: &Environment) -> Flow<Value> {
         let values = nodes.iter().map(|node| self.evaluate(node, environment)).collect::<Flow<Vec<_>>>()?;
-        let text = nodes.iter().find_map(|node| if let Kind::Literal(Literal::Text(text)) = &*node.kind { Some(text.as_str()) } else { None });
+        let text = nodes.iter().find_map(|node| {
+            if let Kind::Literal(Literal::Text(text)) = &*node.kind { Some(text.as_str()) } else { None }
+        });
         let is_number = |value: &&Value| matches!(value, Value::Scalar(_));
         let numbers = values.iter().filter(is_number).map(|value| self.atom(value)).collect::<Flow<Vec<_>>>()?;
         let ty = numbers.last().map_or(Type::Bool, |last| self.type_of(*last));
         Ok(match (name, numbers.as_slice(), text) {
-            ("element", [at], _) => self.sequence(&values[0]).and_then(|sequence| self.element_at(&sequence, *at))?.reference(),
+            ("element", [at], _) => {
+                self.sequence(&values[0]).and_then(|sequence| self.element_at(&sequence, *at))?.reference()
+            }
             ("part", [offset, len], _) => {
                 let sequence = self.sequence(&values[0])?;
                 let start = self.operate("wrapping_add", &[sequence.start, *offset]);
                 Value::from(Sequence { start, len: *len, sized: false, extents: Vec::new(), ..sequence }).reference()
             }
             ("is_borrowed", ..) => Atom::truth(matches!(values[0], Value::Ref(_))).into(),
-            ("has_effects", ..) => Atom::truth(matches!(&values[0], Value::Closure(f) if f.0.function.has_effects)).into(),
+            ("has_effects", ..) => {
+                Atom::truth(matches!(&values[0], Value::Closure(f) if f.0.function.has_effects)).into()
+            }
             ("is_indexed", ..) => Atom::truth(self.kind(&values[0]) != "Pushed").into(),
             ("array_of", [len], _) => {
-                let items = (0..len.known().unwrap_or(0)).map(|at| self.call(&values[1], vec![Atom::size(at as usize).into()]));
+                let items =
+                    (0..len.known().unwrap_or(0)).map(|at| self.call(&values[1], vec![Atom::size(at as usize).into()]));
                 let items = items.collect::<Flow<_>>()?;
                 self.items(items).into()
             }
-            ("below" | "at_most", [value, limit], Some(wording)) => self.below(*value, *limit, name == "at_most", interned(wording)).into(),
+            ("below" | "at_most", [value, limit], Some(wording)) => {
+                self.below(*value, *limit, name == "at_most", interned(wording)).into()
+            }
             ("fails", operands, Some(operation)) => {
                 let operands = self.read_all(operands);
                 self.temporary(ExprKind::Fails(Operation::named(operation), operands), Type::Bool).into()

@@ -74,7 +74,9 @@ impl Elaborator {
     pub(super) fn provided(&mut self, condition: &Node, environment: &Environment, then: Consequence) -> Flow<()> {
         match &*condition.kind {
             Kind::And(left, right) if has_let(condition) => {
-                self.provided(left, environment, &mut |elaborator, environment| elaborator.provided(right, environment, then))
+                self.provided(left, environment, &mut |elaborator, environment| {
+                    elaborator.provided(right, environment, then)
+                })
             }
             Kind::Matches(pattern, value) => {
                 let place = self.place(value, environment)?;
@@ -88,7 +90,13 @@ impl Elaborator {
     }
 
     /// `then` ends in a jump, so that at most one alternative's runs to its end.
-    fn if_matches(&mut self, pattern: &Pattern, place: &Value, environment: &Environment, then: Consequence) -> Flow<()> {
+    fn if_matches(
+        &mut self,
+        pattern: &Pattern,
+        place: &Value,
+        environment: &Environment,
+        then: Consequence,
+    ) -> Flow<()> {
         if let Pattern::Or(options) = pattern
             && options.iter().any(binds)
         {
@@ -101,8 +109,16 @@ impl Elaborator {
         })
     }
 
-    pub(super) fn branch(&mut self, condition: &Node, then: &Node, otherwise: Option<&Node>, environment: &Environment) -> Flow<Value> {
-        let arm = |elaborator: &mut Self, node: Option<&Node>| node.map_or(Ok(Value::unit()), |node| elaborator.evaluate(node, environment));
+    pub(super) fn branch(
+        &mut self,
+        condition: &Node,
+        then: &Node,
+        otherwise: Option<&Node>,
+        environment: &Environment,
+    ) -> Flow<Value> {
+        let arm = |elaborator: &mut Self, node: Option<&Node>| {
+            node.map_or(Ok(Value::unit()), |node| elaborator.evaluate(node, environment))
+        };
         if has_let(condition) {
             return self.scope(|elaborator, exit| {
                 elaborator.provided(condition, environment, &mut |elaborator, inner| {
@@ -118,7 +134,8 @@ impl Elaborator {
             return arm(self, if known == 1 { Some(then) } else { otherwise });
         }
         let mut block = |node| {
-            let deliver = |elaborator: &mut Self| arm(elaborator, node).and_then(|value| elaborator.deliver(&holder, &value));
+            let deliver =
+                |elaborator: &mut Self| arm(elaborator, node).and_then(|value| elaborator.deliver(&holder, &value));
             self.nested(deliver).map(|(block, _)| block)
         };
         let (then, otherwise) = (block(Some(then))?, Some(block(otherwise)?));
@@ -135,7 +152,9 @@ impl Elaborator {
                 if guard.is_none() && !is_split {
                     // rustc has checked that nothing gets past the last arm.
                     let (_, matches) = elaborator.nested(|elaborator| elaborator.test(pattern, &place, environment))?;
-                    if matches == Some(Atom::truth(true)) || (at + 1 == arms.len() && matches != Some(Atom::truth(false))) {
+                    if matches == Some(Atom::truth(true))
+                        || (at + 1 == arms.len() && matches != Some(Atom::truth(false)))
+                    {
                         let inner = elaborator.bind(pattern, place.clone(), environment.clone())?;
                         return elaborator.evaluate(body, &inner);
                     }
@@ -153,7 +172,12 @@ impl Elaborator {
         })
     }
 
-    pub(super) fn statements(&mut self, statements: &[Node], value: Option<&Node>, environment: &Environment) -> Flow<Value> {
+    pub(super) fn statements(
+        &mut self,
+        statements: &[Node],
+        value: Option<&Node>,
+        environment: &Environment,
+    ) -> Flow<Value> {
         let mut environment = environment.clone();
         for statement in statements {
             let Kind::Let { pattern, value, otherwise } = &*statement.kind else {
@@ -176,14 +200,29 @@ impl Elaborator {
         value.map_or(Ok(Value::unit()), |value| self.evaluate(value, &environment))
     }
 
-    pub(super) fn labelled_block(&mut self, label: &LabelName, statements: &[Node], value: Option<&Node>, environment: &Environment) -> Flow<Value> {
+    pub(super) fn labelled_block(
+        &mut self,
+        label: &LabelName,
+        statements: &[Node],
+        value: Option<&Node>,
+        environment: &Environment,
+    ) -> Flow<Value> {
         self.scope(|elaborator, exit| {
-            elaborator.statements(statements, value, &environment.with_target(TargetKind::Block(label.clone()), exit, None))
+            elaborator.statements(
+                statements,
+                value,
+                &environment.with_target(TargetKind::Block(label.clone()), exit, None),
+            )
         })
     }
 
     /// `break` or `return`.
-    pub(super) fn jump_out(&mut self, exit: Option<Rc<Exit>>, value: Option<&Node>, environment: &Environment) -> Flow<Value> {
+    pub(super) fn jump_out(
+        &mut self,
+        exit: Option<Rc<Exit>>,
+        value: Option<&Node>,
+        environment: &Environment,
+    ) -> Flow<Value> {
         let value = value.map_or(Ok(Value::unit()), |value| self.evaluate(value, environment))?;
         match exit {
             Some(exit) => self.leave(&exit, &value),

@@ -83,7 +83,8 @@ impl Environment {
     }
 
     fn entries(&self) -> impl Iterator<Item = &Entry> {
-        std::iter::successors(self.innermost.as_deref(), |(_, outer)| outer.innermost.as_deref()).map(|(entry, _)| entry)
+        std::iter::successors(self.innermost.as_deref(), |(_, outer)| outer.innermost.as_deref())
+            .map(|(entry, _)| entry)
     }
 
     pub fn variable(&self, name: &str) -> Option<&Value> {

@@ -51,7 +51,9 @@ impl Elaborator {
         if let [only] = subscripts[..] {
             flat = self.below(only, sequence.len, false, OUT_OF_BOUNDS);
         } else {
-            for ((subscript, extent), wording) in subscripts.into_iter().zip(&sequence.extents).zip(OUT_OF_BOUNDS_ON_AXIS) {
+            for ((subscript, extent), wording) in
+                subscripts.into_iter().zip(&sequence.extents).zip(OUT_OF_BOUNDS_ON_AXIS)
+            {
                 let outer = if flat == Atom::size(0) { flat } else { self.operate("wrapping_mul", &[flat, *extent]) };
                 let checked = self.below(subscript, *extent, false, wording);
                 flat = self.operate("wrapping_add", &[outer, checked]);
@@ -73,16 +75,19 @@ impl Elaborator {
                     self.element_at(&copy, index)?
                 }
             },
-            Store::Bytes(bytes, element) => match known.and_then(|known| bytes.get(known * element.bytes()..(known + 1) * element.bytes())) {
-                Some(bytes) => decoded(bytes, element),
-                None => {
-                    let key = (bytes.to_vec(), element.bytes(), element.scalar().map(|ty| ty.to_string()));
-                    let known = self.constant_arrays.get(&key).copied();
-                    let array = known.unwrap_or_else(|| self.array("constant", Storage::Constant(bytes.to_vec()), element));
-                    self.constant_arrays.insert(key, array);
-                    stored(Address::of(array, None, index), element)
+            Store::Bytes(bytes, element) => {
+                match known.and_then(|known| bytes.get(known * element.bytes()..(known + 1) * element.bytes())) {
+                    Some(bytes) => decoded(bytes, element),
+                    None => {
+                        let key = (bytes.to_vec(), element.bytes(), element.scalar().map(|ty| ty.to_string()));
+                        let known = self.constant_arrays.get(&key).copied();
+                        let array =
+                            known.unwrap_or_else(|| self.array("constant", Storage::Constant(bytes.to_vec()), element));
+                        self.constant_arrays.insert(key, array);
+                        stored(Address::of(array, None, index), element)
+                    }
                 }
-            },
+            }
             Store::Elements { array, row, element } => stored(Address::of(*array, *row, index), element),
             Store::Inside(address, element) => {
                 let mut address = address.plus(known.unwrap_or(0) * element.bytes());
@@ -104,7 +109,8 @@ impl Elaborator {
         let first_new = self.kernel.arrays.len();
         let copy = self.at_marker(items.marker, |elaborator| {
             let like = items.values.iter().find_map(|value| elaborator.layout_of(value));
-            let copy = elaborator.private(like.or(items.values.is_empty().then_some(Layout::Scalar(Type::U8))), items.values.len())?;
+            let copy = elaborator
+                .private(like.or(items.values.is_empty().then_some(Layout::Scalar(Type::U8))), items.values.len())?;
             for (at, value) in items.values.iter().enumerate() {
                 let (place, value) = (elaborator.element_at(&copy, Atom::size(at))?, elaborator.load(value)?);
                 elaborator.store(&place, &value)?;
@@ -132,11 +138,16 @@ impl Elaborator {
     }
 
     fn private(&mut self, element: Option<Layout>, len: usize) -> Flow<Sequence> {
-        let Some((element, primitives)) = element.and_then(|element| element.primitives().map(|count| (element, count))) else {
+        let Some((element, primitives)) =
+            element.and_then(|element| element.primitives().map(|count| (element, count)))
+        else {
             return self.unsupported("changing an array of references, or indexing one with a variable,");
         };
         if primitives * len > MOST_PRIVATE_PRIMITIVES {
-            let problem = format!("an iteration's own array may hold {MOST_PRIVATE_PRIMITIVES} numbers, not {}", primitives * len);
+            let problem = format!(
+                "an iteration's own array may hold {MOST_PRIVATE_PRIMITIVES} numbers, not {}",
+                primitives * len
+            );
             return self.refuse(problem, "give each iteration a slab of an array from outside the loop");
         }
         let columns = Rc::new(self.columns(&element, len));
@@ -145,9 +156,13 @@ impl Elaborator {
 
     fn columns(&mut self, layout: &Layout, len: usize) -> Columns {
         match layout {
-            Layout::Record(record) => Columns::Parts(record.members.iter().map(|member| self.columns(&member.layout, len)).collect()),
+            Layout::Record(record) => {
+                Columns::Parts(record.members.iter().map(|member| self.columns(&member.layout, len)).collect())
+            }
             Layout::Enum(ty) => {
-                let parts = [&Layout::Scalar(Type::U32)].into_iter().chain(ty.variants.iter().flat_map(|variant| &variant.fields));
+                let parts = [&Layout::Scalar(Type::U32)]
+                    .into_iter()
+                    .chain(ty.variants.iter().flat_map(|variant| &variant.fields));
                 Columns::Parts(parts.map(|part| self.columns(part, len)).collect())
             }
             Layout::Array(element, inner) => Columns::Array(Rc::new(self.columns(element, len * inner))),
@@ -165,17 +180,22 @@ impl Elaborator {
             (Columns::Scalar(array), _) => stored(Address::of(*array, None, index), layout),
             (Columns::Array(inner), Layout::Array(element, len)) => {
                 let start = self.operate("wrapping_mul", &[index, Atom::size(*len)]);
-                Sequence { start, ..Sequence::array(Store::Private(inner.clone(), (**element).clone()), *len, false) }.into()
+                Sequence { start, ..Sequence::array(Store::Private(inner.clone(), (**element).clone()), *len, false) }
+                    .into()
             }
             (Columns::Parts(parts), Layout::Enum(ty)) => {
                 let tag = self.private_element(&parts[0], &Layout::Scalar(Type::U32), index);
                 let variants = parts[1..].iter().zip(&ty.variants);
-                let variants = variants.map(|(part, variant)| variant.fields.as_ref().map(|fields| self.private_element(part, fields, index)));
+                let variants = variants.map(|(part, variant)| {
+                    variant.fields.as_ref().map(|fields| self.private_element(part, fields, index))
+                });
                 Value::Enum(Box::new(Enum { ty: ty.clone(), tag, variants: variants.collect() }))
             }
             (Columns::Parts(parts), Layout::Record(record)) => {
                 let fields = parts.iter().zip(&record.members);
-                let fields = fields.map(|(part, member)| (member.name.as_str().into(), self.private_element(part, &member.layout, index)));
+                let fields = fields.map(|(part, member)| {
+                    (member.name.as_str().into(), self.private_element(part, &member.layout, index))
+                });
                 Value::Record(record.name.into(), fields.collect())
             }
             _ => unreachable!("the columns were made from this layout"),

@@ -54,7 +54,9 @@ impl Tidier<'_> {
             }
             // The emulated device runs the Rust, which may really read it, so it must stay in the footprints.
             ExprKind::Read(Place::Element(element)) => kernel[element.array].storage.is_shared(),
-            ExprKind::Constant(_) | ExprKind::Read(_) | ExprKind::Fails(..) | ExprKind::Cast(_) | ExprKind::Let(..) => false,
+            ExprKind::Constant(_) | ExprKind::Read(_) | ExprKind::Fails(..) | ExprKind::Cast(_) | ExprKind::Let(..) => {
+                false
+            }
             other => !matches!(other, ExprKind::And(..) | ExprKind::Or(..) | ExprKind::Block { .. }),
         })
     }
@@ -80,7 +82,9 @@ impl Tidier<'_> {
             match self.kernel[statement].kind {
                 ExprKind::Block { ref statements, value: None } => pending.extend(statements),
                 ExprKind::Scope { label, body } if !self.left.contains(&label) => pending.push(body),
-                ExprKind::Let(variable, Some(value)) if self.is_unused(variable) && !self.has_effect(value) => self.count(value, -1),
+                ExprKind::Let(variable, Some(value)) if self.is_unused(variable) && !self.has_effect(value) => {
+                    self.count(value, -1)
+                }
                 _ => {
                     self.prune(statement);
                     kept.push(statement);
@@ -146,9 +150,13 @@ impl Tidier<'_> {
 }
 
 fn drop_unused_inputs(kernel: &mut Kernel, inputs: &mut Inputs, reads: &[isize]) {
-    let mut used: HashSet<ArrayId> = kernel.reductions.iter().filter_map(|reduction| Some(reduction.target?.0)).collect();
+    let mut used: HashSet<ArrayId> =
+        kernel.reductions.iter().filter_map(|reduction| Some(reduction.target?.0)).collect();
     for id in [kernel.prologue, kernel.body].into_iter().flat_map(|root| kernel.descendants(root)) {
-        if let ExprKind::Read(Place::Element(element)) | ExprKind::Assign { place: Place::Element(element), .. } | ExprKind::Atomic(element, _) = &kernel[id].kind {
+        if let ExprKind::Read(Place::Element(element))
+        | ExprKind::Assign { place: Place::Element(element), .. }
+        | ExprKind::Atomic(element, _) = &kernel[id].kind
+        {
             used.insert(element.array);
             if let Storage::Rows { table, .. } = kernel[element.array].storage {
                 used.insert(table);
@@ -157,9 +165,7 @@ fn drop_unused_inputs(kernel: &mut Kernel, inputs: &mut Inputs, reads: &[isize])
     }
     let shared: Vec<_> = kernel.shared_arrays().collect();
     // The emulated device must be given a stand-in for each `Array` in sight, lest the Rust fetch the real one.
-    let is_resident = |(_, input): &(usize, ArrayInput)| {
-        matches!(input, ArrayInput::Direct(Elements::Buffer(_, buffer)) if buffer.is_resident)
-    };
+    let is_resident = |(_, input): &(usize, ArrayInput)| matches!(input, ArrayInput::Direct(Elements::Buffer(_, buffer)) if buffer.is_resident);
     used.extend(shared.iter().zip(&inputs.arrays).filter(|(_, input)| is_resident(input)).map(|(array, _)| array));
     let mut arrays = shared.iter();
     inputs.arrays.retain(|_| arrays.next().is_some_and(|array| used.contains(array)));
@@ -172,7 +178,9 @@ fn drop_unused_inputs(kernel: &mut Kernel, inputs: &mut Inputs, reads: &[isize])
     let mut needed: HashSet<_> = kernel.reductions.iter().filter_map(|reduction| Some(reduction.target?.1)).collect();
     for array in shared {
         match kernel[array].storage {
-            Storage::Device { len: size } | Storage::Rows { longest: size, .. } if used.contains(&array) => drop(needed.insert(size)),
+            Storage::Device { len: size } | Storage::Rows { longest: size, .. } if used.contains(&array) => {
+                drop(needed.insert(size))
+            }
             _ => kernel.arrays[array.0].storage = Storage::Private { len: 0 },
         }
     }

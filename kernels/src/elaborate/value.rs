@@ -144,7 +144,11 @@ pub(super) enum Store {
     Repeat(Value),
     /// The bytes of a constant.
     Bytes(Rc<[u8]>, Layout),
-    Elements { array: ArrayId, row: Option<Atom>, element: Layout },
+    Elements {
+        array: ArrayId,
+        row: Option<Atom>,
+        element: Layout,
+    },
     /// A fixed array inside an element.
     Inside(Address, Layout),
     Private(Rc<Columns>, Layout),

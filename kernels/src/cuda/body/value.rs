@@ -90,12 +90,17 @@ impl Emitter<'_> {
         let ruled_out = |test| matches!(test, "divisor_is_zero" | "div_overflows") && divisor.is_some_and(|by| by > 0);
         let failures: Vec<_> =
             operation.failures(ty, ir.overflow_checks).filter(|failure| !ruled_out(failure.test)).collect();
-        let codes = if failures.is_empty() { self.operands(operands) } else { self.repeatable_operands(operands) };
+        let mut codes = if failures.is_empty() { self.operands(operands) } else { self.repeatable_operands(operands) };
         for failure in failures {
             let shown = if failure.message.contains('{') { &codes[1..] } else { &[] };
             let values: Vec<_> = shown.iter().map(|code| (ty, code.clone())).collect();
             let test = format!("acc::{}({})", failure.test, list(&codes));
             self.fail_if(at, Some(&test), Message::from_wording(failure.message), &values);
+        }
+        let may_end_a_loop =
+            matches!(operation.name(), "lt" | "le" | "gt" | "ge") && self.enclosing.iter().any(|each| each.is_loop);
+        if may_end_a_loop && ty.is_integer() && operands.iter().all(|id| ir.constant(*id).is_none()) {
+            codes[0] = Code::Primary(format!("acc::opaque({})", codes[0].bare()));
         }
         unchecked(operation, ty, &codes)
     }
