@@ -179,7 +179,7 @@ fn drop_unused_inputs(kernel: &mut Kernel, inputs: &mut Inputs, reads: &[isize])
     for array in shared {
         match kernel[array].storage {
             Storage::Device { len: size } | Storage::Rows { longest: size, .. } if used.contains(&array) => {
-                drop(needed.insert(size))
+                needed.insert(size);
             }
             _ => kernel.arrays[array.0].storage = Storage::Private { len: 0 },
         }
