@@ -16,6 +16,7 @@ mod expressions;
 mod faults;
 mod hints;
 mod independence;
+mod language;
 mod miscompilations;
 mod nests;
 mod operations;

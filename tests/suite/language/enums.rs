@@ -1,0 +1,179 @@
+//! Enums, wherever rustc has put their tags.
+
+use crate::oracle::noise;
+use std::cmp::Ordering;
+
+#[derive(Clone, Copy, Debug, PartialEq, accrt::Value)]
+enum Cell {
+    Fluid,
+    Wall = 1000,
+    Inlet = -3,
+}
+
+#[derive(Clone, Copy, Debug, accrt::Value)]
+enum Shape {
+    Empty,
+    Circle(f64),
+    Box { width: f32, height: f32, solid: bool },
+}
+
+/// Its tag lies in the `Shape`.
+#[derive(Clone, Copy, Debug, accrt::Value)]
+enum Slot<T> {
+    Vacant,
+    Counted(u8),
+    Full(u16, T),
+}
+
+#[derive(Clone, Copy, Debug, accrt::Value)]
+#[repr(C)]
+enum Foreign {
+    Byte(u8),
+    Pair(u64, Cell),
+}
+
+#[derive(Clone, Copy, Debug, accrt::Value)]
+enum Only {
+    One(i16),
+}
+
+type Everything = (Option<bool>, Option<Option<Cell>>, Slot<Shape>, Option<Slot<f32>>, Foreign, Only, Option<Ordering>);
+
+const UNIT: Shape = Shape::Circle(1.0);
+const CYCLE: [Cell; 3] = [Cell::Wall, Cell::Inlet, Cell::Fluid];
+
+#[accrt::routine]
+impl Shape {
+    fn numbered(at: usize) -> Shape {
+        match at % 4 {
+            0 => Shape::Empty,
+            1 => UNIT,
+            2 => Self::Circle(at as f64),
+            _ => Shape::Box { width: at as f32, height: 0.5, solid: at % 8 == 3 },
+        }
+    }
+
+    fn area(&self) -> f64 {
+        match *self {
+            Shape::Circle(radius) => 3.0 * radius * radius,
+            Shape::Box { width, height, solid: true } => f64::from(width * height),
+            Shape::Empty | Shape::Box { .. } => 0.0,
+        }
+    }
+
+    fn grow(&mut self) {
+        match self {
+            Shape::Empty => *self = UNIT,
+            Shape::Circle(radius) => *radius += 1.0,
+            Shape::Box { solid, .. } => *solid = !*solid,
+        }
+    }
+}
+
+#[accrt::routine]
+fn everything(at: usize) -> Everything {
+    let cell = CYCLE[at % 3];
+    (
+        [None, Some(false), Some(true)][at % 3],
+        (at % 5 > 0).then_some((at % 5 > 1).then_some(cell)),
+        if at % 7 < 5 { Slot::Full(at as u16, Shape::numbered(at)) } else { [Slot::Vacant, Slot::Counted(9)][at % 2] },
+        if at % 4 == 0 { None } else { Some([Slot::Vacant, Slot::Counted(1), Slot::Full(2, 0.5)][at % 3]) },
+        if at % 2 == 0 { Foreign::Byte(at as u8) } else { Foreign::Pair(u64::MAX, cell) },
+        Only::One(-(at as i16)),
+        (at as f64).partial_cmp(&[f64::NAN, 20.0][at % 2]),
+    )
+}
+
+twins! {
+    fn written(len: usize) -> Vec<Everything> {
+        let mut all = Vec::from_iter((11..len + 11).map(everything));
+        #[acc(parallel loop)]
+        for i in 0..len {
+            all[i] = everything(i);
+        }
+        all
+    }
+
+    fn copied(from: &[Everything], extra: Everything) -> Vec<Everything> {
+        let mut all = Vec::from_iter(from.iter().rev().copied());
+        #[acc(parallel loop)]
+        for i in 0..from.len() {
+            all[i] = if i == 3 { extra } else { from[i] };
+        }
+        all
+    }
+
+    fn grown(len: usize, spare: Shape) -> (Vec<Shape>, f64) {
+        let (mut shapes, mut largest) = (Vec::from_iter((0..len).map(Shape::numbered)), 0.0_f64);
+        #[acc(parallel loop reduction(max: largest))]
+        for shape in &mut shapes {
+            let mut copy = *shape;
+            shape.grow();
+            copy.grow();
+            copy.grow();
+            largest = largest.max(shape.area() + copy.area() + spare.area());
+        }
+        (shapes, largest)
+    }
+
+    fn classified(values: &[f64], skipped: Option<Cell>) -> Vec<(Cell, i64, Option<f64>)> {
+        let mut results = vec![(Cell::Fluid, 0, Some(1.0)); values.len()];
+        #[acc(parallel loop)]
+        for i in 0..values.len() {
+            use Cell::*;
+            let cell = if values[i] < -0.3 { Wall } else if values[i] < 0.3 { Fluid } else { Inlet };
+            if Some(cell) == skipped {
+                continue;
+            }
+            let mut best = None;
+            for &value in &values[..i] {
+                if cell != Wall && best.is_none_or(|best| value > best) {
+                    best = Some(value);
+                }
+            }
+            results[i] = (cell, cell as i64 + i64::from(matches!(cell, Fluid | Inlet)), results[i].2.take().and(best).map(f64::abs));
+        }
+        results
+    }
+
+    fn unwrapped(values: &[Option<i32>]) -> i32 {
+        let mut sum = 0;
+        #[acc(parallel loop reduction(+: sum))]
+        for i in 0..values.len() {
+            sum += if i == 0 { values[i].expect("the first is there") } else { values[i].unwrap() };
+        }
+        sum
+    }
+}
+
+#[test]
+fn every_variant_is_written_as_rustc_would() {
+    assert_agree!(written(90));
+}
+
+#[test]
+fn every_variant_is_read_from_arrays_and_variables() {
+    let all = Vec::from_iter((0..90).map(everything));
+    for extra in &all[..14] {
+        assert_agree!(copied(&all, *extra));
+    }
+}
+
+#[test]
+fn a_variant_is_changed_in_place() {
+    assert_agree!(grown(30, Shape::numbered(3)));
+}
+
+#[test]
+fn enums_are_compared_and_cast() {
+    for skipped in [None, Some(Cell::Inlet)] {
+        assert_agree!(classified(&noise(40), skipped));
+    }
+}
+
+#[test]
+fn a_missing_value_panics_as_in_rust() {
+    assert_agree!(unwrapped(&[Some(1), Some(2)]));
+    assert_fail_alike!(unwrapped(&[Some(1), None]));
+    assert_fail_alike!(unwrapped(&[None]));
+}

@@ -1,0 +1,9 @@
+//! What a body may be written in, beyond numbers and subscripts.
+
+mod enums;
+mod iterators;
+mod lists;
+mod patterns;
+mod records;
+mod regions;
+mod routines;

@@ -1,0 +1,173 @@
+//! `parallel`, `kernels` and `serial` regions, triangular nests, and the clauses about variables.
+
+use crate::oracle::{noise, panic_of, ramp};
+use accrt::Array;
+
+twins! {
+    fn in_parallel(values: &[i64]) -> (Vec<i64>, i64) {
+        let (mut doubled, mut sum) = (vec![0; values.len()], 5);
+        #[acc(parallel copyin(values) copyout(doubled) reduction(+: sum))]
+        {
+            let factor = values[0] + 1;
+            #[acc(loop gang vector)]
+            for i in 0..values.len() {
+                doubled[i] = factor * values[i];
+            }
+            #[acc(loop seq)]
+            for round in 0..2 {
+                #[acc(loop independent)]
+                for i in 0..values.len() {
+                    sum += doubled[values.len() - 1 - i] * round;
+                }
+            }
+        }
+        (doubled, sum)
+    }
+
+    #[allow(deprecated, reason = "one of the loops is told to run in sequence")]
+    fn in_kernels(values: &[i64], n: usize) -> (Vec<i64>, i64, i64, i64) {
+        let (mut table, mut sum, mut most, mut last) = (vec![0; n * n], 0, i64::MIN, 0);
+        #[acc(kernels)]
+        {
+            for _ in 0..2 {
+                for j in 0..n {
+                    for i in 0..n {
+                        table[j * n + i] += values[j] * values[i];
+                    }
+                }
+            }
+            for i in 1..n {
+                table[i] += table[i - 1];
+            }
+            for value in &table {
+                sum += value;
+                most = most.max(*value);
+            }
+            for i in 0..n {
+                last = last * 3 % 1000 + table[i];
+                table[i] = last;
+            }
+        }
+        (table, sum, most, last)
+    }
+
+    fn in_serial(values: &mut Array<f64>, scale: &mut f64) -> (Vec<f64>, f64, usize) {
+        let mut count = 0;
+        #[acc(serial)]
+        {
+            *scale /= values[0];
+            while count < values.len() && values[count] < 0.9 {
+                values[count] *= *scale;
+                count += 1;
+            }
+        }
+        #[acc(serial loop)]
+        for i in 1..values.len() {
+            values[i] += values[i - 1];
+        }
+        (values.to_vec(), *scale, count)
+    }
+
+    fn triangles(n: usize) -> (Vec<usize>, usize) {
+        let (mut table, mut sum) = (vec![0; n * n], 0);
+        #[acc(parallel loop collapse(2) reduction(+: sum))]
+        for j in 0..n {
+            for i in 0..=j {
+                table[j * n + i] = j * i;
+                sum += i;
+            }
+        }
+        #[acc(parallel loop gang)]
+        for j in 0..n {
+            #[acc(loop worker)]
+            for i in j + 1..n {
+                table[j * n + i] = table[i * n + j] + 1;
+            }
+        }
+        #[acc(parallel loop tile(*, *))]
+        for j in 0..n {
+            for i in 0..n {
+                table[j * n + i] += i;
+            }
+        }
+        (table, sum)
+    }
+
+    fn with_privates(values: &[f64]) -> Vec<f64> {
+        let (mut results, mut scratch, weight) = (vec![0.0; values.len()], [0.0; 3], 0.25);
+        let mut total = 0.0;
+        #[acc(parallel loop private(scratch, total) firstprivate(weight))]
+        for i in 0..values.len() {
+            total = 0.0;
+            for k in 0..3 {
+                scratch[k] = values[(i + k) % values.len()] * weight;
+                total += scratch[k];
+            }
+            results[i] = total + scratch[i % 3];
+        }
+        let _ = total;
+        results
+    }
+
+    fn with_a_private_vec(values: &[f64], len: usize) -> Vec<f64> {
+        let (mut results, mut scratch) = (vec![0.0; values.len()], vec![0.0; len]);
+        #[acc(parallel loop private(scratch))]
+        for i in 0..values.len() {
+            for k in 0..len {
+                scratch[k] = values[(i + k) % values.len()];
+            }
+            results[i] = scratch.iter().rev().fold(0.0, |total, value| total * 0.5 + value);
+        }
+        results
+    }
+}
+
+#[test]
+fn a_parallel_region_runs_its_loops_in_order() {
+    assert_agree!(in_parallel(&ramp(50)));
+}
+
+#[test]
+fn a_kernels_region_finds_reductions_and_dependences() {
+    assert_agree!(in_kernels(&ramp(9), 9));
+}
+
+#[test]
+fn a_serial_region_may_write_anything() {
+    assert_agree!(in_serial(&mut Array::from(noise(50)), &mut 3.0));
+}
+
+#[test]
+fn an_inner_range_may_depend_on_the_outer_counter() {
+    for n in [0, 1, 40] {
+        assert_agree!(triangles(n));
+    }
+}
+
+#[test]
+fn each_iteration_has_its_own_privates() {
+    assert_agree!(with_privates(&noise(50)));
+}
+
+#[test]
+fn a_private_vec_is_refused_with_the_mend() {
+    let message = panic_of(|| with_a_private_vec(&noise(50), 5));
+    assert!(message.starts_with("`scratch` cannot be private"), "{message}");
+    assert_eq!(with_a_private_vec::plain(&[1.0], 1), [1.0]);
+}
+
+#[test]
+fn the_element_of_a_reduction_may_not_be_read_in_the_loop() {
+    #[accrt::offload]
+    fn scaled_sum(results: &mut Array<i64>, into: usize, factor: usize) {
+        #[acc(parallel loop reduction(+: results[into]))]
+        for i in 0..9 {
+            results[into] += i * results[factor];
+        }
+    }
+    let mut results = Array::from(vec![1, 2]);
+    scaled_sum(&mut results, 0, 1);
+    assert_eq!(results.to_vec(), [73, 2]);
+    let message = panic_of(|| scaled_sum(&mut results, 1, 1));
+    assert!(message.contains("reduces into an element of `results`"), "{message}");
+}
