@@ -2,17 +2,20 @@
 //!
 //! Its oracle is the same code without directives. CI also runs it on a slow simulation of the GPU, where each loop
 //! costs a compilation, so loops are few and short.
-#![recursion_limit = "512"]
+#![recursion_limit = "2048"]
 
 #[macro_use]
 mod oracle;
 
+mod array_reductions;
+mod atomics;
 mod captures;
 mod casts;
 mod control_flow;
 mod data;
 mod expressions;
 mod faults;
+mod hints;
 mod independence;
 mod miscompilations;
 mod nests;
@@ -21,3 +24,5 @@ mod ranges;
 mod reductions;
 mod scale;
 mod slices;
+mod vector_loops;
+mod winners;

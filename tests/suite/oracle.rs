@@ -3,11 +3,18 @@
 use std::fmt::Debug;
 use std::panic::{self, AssertUnwindSafe};
 
-/// Defines each function as `name`, offloaded, and as `name::plain`. Directives must be at its outermost level.
+/// Defines each function as `name`, offloaded, and as `name::plain`.
 macro_rules! twins {
-    (@strip $head:tt [$($kept:tt)*] #[acc $clauses:tt] $($rest:tt)*) => { twins!(@strip $head [$($kept)*] $($rest)*); };
-    (@strip $head:tt [$($kept:tt)*] $next:tt $($rest:tt)*) => { twins!(@strip $head [$($kept)* $next] $($rest)*); };
-    (@strip [$($head:tt)*] [$($kept:tt)*]) => { $($head)* { $($kept)* } };
+    // Each entry of the stack is what came before an open brace, and what follows its close.
+    (@strip $stack:tt $kept:tt #[acc $clauses:tt] $($rest:tt)*) => { twins!(@strip $stack $kept $($rest)*); };
+    (@strip [$($stack:tt)*] $kept:tt { $($inner:tt)* } $($rest:tt)*) => {
+        twins!(@strip [($kept $($rest)*) $($stack)*] [] $($inner)*);
+    };
+    (@strip $stack:tt [$($kept:tt)*] $next:tt $($rest:tt)*) => { twins!(@strip $stack [$($kept)* $next] $($rest)*); };
+    (@strip [([$($before:tt)*] $($rest:tt)*) $($stack:tt)*] [$($kept:tt)*]) => {
+        twins!(@strip [$($stack)*] [$($before)* { $($kept)* }] $($rest)*);
+    };
+    (@strip [] [$($kept:tt)*]) => { $($kept)* };
     ($($(#[$meta:meta])* fn $name:ident $parameters:tt $(-> $output:ty)? { $($body:tt)* })*) => {$(
         $(#[$meta])*
         #[accrt::offload]
@@ -17,7 +24,7 @@ macro_rules! twins {
         #[allow(clippy::needless_range_loop, clippy::manual_memcpy, unused_imports)]
         mod $name {
             use super::*;
-            twins!(@strip [pub fn plain $parameters $(-> $output)?] [] $($body)*);
+            twins!(@strip [] [pub fn plain $parameters $(-> $output)?] { $($body)* });
         }
     )*};
 }
