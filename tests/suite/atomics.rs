@@ -134,7 +134,7 @@ twins! {
     }
 
     fn histograms(values: &[i64], bins: usize) -> (Vec<i64>, Vec<u8>) {
-        let (mut sums, mut most) = (vec![1; bins], vec![0; 5]);
+        let (mut sums, mut most) = (vec![1_i64; bins], vec![0_u8; 5]);
         #[acc(parallel loop)]
         for i in 0..values.len() {
             #[acc(atomic)]
