@@ -15,7 +15,8 @@ use syn::{Expr, ExprForLoop, Stmt, parse_quote};
 impl Directive {
     /// A `loop` directive, with what it inherits from the region around it.
     pub fn within(mut self, region: &Directive, source: &ExprForLoop) -> Directive {
-        let is_named = |root: Option<String>| root.is_none_or(|name| mentions(source.body.to_token_stream(), &name) > 0);
+        let is_named =
+            |root: Option<String>| root.is_none_or(|name| mentions(source.body.to_token_stream(), &name) > 0);
         self.reductions.extend(region.reductions.iter().filter(|item| is_named(item.variable.root_name())).cloned());
         self.privates.extend(region.privates.iter().filter(|path| is_named(path.root_name())).cloned());
         self.trusted.extend(region.trusted.iter().filter(|path| is_named(path.root_name())).cloned());
@@ -52,7 +53,9 @@ impl Context<'_> {
         nest.directives.iter().for_each(|inner| inner.report_ignored(self.errors));
         match self.expand(&directive, written.clone().into(), &nest, false) {
             Err(Failure::Carries(variable)) => {
-                let why = format!("this loop runs in sequence, because each iteration needs `{variable}` from the one before");
+                let why = format!(
+                    "this loop runs in sequence, because each iteration needs `{variable}` from the one before"
+                );
                 self.errors.warn(source.for_token.span, &why);
                 self.serial(&directive, written.into())
             }
@@ -74,7 +77,8 @@ impl Context<'_> {
         // The kernel must know what the directive's own clauses map.
         let mark = self.scope.mark();
         let clauses = region::open(directive, self.scope, None);
-        let kernel = kernel::translate(self.function, directive, nest, serial, self.scope, self.errors).inspect_err(|_| self.scope.restore(mark))?;
+        let kernel = kernel::translate(self.function, directive, nest, serial, self.scope, self.errors)
+            .inspect_err(|_| self.scope.restore(mark))?;
         let launch = kernel::launch(written, nest, &kernel, self.scope);
         Ok(Expr::Verbatim(quote!({ #clauses #launch })))
     }
@@ -101,7 +105,9 @@ struct InSequence;
 
 impl VisitMut for InSequence {
     fn visit_expr_for_loop_mut(&mut self, source: &mut ExprForLoop) {
-        let is_loop = |attribute: &syn::Attribute| is_acc(attribute.path()) && attribute.parse_args::<Directive>().is_ok_and(|inner| inner.kind == Kind::Loop);
+        let is_loop = |attribute: &syn::Attribute| {
+            is_acc(attribute.path()) && attribute.parse_args::<Directive>().is_ok_and(|inner| inner.kind == Kind::Loop)
+        };
         source.attrs.retain(|attribute| !is_loop(attribute));
         visit_mut::visit_expr_for_loop_mut(self, source);
     }

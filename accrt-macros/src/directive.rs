@@ -133,7 +133,10 @@ impl Parse for Directive {
             input.parse::<Option<Token![,]>>()?;
         }
         if kind == Kind::Data && directive.data.is_empty() {
-            return Err(Error::new(span, with_help("this `data` region maps nothing", "add a clause such as `copy(a)`")));
+            return Err(Error::new(
+                span,
+                with_help("this `data` region maps nothing", "add a clause such as `copy(a)`"),
+            ));
         }
         // A section inside a whole that is already mapped is present; the other way round is a clash.
         directive.data.sort_by_key(|item| item.section.is_some());
@@ -142,8 +145,10 @@ impl Parse for Directive {
 }
 
 fn parse_kind(input: ParseStream) -> Result<Kind> {
-    const KNOWN: &str = "the directives are `parallel`, `kernels`, `serial`, `loop`, `data`, `atomic`, `cache` and `wait`";
-    let word = Ident::parse_any(input).map_err(|error| Error::new(error.span(), with_help("expected a directive", KNOWN)))?;
+    const KNOWN: &str =
+        "the directives are `parallel`, `kernels`, `serial`, `loop`, `data`, `atomic`, `cache` and `wait`";
+    let word =
+        Ident::parse_any(input).map_err(|error| Error::new(error.span(), with_help("expected a directive", KNOWN)))?;
     let compute = |construct| Ok(Kind::Compute(construct, input.parse::<Option<Token![loop]>>()?.is_some()));
     match word.to_string().as_str() {
         "parallel" => compute(Construct::Parallel),
@@ -245,32 +250,56 @@ impl Directive {
             "if" => return Ok(self.condition.replace(arguments.parse()?).is_some()),
             "tile" => {
                 let sizes = Vec::from_iter(arguments.parse::<TokenStream>()?);
-                let commas = sizes.iter().rev().skip(1).filter(|token| matches!(token, TokenTree::Punct(comma) if comma.as_char() == ','));
+                let commas = sizes
+                    .iter()
+                    .rev()
+                    .skip(1)
+                    .filter(|token| matches!(token, TokenTree::Punct(comma) if comma.as_char() == ','));
                 if sizes.iter().any(|token| !matches!(token, TokenTree::Punct(_))) {
-                    self.ignore(clause.span(), "the sizes in `tile` have no effect, as accrt chooses them; write `*` for each");
+                    self.ignore(
+                        clause.span(),
+                        "the sizes in `tile` have no effect, as accrt chooses them; write `*` for each",
+                    );
                 }
                 return Ok(self.collapse.replace(MAX_COLLAPSE.min(commas.count() + 1)).is_some());
             }
-            "vector" | "vector_length" => match syn::parse2::<LitInt>(arguments.parse()?).and_then(|length| length.base10_parse()) {
+            "vector" | "vector_length" => match syn::parse2::<LitInt>(arguments.parse()?)
+                .and_then(|length| length.base10_parse())
+            {
                 Ok(length) => self.vector_length = Some(length),
                 Err(_) => self.ignore(clause.span(), "this length has no effect, as only a literal can shape a kernel"),
             },
             "gang" | "worker" | "num_gangs" | "num_workers" => {
                 arguments.parse::<TokenStream>()?;
-                self.ignore(clause.span(), format!("the number in `{clause}` has no effect, as accrt sizes the grid to the loop"));
+                self.ignore(
+                    clause.span(),
+                    format!("the number in `{clause}` has no effect, as accrt sizes the grid to the loop"),
+                );
             }
             "reduction" => self.parse_reduction(arguments)?,
             "private" | "firstprivate" => self.privates.extend(parse_variables(clause, arguments)?),
             "unsafe" => {
-                let inner = arguments.parse::<Ident>().ok().filter(|inner| inner == "independent" && arguments.peek(syn::token::Paren));
-                let inner = inner.ok_or_else(|| Error::new(clause.span(), with_help("expected `independent(..)`", usage("unsafe"))))?;
+                let inner = arguments
+                    .parse::<Ident>()
+                    .ok()
+                    .filter(|inner| inner == "independent" && arguments.peek(syn::token::Paren));
+                let inner = inner.ok_or_else(|| {
+                    Error::new(clause.span(), with_help("expected `independent(..)`", usage("unsafe")))
+                })?;
                 let arrays;
                 syn::parenthesized!(arrays in arguments);
                 self.trusted.extend(parse_variables(&inner, &arrays)?);
                 self.unsafe_keywords.push(clause.span());
             }
-            "independent" => return Err(Error::new(clause.span(), with_help("skipping the check for an array is unsafe", usage("unsafe")))),
-            name if BARE_CLAUSES.contains(&name) => return Err(Error::new(clause.span(), format!("`{name}` takes no arguments"))),
+            "independent" => {
+                return Err(Error::new(
+                    clause.span(),
+                    with_help("skipping the check for an array is unsafe", usage("unsafe")),
+                ));
+            }
+            name if BARE_CLAUSES.contains(&name) => {
+                return Err(Error::new(clause.span(), format!("`{name}` takes no arguments")));
+            }
             _ => {
                 let items = parse_list(arguments)?.into_iter().map(|item| parse_data_item(clause, &item));
                 self.data.extend(items.collect::<Result<Vec<_>>>()?);
@@ -293,7 +322,9 @@ impl Directive {
         };
         for written in parse_list(input)? {
             let item = parse_reduction_item(operator, &written)?;
-            if self.reductions.iter().any(|other| other.variable == item.variable && other.element().map(compact) == item.element().map(compact)) {
+            if self.reductions.iter().any(|other| {
+                other.variable == item.variable && other.element().map(compact) == item.element().map(compact)
+            }) {
                 let problem = format!("`{}` is in two reductions", compact(&item.target));
                 return Err(Error::new_spanned(written, with_help(problem, "give each reduction its own variable")));
             }
@@ -306,13 +337,19 @@ impl Directive {
 fn parse_reduction_item(operator: ReductionOperator, written: &Expr) -> Result<ReductionItem> {
     let path = |expr: &Expr| {
         let problem = "a reduction takes a variable, a field, an array or one of its elements";
-        VariablePath::of(expr).ok_or_else(|| Error::new_spanned(expr, with_help(problem, "reduce into a variable, and store it after the loop")))
+        VariablePath::of(expr).ok_or_else(|| {
+            Error::new_spanned(expr, with_help(problem, "reduce into a variable, and store it after the loop"))
+        })
     };
     let (target, variable, companions) = match unwrapped(written) {
-        Expr::Tuple(tuple) if !tuple.elems.is_empty() && matches!(operator, ReductionOperator::Max | ReductionOperator::Min) => {
+        Expr::Tuple(tuple)
+            if !tuple.elems.is_empty() && matches!(operator, ReductionOperator::Max | ReductionOperator::Min) =>
+        {
             (&tuple.elems[0], &tuple.elems[0], tuple.elems.iter().skip(1).map(path).collect::<Result<_>>()?)
         }
-        Expr::Index(section) if matches!(unwrapped(&section.index), Expr::Range(_)) => (&*section.expr, &*section.expr, Vec::new()),
+        Expr::Index(section) if matches!(unwrapped(&section.index), Expr::Range(_)) => {
+            (&*section.expr, &*section.expr, Vec::new())
+        }
         element @ Expr::Index(syn::ExprIndex { expr: array, .. }) => (element, &**array, Vec::new()),
         variable => (variable, variable, Vec::new()),
     };
@@ -338,7 +375,10 @@ fn parse_list(input: ParseStream) -> Result<Punctuated<Expr, Token![,]>> {
 }
 
 fn parse_variables(clause: &Ident, input: ParseStream) -> Result<Vec<VariablePath>> {
-    let variable = |item: Expr| VariablePath::of(&item).ok_or_else(|| Error::new_spanned(item, format!("`{clause}` takes variables and fields")));
+    let variable = |item: Expr| {
+        VariablePath::of(&item)
+            .ok_or_else(|| Error::new_spanned(item, format!("`{clause}` takes variables and fields")))
+    };
     parse_list(input)?.into_iter().map(variable).collect()
 }
 
@@ -351,13 +391,17 @@ fn parse_depth(input: ParseStream) -> Result<usize> {
 
 fn parse_data_item(clause: &Ident, item: &Expr) -> Result<DataItem> {
     let (variable, section) = match unwrapped(item) {
-        Expr::Index(index) if matches!(unwrapped(&index.index), Expr::Range(_)) => (&*index.expr, Some(unwrapped(&index.index))),
+        Expr::Index(index) if matches!(unwrapped(&index.index), Expr::Range(_)) => {
+            (&*index.expr, Some(unwrapped(&index.index)))
+        }
         other => (other, None),
     };
     let Some(variable) = VariablePath::of(variable) else {
         let problem = format!("`{clause}` takes a variable, a field, or a section such as `a[lo..hi]`");
         let mend = match unwrapped(item) {
-            Expr::Index(_) => "write `a[lo..lo + len]` for OpenACC's `a[lo:len]`, or bind this to a variable with `let` first",
+            Expr::Index(_) => {
+                "write `a[lo..lo + len]` for OpenACC's `a[lo:len]`, or bind this to a variable with `let` first"
+            }
             _ => "bind this to a variable with `let` first",
         };
         return Err(Error::new_spanned(item, with_help(problem, mend)));

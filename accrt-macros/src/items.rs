@@ -23,7 +23,9 @@ pub struct Items {
 pub fn is_iterator(values: &Expr) -> bool {
     match unwrapped(values) {
         Expr::MethodCall(call) if call.method == "rev" || call.method == "step_by" => is_iterator(&call.receiver),
-        Expr::MethodCall(call) => SOURCES.iter().chain(&ADAPTORS).chain(&["map", "filter"]).any(|name| call.method == name),
+        Expr::MethodCall(call) => {
+            SOURCES.iter().chain(&ADAPTORS).chain(&["map", "filter"]).any(|name| call.method == name)
+        }
         other => matches!(other, Expr::Reference(_)) || VariablePath::of(other).is_some_and(|path| !path.is_constant()),
     }
 }
@@ -49,10 +51,15 @@ impl Items {
                 let name = call.method.to_string();
                 Self::elements(&call.receiver, name.trim_end_matches("_mut"), name.ends_with("_mut"), call.args.first())
             }
-            Expr::MethodCall(call) if ADAPTORS.iter().any(|name| call.method == name) => Self::of(&call.receiver)?.adapted(&call),
+            Expr::MethodCall(call) if ADAPTORS.iter().any(|name| call.method == name) => {
+                Self::of(&call.receiver)?.adapted(&call)
+            }
             variable if matches!(variable, Expr::Range(_)) || VariablePath::of(&variable).is_some() => {
                 let (count, item, variable) = (private("count"), private("item"), repeatable(&variable)?);
-                Ok(Items::new(parse_quote_spanned!(span=> #count(&#variable)), move |at| parse_quote_spanned!(span=> #item(&mut #variable, #at))))
+                Ok(Items::new(
+                    parse_quote_spanned!(span=> #count(&#variable)),
+                    move |at| parse_quote_spanned!(span=> #item(&mut #variable, #at)),
+                ))
             }
             other => {
                 let place = if let Expr::MethodCall(call) = &other { call.method.span() } else { span };
@@ -64,12 +71,15 @@ impl Items {
 
     fn elements(array: &Expr, method: &str, mutable: bool, size: Option<&Expr>) -> Result<Items> {
         let (span, array) = (array.span(), repeatable(array)?);
-        let (len, borrow) = (length(&array), if mutable { quote_spanned!(span=> &mut) } else { quote_spanned!(span=> &) });
+        let (len, borrow) =
+            (length(&array), if mutable { quote_spanned!(span=> &mut) } else { quote_spanned!(span=> &) });
         let Some(size) = size.map(repeatable).transpose()? else {
             return Ok(Items::new(len, move |at| parse_quote_spanned!(span=> #borrow #array[#at])));
         };
         let (function, method) = (syn::Ident::new(&format!("count_{method}"), span), method.to_string());
-        Ok(Items::new(parse_quote_spanned!(span=> ::accrt::__private::#function(#len, #size)), move |at| match method.as_str() {
+        Ok(Items::new(parse_quote_spanned!(span=> ::accrt::__private::#function(#len, #size)), move |at| match method
+            .as_str()
+        {
             "windows" => parse_quote_spanned!(span=> #borrow #array[#at..#at + #size]),
             "chunks_exact" => parse_quote_spanned!(span=> #borrow #array[#at * #size..(#at + 1) * #size]),
             _ => {
@@ -112,7 +122,9 @@ impl Items {
             }
             "skip" => {
                 let skipped = repeatable(argument()?)?;
-                Items::new(parse_quote_spanned!(span=> #count.saturating_sub(#skipped)), move |at| item(&parse_quote_spanned!(span=> (#at + #skipped))))
+                Items::new(parse_quote_spanned!(span=> #count.saturating_sub(#skipped)), move |at| {
+                    item(&parse_quote_spanned!(span=> (#at + #skipped)))
+                })
             }
             "step_by" => {
                 let step = repeatable(argument()?)?;
@@ -129,9 +141,16 @@ impl Items {
 fn repeatable(expr: &Expr) -> Result<Expr> {
     let inner = unwrapped(expr);
     if !has_no_effect(inner) {
-        return Err(Error::new_spanned(expr, with_help("a parallel loop's iterator cannot change anything", "compute this with `let` before the loop")));
+        return Err(Error::new_spanned(
+            expr,
+            with_help("a parallel loop's iterator cannot change anything", "compute this with `let` before the loop"),
+        ));
     }
-    Ok(if matches!(inner, Expr::Path(_) | Expr::Field(_) | Expr::Index(_) | Expr::Lit(_)) { inner.clone() } else { parse_quote_spanned!(expr.span()=> (#inner)) })
+    Ok(if matches!(inner, Expr::Path(_) | Expr::Field(_) | Expr::Index(_) | Expr::Lit(_)) {
+        inner.clone()
+    } else {
+        parse_quote_spanned!(expr.span()=> (#inner))
+    })
 }
 
 /// The length of an array or of a part of one, without reading its elements, which may be on the device.

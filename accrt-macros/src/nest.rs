@@ -62,9 +62,15 @@ impl Nest {
                 _ => None,
             };
             let directive = directive.filter(|directive| {
-                let is_parallel = directive.kind == Kind::Loop && matches!(directive.schedule, Schedule::Unstated | Schedule::Independent);
-                let own = lets.iter().flat_map(|statement| if let Stmt::Local(local) = statement { bound_names(&local.pat) } else { vec![] });
-                is_parallel && !own.into_iter().any(|name| directive.reductions.iter().any(|item| item.variable.root_name() == Some(name.clone())))
+                let is_parallel = directive.kind == Kind::Loop
+                    && matches!(directive.schedule, Schedule::Unstated | Schedule::Independent);
+                let own = lets.iter().flat_map(|statement| {
+                    if let Stmt::Local(local) = statement { bound_names(&local.pat) } else { vec![] }
+                });
+                is_parallel
+                    && !own.into_iter().any(|name| {
+                        directive.reductions.iter().any(|item| item.variable.root_name() == Some(name.clone()))
+                    })
             });
             let is_wanted = directive.is_some() || (is_asked && inner.attrs.is_empty());
             if !is_wanted || nest.headers.len() == MAX_COLLAPSE || !nest.can_take(&between, lets, inner, is_asked) {
@@ -73,7 +79,8 @@ impl Nest {
                 }
                 break;
             }
-            depth = depth.max(nest.headers.len() + directive.as_ref().and_then(|directive| directive.collapse).unwrap_or(1));
+            depth = depth
+                .max(nest.headers.len() + directive.as_ref().and_then(|directive| directive.collapse).unwrap_or(1));
             nest.directives.extend(directive);
             between.extend_from_slice(lets);
             current = inner.clone();
@@ -89,7 +96,8 @@ impl Nest {
             self.headers.push(Header::parse(source));
             return Ok(None);
         }
-        let (items, position, pattern) = (Items::of(&source.expr)?, hidden(format!("position{}", self.headers.len())), &source.pat);
+        let (items, position, pattern) =
+            (Items::of(&source.expr)?, hidden(format!("position{}", self.headers.len())), &source.pat);
         let (count, item) = (&items.count, items.item(&parse_quote!(#position)));
         let counted = ExprForLoop { pat: parse_quote!(#position), expr: parse_quote!(0..#count), ..source.clone() };
         self.headers.push(Header { locals: items.locals, ..Header::parse(&counted) });
@@ -106,10 +114,15 @@ impl Nest {
             varying.extend(bound_names(pat));
             // Unasked, nothing is collapsed that could turn a read for the row into a read for each element.
             let is_plain = |value: &Expr| has_no_effect(value) && is_simple(value, &[], is_asked);
-            is_safe &= init.diverge.is_none() && mentions(pat.to_token_stream(), "mut") == 0 && (at < earlier.len() || is_plain(&init.expr));
+            is_safe &= init.diverge.is_none()
+                && mentions(pat.to_token_stream(), "mut") == 0
+                && (at < earlier.len() || is_plain(&init.expr));
         }
         let is_shadowed = |name: &String| mentions(quote!(#(#earlier)* #(#lets)*), name) > 0;
-        is_safe && !items::is_iterator(&inner.expr) && is_simple(&inner.expr, &varying, false) && !bound_names(&inner.pat).iter().any(is_shadowed)
+        is_safe
+            && !items::is_iterator(&inner.expr)
+            && is_simple(&inner.expr, &varying, false)
+            && !bound_names(&inner.pat).iter().any(is_shadowed)
     }
 }
 
@@ -123,10 +136,14 @@ fn is_simple(expr: &Expr, varying: &[String], may_index: bool) -> bool {
     impl Visit<'_> for Check<'_> {
         fn visit_expr(&mut self, expr: &Expr) {
             self.holds &= match expr {
-                Expr::Path(_) => VariablePath::of(expr).and_then(|path| path.root_name()).is_none_or(|name| !self.varying.contains(&name)),
+                Expr::Path(_) => VariablePath::of(expr)
+                    .and_then(|path| path.root_name())
+                    .is_none_or(|name| !self.varying.contains(&name)),
                 Expr::MethodCall(call) => is_standard_method(&call.method.to_string()),
                 Expr::Call(call) => crate::translate::standard_function(&call.func).is_some(),
-                Expr::Index(element) => self.may_index || matches!(&*element.expr, Expr::MethodCall(call) if call.method == "shape"),
+                Expr::Index(element) => {
+                    self.may_index || matches!(&*element.expr, Expr::MethodCall(call) if call.method == "shape")
+                }
                 other => !matches!(other, Expr::Macro(_) | Expr::Try(_)),
             };
             visit::visit_expr(self, expr);
@@ -139,8 +156,10 @@ fn is_simple(expr: &Expr, varying: &[String], may_index: bool) -> bool {
 
 fn not_a_nest(body: &Block, depth: usize) -> Error {
     let problem = format!("`collapse({depth})` needs {depth} `for` loops, each directly inside the last");
-    let message = with_help(problem, "put `#[acc(loop vector)]` on the inner loop instead, which allows code around it");
-    let stray = body.stmts.iter().find(|statement| !matches!(statement, Stmt::Local(_) | Stmt::Expr(Expr::ForLoop(_), _)));
+    let message =
+        with_help(problem, "put `#[acc(loop vector)]` on the inner loop instead, which allows code around it");
+    let stray =
+        body.stmts.iter().find(|statement| !matches!(statement, Stmt::Local(_) | Stmt::Expr(Expr::ForLoop(_), _)));
     match stray.or(body.stmts.last()) {
         Some(statement) => Error::new_spanned(statement, message),
         None => Error::new_spanned(body, message),
@@ -177,7 +196,14 @@ impl Header {
             Adaptor::StepBy(step) => Adaptor::StepBy(step.clone()),
         });
         let (range, adaptors) = (range.clone(), adaptors.collect());
-        Header { label: source.label.clone(), pattern: (*source.pat).clone(), values, range, adaptors, locals: Vec::new() }
+        Header {
+            label: source.label.clone(),
+            pattern: (*source.pat).clone(),
+            values,
+            range,
+            adaptors,
+            locals: Vec::new(),
+        }
     }
 
     pub fn stride(&self) -> Stride {

@@ -3,11 +3,13 @@
 use crate::Value;
 use crate::capture::Capture;
 use crate::data::{Resident, Storage, Variable};
-use accrt_kernels::layout::{self as described, Buffer, BufferParts};
 use crate::launch::flat_index;
+use accrt_kernels::layout::{self as described, Buffer, BufferParts};
 use std::alloc::Layout;
 use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut, Index, IndexMut, Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
+use std::ops::{
+    Deref, DerefMut, Index, IndexMut, Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive,
+};
 use std::sync::Arc;
 use std::{fmt, slice};
 
@@ -185,7 +187,9 @@ unsafe impl<T: Value, const D: usize> Capture for Array<T, D> {
             bytes: size_of::<Self>(),
             // SAFETY: the caller has an array there.
             parts: |at| match unsafe { &*at.cast::<Self>() }.storage() {
-                (Storage::Resident(resident), shape) => BufferParts { shape, start: std::ptr::from_ref(resident).cast_mut().cast() },
+                (Storage::Resident(resident), shape) => {
+                    BufferParts { shape, start: std::ptr::from_ref(resident).cast_mut().cast() }
+                }
                 (Storage::Plain(_), _) => unreachable!("an `Array` is resident"),
             },
             // SAFETY: as above.
@@ -316,4 +320,12 @@ macro_rules! index_as_a_slice {
     )*};
 }
 
-index_as_a_slice!(usize, Range<usize>, RangeInclusive<usize>, RangeFrom<usize>, RangeTo<usize>, RangeToInclusive<usize>, RangeFull);
+index_as_a_slice!(
+    usize,
+    Range<usize>,
+    RangeInclusive<usize>,
+    RangeFrom<usize>,
+    RangeTo<usize>,
+    RangeToInclusive<usize>,
+    RangeFull
+);

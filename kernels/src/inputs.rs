@@ -34,14 +34,21 @@ pub enum ScalarInput {
     /// The number of elements in all dimensions.
     Len(Elements),
     /// The greatest `Len` among the elements of a list.
-    Longest { list: Elements, stride: usize, row: Elements },
+    Longest {
+        list: Elements,
+        stride: usize,
+        row: Elements,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Elements {
     Buffer(Path, Arc<Buffer>),
     /// A fixed array, or a shared variable as an array of one.
-    Inline { path: Path, len: usize },
+    Inline {
+        path: Path,
+        len: usize,
+    },
 }
 
 impl Elements {
@@ -54,9 +61,17 @@ impl Elements {
 #[derive(Clone, Debug)]
 pub enum ArrayInput {
     Direct(Elements),
-    Rows { list: Elements, stride: usize, row: Elements },
+    Rows {
+        list: Elements,
+        stride: usize,
+        row: Elements,
+    },
     /// Made at each launch, with a record for each element of the list. Each column has its offset in that.
-    Table { list: Elements, stride: usize, columns: Vec<(usize, Column)> },
+    Table {
+        list: Elements,
+        stride: usize,
+        columns: Vec<(usize, Column)>,
+    },
 }
 
 #[derive(Clone, Debug)]

@@ -166,19 +166,47 @@ pub enum ExprKind {
     Cast(ExprId),
     /// `value`, a `usize`, after checking that it is less than `limit`, or at most that. In the wording of the panic,
     /// `{1}` stands for the value and `{2}` for the limit.
-    Below { value: ExprId, limit: ExprId, inclusive: bool, wording: &'static str },
+    Below {
+        value: ExprId,
+        limit: ExprId,
+        inclusive: bool,
+        wording: &'static str,
+    },
     /// Gives the old value of an element of a shared array. It is only ever the whole value of a `Let`, or a statement.
     Atomic(Element, AtomicAction),
     Let(VariableId, Option<ExprId>),
     Declare(ArrayId),
     /// `value` is evaluated before the subscripts.
-    Assign { place: Place, value: ExprId },
-    Block { statements: Vec<ExprId>, value: Option<ExprId> },
-    If { condition: ExprId, then: ExprId, otherwise: Option<ExprId> },
-    For { label: Label, variable: VariableId, range: Range, lanes: Option<Lanes>, body: ExprId },
-    While { label: Label, condition: ExprId, body: ExprId },
+    Assign {
+        place: Place,
+        value: ExprId,
+    },
+    Block {
+        statements: Vec<ExprId>,
+        value: Option<ExprId>,
+    },
+    If {
+        condition: ExprId,
+        then: ExprId,
+        otherwise: Option<ExprId>,
+    },
+    For {
+        label: Label,
+        variable: VariableId,
+        range: Range,
+        lanes: Option<Lanes>,
+        body: ExprId,
+    },
+    While {
+        label: Label,
+        condition: ExprId,
+        body: ExprId,
+    },
     /// A block that `Break` can leave.
-    Scope { label: Label, body: ExprId },
+    Scope {
+        label: Label,
+        body: ExprId,
+    },
     Break(Label),
     Continue(Label),
     Panic(Message, Vec<ExprId>),
@@ -213,7 +241,11 @@ pub enum AtomicAction {
     Write(ExprId),
     /// Stores `old op value`, or `value op old` if reversed. It never panics: where overflow is checked, the operation
     /// is repeated on the old value afterwards.
-    Update { operation: Operation, value: ExprId, reversed: bool },
+    Update {
+        operation: Operation,
+        value: ExprId,
+        reversed: bool,
+    },
 }
 
 /// The range of a sequential `for`.
@@ -333,7 +365,9 @@ impl Kernel {
         match &self[id].kind {
             ExprKind::Read(Place::Element(element)) => Some((element, self.type_of(id))),
             ExprKind::Assign { place: Place::Element(element), value } => Some((element, self.type_of(*value))),
-            ExprKind::Atomic(element, action) => Some((element, self[id].ty.or(self[action.value().unwrap_or(id)].ty)?)),
+            ExprKind::Atomic(element, action) => {
+                Some((element, self[id].ty.or(self[action.value().unwrap_or(id)].ty)?))
+            }
             _ => None,
         }
     }
@@ -371,7 +405,10 @@ impl Kernel {
 
     /// The variables whose partial results a launch seeds and returns: each reduction's, then its companions.
     pub fn partials(&self) -> impl Iterator<Item = VariableId> {
-        self.reductions.iter().flat_map(|reduction| [&reduction.variable].into_iter().chain(&reduction.companions)).copied()
+        self.reductions
+            .iter()
+            .flat_map(|reduction| [&reduction.variable].into_iter().chain(&reduction.companions))
+            .copied()
     }
 
     /// A rough count of the machine instructions in one iteration; `None` if an inner loop's length is not a constant.
@@ -381,7 +418,10 @@ impl Kernel {
 
     fn weight_of(&self, id: ExprId) -> Option<u64> {
         let kind = &self[id].kind;
-        let inside = kind.children().into_iter().try_fold(0_u64, |sum, child| Some(sum.saturating_add(self.weight_of(child)?)))?;
+        let inside = kind
+            .children()
+            .into_iter()
+            .try_fold(0_u64, |sum, child| Some(sum.saturating_add(self.weight_of(child)?)))?;
         Some(match kind {
             ExprKind::While { .. } => return None,
             ExprKind::For { range, .. } => {
@@ -390,7 +430,9 @@ impl Kernel {
             }
             ExprKind::Apply(operation, _) => inside.saturating_add(operation.weight()),
             ExprKind::Atomic(..) => inside.saturating_add(8),
-            ExprKind::Read(Place::Element(_)) | ExprKind::Assign { .. } | ExprKind::If { .. } => inside.saturating_add(1),
+            ExprKind::Read(Place::Element(_)) | ExprKind::Assign { .. } | ExprKind::If { .. } => {
+                inside.saturating_add(1)
+            }
             _ => inside,
         })
     }

@@ -11,8 +11,18 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// The standard library's methods, in a Rust without types. The macros translate it.
-pub const PRELUDE: &str = include_str!("prelude.rs");
+/// The standard library's methods that kernels can call, beyond the scalar ones of `operations.rs`.
+///
+/// rustc never compiles this. It is Rust without types, which the macros translate and the elaborator inlines; the
+/// user's own call has been type-checked against the real method. An `impl` names the kind of its receiver. Free
+/// functions are intrinsics, in `elaborate/calls.rs`. A literal takes the type of the operand before it, or else
+/// `usize`. A method whose result type only rustc knows gets a zero of that type as its last argument.
+pub const PRELUDE: &str = concat!(
+    include_str!("prelude/numbers.rs"),
+    include_str!("prelude/values.rs"),
+    include_str!("prelude/slices.rs"),
+    include_str!("prelude/iterators.rs"),
+);
 
 /// A position in the list of what rustc supplies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -98,7 +108,10 @@ pub enum Role {
     /// The variable of a reduction, or a companion.
     Partial,
     /// It stands for one element of another capture, whose subscript is in a third.
-    PartialOfElement { array: usize, index: usize },
+    PartialOfElement {
+        array: usize,
+        index: usize,
+    },
     ReducedArray(ReductionOperator),
 }
 
@@ -148,12 +161,23 @@ pub enum Kind {
     Capture(usize),
     Field(Node, String),
     Index(Node, Node),
-    Reference { place: Node, mutable: bool },
+    Reference {
+        place: Node,
+        mutable: bool,
+    },
     Deref(Node),
     /// The slot has the routine, if the operands are the user's types.
     Operator(Operation, Vec<Node>, Option<Slot>),
-    Assign { place: Node, value: Node },
-    Update { place: Node, operation: Operation, value: Node, routine: Option<Slot> },
+    Assign {
+        place: Node,
+        value: Node,
+    },
+    Update {
+        place: Node,
+        operation: Operation,
+        value: Node,
+        routine: Option<Slot>,
+    },
     /// Gives the old value.
     Atomic(Node, Atomic),
     And(Node, Node),
@@ -162,23 +186,57 @@ pub enum Kind {
     Array(Vec<Node>),
     Repeat(Node, Slot),
     /// A struct, a variant or a tuple, by the last name of its path. The prelude's, ranges and tuples have no slot.
-    Construct { name: String, ty: Option<Slot>, fields: Vec<(String, Node)>, base: Option<Node> },
+    Construct {
+        name: String,
+        ty: Option<Slot>,
+        fields: Vec<(String, Node)>,
+        base: Option<Node>,
+    },
     /// The receiver is the first argument. `routine` holds the user's method, if it is one.
-    Method { name: String, arguments: Vec<Node>, routine: Option<Slot>, result: Option<Slot> },
+    Method {
+        name: String,
+        arguments: Vec<Node>,
+        routine: Option<Slot>,
+        result: Option<Slot>,
+    },
     Routine(Slot, Vec<Node>),
     /// A function that the prelude calls, and the elaborator itself implements.
     Intrinsic(String, Vec<Node>),
-    Closure { function: Arc<Function>, moves: bool },
+    Closure {
+        function: Arc<Function>,
+        moves: bool,
+    },
     Call(Node, Vec<Node>),
-    Let { pattern: Pattern, value: Option<Node>, otherwise: Option<Node> },
+    Let {
+        pattern: Pattern,
+        value: Option<Node>,
+        otherwise: Option<Node>,
+    },
     /// `let pattern = value`, as a condition.
     Matches(Pattern, Node),
-    Block { label: LabelName, statements: Vec<Node>, value: Option<Node> },
-    If { condition: Node, then: Node, otherwise: Option<Node> },
+    Block {
+        label: LabelName,
+        statements: Vec<Node>,
+        value: Option<Node>,
+    },
+    If {
+        condition: Node,
+        then: Node,
+        otherwise: Option<Node>,
+    },
     Match(Node, Vec<Arm>),
     /// `loop` has no condition.
-    While { label: LabelName, condition: Option<Node>, body: Node },
-    For { label: LabelName, values: Node, body: Arc<Function>, lanes: Option<Lanes> },
+    While {
+        label: LabelName,
+        condition: Option<Node>,
+        body: Node,
+    },
+    For {
+        label: LabelName,
+        values: Node,
+        body: Arc<Function>,
+        lanes: Option<Lanes>,
+    },
     Break(LabelName, Option<Node>),
     Continue(LabelName),
     Return(Option<Node>),
@@ -188,7 +246,11 @@ pub enum Kind {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Literal {
     Bool(bool),
-    Integer { magnitude: u128, negative: bool, ty: TypeSource },
+    Integer {
+        magnitude: u128,
+        negative: bool,
+        ty: TypeSource,
+    },
     /// Kept as text, since rounding to `f32` by way of `f64` can give another value.
     Float(String, TypeSource),
     /// Only in the prelude.
@@ -228,13 +290,29 @@ pub struct Lanes {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Pattern {
     Wild,
-    Bind { name: String, passing: Passing, mutable: bool, inner: Option<Box<Pattern>> },
+    Bind {
+        name: String,
+        passing: Passing,
+        mutable: bool,
+        inner: Option<Box<Pattern>>,
+    },
     /// A literal or a constant.
     Equals(Node),
-    Range { start: Option<Node>, end: Option<Node>, inclusive: bool },
+    Range {
+        start: Option<Node>,
+        end: Option<Node>,
+        inclusive: bool,
+    },
     Reference(Box<Pattern>),
     /// A struct, a variant or a tuple. A field after `..` in a tuple is named `-1` for the last, and so on.
-    Fields { name: String, fields: Vec<(String, Pattern)> },
-    Slice { before: Vec<Pattern>, rest: Option<Box<Pattern>>, after: Vec<Pattern> },
+    Fields {
+        name: String,
+        fields: Vec<(String, Pattern)>,
+    },
+    Slice {
+        before: Vec<Pattern>,
+        rest: Option<Box<Pattern>>,
+        after: Vec<Pattern>,
+    },
     Or(Vec<Pattern>),
 }

@@ -5,9 +5,10 @@ use crate::oracle::{noise, ramp};
 macro_rules! with_vector_lengths {
     ($($name:ident: $length:literal),*) => {
         twins! {$(
+            #[allow(deprecated, reason = "some of these hints have no effect")]
             fn $name(values: &[i64], n: usize) -> (Vec<i64>, Vec<i64>) {
                 let (mut doubled, mut sums) = (vec![0; values.len()], vec![0; values.len() / n]);
-                #[acc(parallel loop num_gangs(3) num_workers(99999) vector_length($length))]
+                #[acc(parallel loop vector_length($length))]
                 for i in 0..values.len() {
                     doubled[i] = 2 * values[i];
                 }
@@ -77,11 +78,11 @@ twins! {
     }
 
     fn running_sums(values: &[f64]) -> (Vec<f64>, f64) {
-        let (mut sums, mut total) = (values.to_vec(), 0.1);
+        let (mut sums, mut total) = (values.to_vec(), 0.5);
         #[acc(parallel loop auto reduction(+: total))]
         for i in 1..sums.len() {
             sums[i] += sums[i - 1];
-            total += sums[i];
+            total += sums[i].round();
         }
         (sums, total)
     }

@@ -27,10 +27,13 @@ pub struct Update {
 pub fn binary_operation(expr: &Expr) -> Option<(Operation, [&Expr; 2])> {
     match unwrapped(expr) {
         Expr::Binary(binary) => Some((Operation::operator(&compact(binary.op), 2)?, [&binary.left, &binary.right])),
-        Expr::MethodCall(call) if call.args.len() == 1 => Some((Operation::method(&call.method.to_string(), 2)?, [&call.receiver, &call.args[0]])),
-        Expr::Call(call) if call.args.len() == 2 => {
-            Some((Operation::method(&crate::translate::standard_function(&call.func)?, 2)?, [&call.args[0], &call.args[1]]))
+        Expr::MethodCall(call) if call.args.len() == 1 => {
+            Some((Operation::method(&call.method.to_string(), 2)?, [&call.receiver, &call.args[0]]))
         }
+        Expr::Call(call) if call.args.len() == 2 => Some((
+            Operation::method(&crate::translate::standard_function(&call.func)?, 2)?,
+            [&call.args[0], &call.args[1]],
+        )),
         _ => None,
     }
 }
@@ -117,9 +120,10 @@ fn update(statement: &Stmt) -> Option<Update> {
 pub fn apply(form: AtomicForm, statement: &mut Stmt) -> syn::Result<()> {
     let as_statement = |call: Expr| Stmt::Expr(syn::parse_quote!({ #call; }), Some(Default::default()));
     let (applied, usage) = match form {
-        AtomicForm::Update => {
-            (update(statement).map(|update| as_statement(update.call(false))), "`x += e`, `x = x * e` or `x = x.max(e)`")
-        }
+        AtomicForm::Update => (
+            update(statement).map(|update| as_statement(update.call(false))),
+            "`x += e`, `x = x * e` or `x = x.max(e)`",
+        ),
         AtomicForm::Write => match &*statement {
             Stmt::Expr(Expr::Assign(assign), _) => (Some(as_statement(write(&assign.left, &assign.right))), ""),
             _ => (None, "`x = e`"),
@@ -132,9 +136,16 @@ pub fn apply(form: AtomicForm, statement: &mut Stmt) -> syn::Result<()> {
             });
             (place.map(|()| read), "`let v = x` or `v = x`")
         }
-        AtomicForm::Capture => (capture(statement), "`{ v = x; x += e; }`, `{ x += e; v = x; }` or `{ v = x; x = e; }`"),
+        AtomicForm::Capture => {
+            (capture(statement), "`{ v = x; x += e; }`, `{ x += e; v = x; }` or `{ v = x; x = e; }`")
+        }
     };
-    let misfit = || syn::Error::new_spanned(&*statement, with_help("this statement cannot be made atomic", format!("write it as {usage}")));
+    let misfit = || {
+        syn::Error::new_spanned(
+            &*statement,
+            with_help("this statement cannot be made atomic", format!("write it as {usage}")),
+        )
+    };
     *statement = applied.ok_or_else(misfit)?;
     Ok(())
 }
@@ -150,7 +161,9 @@ fn capture(statement: &Stmt) -> Option<Stmt> {
         let place = taken(&mut read).filter(|_| !matches!(first, Stmt::Local(_)))?;
         *place = match (update(change), change) {
             (Some(update), _) if same(&update.place, place) => update.call(gives_new),
-            (None, Stmt::Expr(Expr::Assign(assign), _)) if !gives_new && same(&assign.left, place) => write(place, &assign.right),
+            (None, Stmt::Expr(Expr::Assign(assign), _)) if !gives_new && same(&assign.left, place) => {
+                write(place, &assign.right)
+            }
             _ => return None,
         };
         if let Stmt::Expr(_, semicolon) = &mut read {

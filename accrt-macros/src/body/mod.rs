@@ -67,7 +67,8 @@ impl Visitor for Directives<'_> {
                 Ok(directive) if directive.kind == Kind::Loop => self.inner_loop(directive, source, locals),
                 Ok(Directive { kind, span, .. }) => {
                     let problem = format!("`{}` cannot go inside a parallel loop or a routine", kind.name());
-                    self.errors.add_at(span, with_help(problem, "write `#[acc(loop vector)]`, or leave the loop as it is"));
+                    self.errors
+                        .add_at(span, with_help(problem, "write `#[acc(loop vector)]`, or leave the loop as it is"));
                 }
                 Err(error) => self.errors.push(error),
             }
@@ -109,7 +110,8 @@ impl Directives<'_> {
         }
         let auto = directive.schedule == Schedule::Auto;
         let is_excused = |path: &VariablePath| {
-            let mut reduced = reductions.iter().flat_map(|reduction| reduction.companions.iter().chain([&reduction.variable]));
+            let mut reduced =
+                reductions.iter().flat_map(|reduction| reduction.companions.iter().chain([&reduction.variable]));
             auto || own.contains(path) || reduced.any(|variable| VariablePath::of(variable).as_ref() == Some(path))
         };
         for path in names::assigned(&mut source.body, &bound_names(&source.pat)) {
@@ -124,7 +126,9 @@ impl Directives<'_> {
 }
 
 pub fn updated_by_every_iteration(path: &VariablePath) -> String {
-    let mend = format!("add `reduction(+: {path})` or `private({path})` to the directive, or mark the update `#[acc(atomic)]`");
+    let mend = format!(
+        "add `reduction(+: {path})` or `private({path})` to the directive, or mark the update `#[acc(atomic)]`"
+    );
     with_help(format!("every iteration of this loop updates `{path}`"), mend)
 }
 

@@ -38,7 +38,9 @@ pub fn is_compound_assignment(operator: &BinOp) -> bool {
 pub fn targets(expr: &Expr) -> Vec<&Expr> {
     fn parts(left: &Expr) -> Vec<&Expr> {
         match left {
-            Expr::Tuple(syn::ExprTuple { elems, .. }) | Expr::Array(syn::ExprArray { elems, .. }) => elems.iter().flat_map(parts).collect(),
+            Expr::Tuple(syn::ExprTuple { elems, .. }) | Expr::Array(syn::ExprArray { elems, .. }) => {
+                elems.iter().flat_map(parts).collect()
+            }
             place => vec![place],
         }
     }
@@ -102,7 +104,9 @@ impl<V: Visitor> VisitMut for Walker<'_, V> {
             }
             Expr::Closure(closure) => self.under(&closure.inputs, |walker| walker.visit_expr_mut(&mut closure.body)),
             // A function's name is not a variable.
-            Expr::Call(call) if matches!(*call.func, Expr::Path(_)) => call.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument)),
+            Expr::Call(call) if matches!(*call.func, Expr::Path(_)) => {
+                call.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument))
+            }
             Expr::Repeat(repeat) => self.visit_expr_mut(&mut repeat.expr),
             other => visit_mut::visit_expr_mut(self, other),
         }

@@ -27,12 +27,25 @@ pub fn of_local(item: &ReductionItem, body: &mut Block) -> syn::Result<(Reductio
     let (all, conditional) = updates.counts;
     check(item, updates.stray, all > 0)?;
     if !item.companions.is_empty() && all > conditional {
-        return Err(syn::Error::new_spanned(&item.target, with_help("every update must set the companions too", usage(item))));
+        return Err(syn::Error::new_spanned(
+            &item.target,
+            with_help("every update must set the companions too", usage(item)),
+        ));
     }
     let uses = |name: &str| updates.operations.iter().any(|operation| operation.name().starts_with(name));
     let companions = item.companions.iter().map(|companion| companion.expr.clone()).collect();
     let tie = updates.tie.filter(|_| all == conditional);
-    Ok((Reduction { variable: item.target.clone(), operator: item.operator, wrapping: uses("wrapping"), tie, companions, target: None }, uses("sub")))
+    Ok((
+        Reduction {
+            variable: item.target.clone(),
+            operator: item.operator,
+            wrapping: uses("wrapping"),
+            tie,
+            companions,
+            target: None,
+        },
+        uses("sub"),
+    ))
 }
 
 /// Makes each update of an element of the array atomic.
@@ -46,14 +59,19 @@ pub fn of_array(item: &ReductionItem, body: &mut Block) -> syn::Result<()> {
     }
     let (mut stray, mut is_updated) = (None, false);
     // The first pass looks at the parts of each update, and the second rewrites it.
-    let is_own = |path: Option<VariablePath>, locals: &Locals| path.is_some_and(|path| path == item.variable && !locals.has(&path));
+    let is_own = |path: Option<VariablePath>, locals: &Locals| {
+        path.is_some_and(|path| path == item.variable && !locals.has(&path))
+    };
     let own_update = |expr: &Expr, locals: &Locals| {
-        Update::of(expr).filter(|update| is_own(root(&update.place), locals) && accepts(item.operator, update.operation, update.reversed))
+        Update::of(expr).filter(|update| {
+            is_own(root(&update.place), locals) && accepts(item.operator, update.operation, update.reversed)
+        })
     };
     names::walk(&mut body.clone(), &[], &mut |expr: &mut Expr, locals: &Locals| {
         if let Some(Update { mut place, value, .. }) = own_update(expr, locals) {
             let mut parts = vec![value];
-            while let Expr::Index(syn::ExprIndex { expr: base, .. }) | Expr::Field(syn::ExprField { base, .. }) = &place {
+            while let Expr::Index(syn::ExprIndex { expr: base, .. }) | Expr::Field(syn::ExprField { base, .. }) = &place
+            {
                 parts.extend(if let Expr::Index(element) = &place { Some((*element.index).clone()) } else { None });
                 place = (**base).clone();
             }
@@ -79,7 +97,10 @@ fn check(item: &ReductionItem, stray: Option<Expr>, is_updated: bool) -> syn::Re
     let name = compact(&item.target);
     let (place, problem, afterwards) = match stray {
         Some(stray) => {
-            let problem = format!("the `{}` reduction variable `{name}` may appear only in its own update", item.operator.symbol());
+            let problem = format!(
+                "the `{}` reduction variable `{name}` may appear only in its own update",
+                item.operator.symbol()
+            );
             (stray, problem, ", and read it after the loop")
         }
         None if is_updated => return Ok(()),
@@ -134,7 +155,10 @@ impl Updates<'_> {
             if let Some(rest) = self.recognise(expr) {
                 self.counts.0 += 1;
                 *expr = syn::parse_quote!((#(#rest,)*));
-            } else if self.is_own(expr) || names::targets(expr).into_iter().any(|target| self.is_own(target)) || self.is_companion(expr) {
+            } else if self.is_own(expr)
+                || names::targets(expr).into_iter().any(|target| self.is_own(target))
+                || self.is_companion(expr)
+            {
                 self.stray.get_or_insert_with(|| expr.clone());
             }
             true
@@ -216,7 +240,9 @@ impl Updates<'_> {
         for statement in &then.stmts {
             let Stmt::Expr(Expr::Assign(assign), _) = statement else { return None };
             match (&*assign.left, &*assign.right) {
-                (Expr::Tuple(places), Expr::Tuple(values)) => assignments.extend(places.elems.iter().zip(&values.elems)),
+                (Expr::Tuple(places), Expr::Tuple(values)) => {
+                    assignments.extend(places.elems.iter().zip(&values.elems))
+                }
                 pair => assignments.push(pair),
             }
         }
@@ -225,7 +251,11 @@ impl Updates<'_> {
         let fits = self.is_own(current)
             && assignments.len() == 1 + self.item.companions.len()
             && assignments.iter().any(|(place, value)| self.is_own(place) && same(value, candidate))
-            && self.item.companions.iter().all(|companion| sets(&|place| VariablePath::of(place).as_ref() == Some(companion)))
+            && self
+                .item
+                .companions
+                .iter()
+                .all(|companion| sets(&|place| VariablePath::of(place).as_ref() == Some(companion)))
             && assignments.iter().all(|(_, value)| has_no_effect(value))
             && (self.item.companions.is_empty() || self.tie.is_none_or(|earlier| earlier == tie));
         fits.then(|| {

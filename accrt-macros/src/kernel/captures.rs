@@ -53,7 +53,9 @@ pub struct Captures<'a> {
 /// The base of an element, a field or a method call, which is borrowed rather than read.
 fn base(expr: &Expr) -> Option<&Expr> {
     match expr {
-        Expr::Index(syn::ExprIndex { expr: base, .. }) | Expr::Reference(syn::ExprReference { expr: base, .. }) => Some(base),
+        Expr::Index(syn::ExprIndex { expr: base, .. }) | Expr::Reference(syn::ExprReference { expr: base, .. }) => {
+            Some(base)
+        }
         Expr::MethodCall(call) if matches!(call.method.to_string().as_str(), "len" | "iter") => Some(&call.receiver),
         _ => None,
     }
@@ -65,11 +67,21 @@ impl<'a> Captures<'a> {
     }
 
     pub fn add(&mut self, path: VariablePath, role: Role) -> usize {
-        let known = self.list.iter().position(|known| known.path == path && known.role == role && known.element.is_none());
+        let known =
+            self.list.iter().position(|known| known.path == path && known.role == role && known.element.is_none());
         known.unwrap_or_else(|| {
             let is_constant = path.is_constant() && !self.scope.is_bound(&path);
             let mapped = self.scope.mappings().iter().any(|mapping| path.holds(&mapping.variable));
-            self.list.push(Captured { path, role, element: None, initial: None, rank: None, is_constant, mapped, trusted: false });
+            self.list.push(Captured {
+                path,
+                role,
+                element: None,
+                initial: None,
+                rank: None,
+                is_constant,
+                mapped,
+                trusted: false,
+            });
             self.list.len() - 1
         })
     }
@@ -107,14 +119,19 @@ impl<'a> Captures<'a> {
             if let Expr::Call(call) = &*expr {
                 if let Some(closure) = outer(&call.func).filter(|path| self.scope.is_bound(path)) {
                     let problem = format!("a parallel loop cannot call `{closure}`, which is made outside it");
-                    errors.add(&call.func, with_help(problem, "define the closure inside the loop, or make it an `#[accrt::routine]`"));
+                    errors.add(
+                        &call.func,
+                        with_help(problem, "define the closure inside the loop, or make it an `#[accrt::routine]`"),
+                    );
                 }
                 if compact(&call.func) == atomic::READ {
                     atomic.extend(call.args.first().and_then(base).and_then(outer));
                 }
             }
             atomic.extend(atomic::as_call(expr).and_then(|(place, _)| outer(place)));
-            let is_table = |path: &VariablePath| path.root.path.segments.last().is_some_and(|last| !last.ident.to_string().contains(char::is_lowercase));
+            let is_table = |path: &VariablePath| {
+                path.root.path.segments.last().is_some_and(|last| !last.ident.to_string().contains(char::is_lowercase))
+            };
             used.extend(base(expr).and_then(outer).filter(is_table));
             let path = VariablePath::of(expr);
             used.extend(path.clone().filter(|path| !locals.has(path) && self.is_variable(path)));
@@ -124,11 +141,18 @@ impl<'a> Captures<'a> {
     }
 
     /// `shared` are variables that the body may assign to.
-    pub fn localise(mut self, body: &mut Block, shared: &[VariablePath], trusted: &[VariablePath], errors: &mut Errors) -> Vec<Captured> {
+    pub fn localise(
+        mut self,
+        body: &mut Block,
+        shared: &[VariablePath],
+        trusted: &[VariablePath],
+        errors: &mut Errors,
+    ) -> Vec<Captured> {
         let (mut used, atomic) = self.used(body, errors);
         for copied in self.list.iter().filter(|captured| captured.is_copied() && captured.element.is_none()) {
             if let Some(whole) = used.iter().find(|path| path.holds(&copied.path) && **path != copied.path) {
-                let problem = format!("the loop has its own copy of `{}`, so it cannot also use all of `{whole}`", copied.path);
+                let problem =
+                    format!("the loop has its own copy of `{}`, so it cannot also use all of `{whole}`", copied.path);
                 errors.add(&whole.expr, with_help(problem, "work on a local variable, and store it after the loop"));
             }
         }
@@ -143,26 +167,33 @@ impl<'a> Captures<'a> {
         for path in trusted {
             match self.list.iter_mut().find(|captured| captured.path.holds(path)) {
                 Some(captured) => captured.trusted = true,
-                None => errors.warn(path.expr.span(), &format!("this has no effect, as the loop does not use `{path}`")),
+                None => {
+                    errors.warn(path.expr.span(), &format!("this has no effect, as the loop does not use `{path}`"))
+                }
             }
         }
 
         let list = &mut self.list;
         names::walk(body, &self.counters, &mut |expr: &mut Expr, locals: &Locals| {
             let stands_for = |expr: &Expr, list: &[Captured]| {
-                let element = list.iter().position(|captured| captured.element.as_ref().is_some_and(|own| atomic::same(own, expr)));
+                let element = list
+                    .iter()
+                    .position(|captured| captured.element.as_ref().is_some_and(|own| atomic::same(own, expr)));
                 let path = VariablePath::of(expr).filter(|path| !locals.has(path));
                 // A copy takes the dereferences with it. Any other capture is what is under them.
                 let is_it = |captured: &Captured| {
                     let is_deref = matches!(unwrapped(expr), Expr::Unary(_));
-                    captured.element.is_none() && path.as_ref() == Some(&captured.path) && (!is_deref || matches!(captured.path.expr, Expr::Unary(_)))
+                    captured.element.is_none()
+                        && path.as_ref() == Some(&captured.path)
+                        && (!is_deref || matches!(captured.path.expr, Expr::Unary(_)))
                 };
                 element.filter(|at| !locals.has(&list[*at].path)).or_else(|| list.iter().position(is_it))
             };
             if let Expr::Index(element) = &*expr
                 && let Some(at) = stands_for(&element.expr, list)
             {
-                list[at].rank = Some(if let Expr::Array(subscripts) = &*element.index { subscripts.elems.len() } else { 1 });
+                list[at].rank =
+                    Some(if let Expr::Array(subscripts) = &*element.index { subscripts.elems.len() } else { 1 });
             }
             let Some(at) = stands_for(expr, list) else { return true };
             let (span, name) = (expr.span(), reference(at, expr.span()));

@@ -14,7 +14,8 @@ use syn::ext::IdentExt;
 use syn::{Expr, Ident};
 
 /// The methods whose result type only rustc knows.
-const TYPED_BY_RESULT: [&str; 7] = ["sum", "product", "into", "array_from_fn", "from_le_bytes", "from_be_bytes", "from_ne_bytes"];
+const TYPED_BY_RESULT: [&str; 7] =
+    ["sum", "product", "into", "array_from_fn", "from_le_bytes", "from_be_bytes", "from_ne_bytes"];
 
 /// Has a routine's signature, and also gives its description. rustc's "not found" shows this name, so it explains.
 pub fn companion(name: &str, span: Span) -> Ident {
@@ -53,7 +54,8 @@ impl Translator<'_> {
         let routine = if name == "clone" { None } else { self.typed_slot(SlotSource::Found) };
         if let Some(slot) = routine.map(slot_name) {
             *expr = Expr::Verbatim(if is_standard_method(&name) {
-                let (receiver, lookup) = (std::mem::replace(&mut *call.receiver, Expr::PLACEHOLDER), lookup(&name, span));
+                let (receiver, lookup) =
+                    (std::mem::replace(&mut *call.receiver, Expr::PLACEHOLDER), lookup(&name, span));
                 let (bound, syn::ExprMethodCall { method, turbofish, args, .. }) = (hidden("receiver"), &*call);
                 self.standard_names.insert(name.clone());
                 quote_spanned!(span=> (match (#receiver) { ref #bound => { #slot.is(#bound.#lookup()); (*#bound).#method #turbofish(#args) } }))
@@ -65,8 +67,18 @@ impl Translator<'_> {
         self.method(name, arguments, routine, expr, span)
     }
 
-    fn method(&mut self, name: String, arguments: Vec<Node>, routine: Option<accrt_kernels::syntax::Slot>, expr: &mut Expr, span: Span) -> Kind {
-        let result = TYPED_BY_RESULT.contains(&name.as_str()).then(|| self.tag(expr, SlotSource::CheckedTag(span), span)).flatten();
+    fn method(
+        &mut self,
+        name: String,
+        arguments: Vec<Node>,
+        routine: Option<accrt_kernels::syntax::Slot>,
+        expr: &mut Expr,
+        span: Span,
+    ) -> Kind {
+        let result = TYPED_BY_RESULT
+            .contains(&name.as_str())
+            .then(|| self.tag(expr, SlotSource::CheckedTag(span), span))
+            .flatten();
         Kind::Method { name, arguments, routine, result }
     }
 
@@ -96,7 +108,9 @@ impl Translator<'_> {
         let mut arguments = self.exprs(&mut call.args);
         match (standard, whole.strip_prefix("::accrt::__private::")) {
             (_, Some("like")) => *arguments.swap_remove(0).kind,
-            _ if whole == atomic::READ => Kind::Atomic(super::node(Kind::Deref(arguments.remove(0)), span), Atomic::Read),
+            _ if whole == atomic::READ => {
+                Kind::Atomic(super::node(Kind::Deref(arguments.remove(0)), span), Atomic::Read)
+            }
             (_, Some(own)) => self.method(own.to_string(), arguments, None, expr, span),
             _ if !self.is_typed => Kind::Intrinsic(name, arguments),
             // Between primitives this is a cast that loses nothing.
@@ -104,7 +118,9 @@ impl Translator<'_> {
                 let target = self.tag(expr, SlotSource::CheckedTag(span), span).expect("it is typed");
                 Kind::Cast(arguments.remove(0), TypeSource::Inferred(target))
             }
-            (Some(name), _) if is_standard_method(&name) && !arguments.is_empty() => self.method(name, arguments, None, expr, span),
+            (Some(name), _) if is_standard_method(&name) && !arguments.is_empty() => {
+                self.method(name, arguments, None, expr, span)
+            }
             // Whatever it returns once, it is taken to return always.
             _ if name == "default" && arguments.is_empty() => {
                 let slot = self.slot(SlotSource::Constant(span));
@@ -129,7 +145,9 @@ impl Translator<'_> {
             translator.expr(&mut syn::parse_quote!(#name))
         };
         match atomic::binary_operation(new) {
-            Some((operation, [first, _])) => Atomic::Update { operation, value: operand(self), reversed: hidden("old") != compact(first) },
+            Some((operation, [first, _])) => {
+                Atomic::Update { operation, value: operand(self), reversed: hidden("old") != compact(first) }
+            }
             None => Atomic::Write(operand(self)),
         }
     }
@@ -139,7 +157,8 @@ impl Translator<'_> {
 fn redirect_to_companion(function: &mut syn::ExprPath, span: Span) {
     let segments = &mut function.path.segments;
     let owner = segments.iter().rev().nth(1).map(|owner| owner.ident.to_string());
-    let is_associated = function.qself.is_some() || owner.is_some_and(|owner| owner.starts_with(char::is_uppercase) || Type::named(&owner).is_some());
+    let is_associated = function.qself.is_some()
+        || owner.is_some_and(|owner| owner.starts_with(char::is_uppercase) || Type::named(&owner).is_some());
     let last = segments.last_mut().expect("a path has a name");
     if is_associated {
         last.ident = companion(&last.ident.unraw().to_string(), span);

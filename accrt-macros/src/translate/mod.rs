@@ -161,7 +161,8 @@ impl<'a> Translator<'a> {
                 _ => {}
             }
         }
-        let (names, afterwards) = (self.standard_names.iter().map(|name| lookup(name, Span::call_site())), &self.afterwards);
+        let (names, afterwards) =
+            (self.standard_names.iter().map(|name| lookup(name, Span::call_site())), &self.afterwards);
         let methods = quote!(#(fn #names(&self) -> ::accrt::__private::Nothing { ::accrt::__private::Nothing })*);
         quote! {
             #before

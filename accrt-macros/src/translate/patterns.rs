@@ -22,7 +22,9 @@ impl Translator<'_> {
         match pattern {
             Pat::Wild(_) | Pat::Rest(_) => Pattern::Wild,
             Pat::Type(syn::PatType { pat, .. }) | Pat::Paren(syn::PatParen { pat, .. }) => self.pattern(pat, may_split),
-            Pat::Ident(binding) if binding.subpat.is_none() && binding.ident.to_string().starts_with(char::is_uppercase) => {
+            Pat::Ident(binding)
+                if binding.subpat.is_none() && binding.ident.to_string().starts_with(char::is_uppercase) =>
+            {
                 self.named(&binding.ident.clone().into())
             }
             Pat::Ident(binding) => Pattern::Bind {
@@ -43,7 +45,8 @@ impl Translator<'_> {
             Pat::Tuple(tuple) => self.by_position(String::new(), &tuple.elems),
             Pat::TupleStruct(tuple) => self.by_position(last_name(&tuple.path), &tuple.elems),
             Pat::Struct(record) => {
-                let fields = record.fields.iter().map(|field| (member_name(&field.member), self.pattern(&field.pat, false)));
+                let fields =
+                    record.fields.iter().map(|field| (member_name(&field.member), self.pattern(&field.pat, false)));
                 Pattern::Fields { fields: fields.collect(), name: last_name(&record.path) }
             }
             Pat::Slice(slice) => {
@@ -52,11 +55,17 @@ impl Translator<'_> {
                 let rest = (!after.is_empty()).then(|| Box::new(after.remove(0)));
                 Pattern::Slice { before, rest, after }
             }
-            Pat::Or(options) if may_split || bound_names(pattern).iter().all(|name| name.starts_with(char::is_uppercase)) => {
+            Pat::Or(options)
+                if may_split || bound_names(pattern).iter().all(|name| name.starts_with(char::is_uppercase)) =>
+            {
                 Pattern::Or(options.cases.iter().map(|option| self.pattern(option, false)).collect())
             }
             other => {
-                self.refuse(other, "this pattern is not supported in a kernel", "give each alternative that binds a name an arm of its own");
+                self.refuse(
+                    other,
+                    "this pattern is not supported in a kernel",
+                    "give each alternative that binds a name an arm of its own",
+                );
                 Pattern::Wild
             }
         }
@@ -82,7 +91,11 @@ impl Translator<'_> {
     fn by_position(&mut self, name: String, parts: &Punctuated<Pat, Token![,]>) -> Pattern {
         let rest = parts.iter().position(is_rest).unwrap_or(parts.len());
         let field = |at: usize| if at < rest { at.to_string() } else { format!("-{}", parts.len() - at) };
-        let fields = parts.iter().enumerate().filter(|(at, _)| *at != rest).map(|(at, part)| (field(at), self.pattern(part, false)));
+        let fields = parts
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| *at != rest)
+            .map(|(at, part)| (field(at), self.pattern(part, false)));
         Pattern::Fields { name, fields: fields.collect() }
     }
 }

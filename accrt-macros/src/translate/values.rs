@@ -115,7 +115,9 @@ impl Translator<'_> {
                 self.elements.insert(position(span), element.to_token_stream());
                 Kind::Index(self.expr(&mut element.expr), self.expr(&mut element.index))
             }
-            Expr::Reference(reference) => Kind::Reference { mutable: reference.mutability.is_some(), place: self.expr(&mut reference.expr) },
+            Expr::Reference(reference) => {
+                Kind::Reference { mutable: reference.mutability.is_some(), place: self.expr(&mut reference.expr) }
+            }
             Expr::Unary(unary) => self.unary(unary, cast, span),
             Expr::Binary(binary) => self.binary(binary, span),
             Expr::Assign(assign) => {
@@ -127,16 +129,26 @@ impl Translator<'_> {
                 let slot = self.typed_slot(SlotSource::Tag(written.unwrap_or(Type::Usize)));
                 let operand = self.expr_for(&mut conversion.expr, slot);
                 slot.inspect(|slot| pass(expr, *slot, "tag", span));
-                Kind::Cast(operand, slot.map(TypeSource::Inferred).or(written.map(TypeSource::Written)).unwrap_or(TypeSource::Adaptive))
+                Kind::Cast(
+                    operand,
+                    slot.map(TypeSource::Inferred).or(written.map(TypeSource::Written)).unwrap_or(TypeSource::Adaptive),
+                )
             }
             Expr::Tuple(tuple) => self.positional(String::new(), tuple.elems.iter_mut()),
             Expr::Array(array) => Kind::Array(self.exprs(&mut array.elems)),
             Expr::Repeat(repeat) => {
                 let item = self.expr(&mut repeat.expr);
-                Kind::Repeat(item, self.tag(expr, SlotSource::CheckedTag(span), span).expect("the prelude repeats nothing"))
+                Kind::Repeat(
+                    item,
+                    self.tag(expr, SlotSource::CheckedTag(span), span).expect("the prelude repeats nothing"),
+                )
             }
             Expr::Struct(literal) => {
-                let fields = literal.fields.iter_mut().map(|field| (member_name(&field.member), self.expr(&mut field.expr))).collect();
+                let fields = literal
+                    .fields
+                    .iter_mut()
+                    .map(|field| (member_name(&field.member), self.expr(&mut field.expr)))
+                    .collect();
                 let (name, base) = (last_name(&literal.path), literal.rest.as_mut().map(|base| self.expr(base)));
                 Kind::Construct { name, fields, base, ty: self.tag(expr, SlotSource::CheckedTag(span), span) }
             }
@@ -150,7 +162,8 @@ impl Translator<'_> {
                     (None, None, _) => "RangeFull",
                 };
                 let ends = [("start", &mut range.start), ("end", &mut range.end)].into_iter();
-                let fields = ends.filter_map(|(field, end)| Some((field.to_string(), self.expr(end.as_mut()?)))).collect();
+                let fields =
+                    ends.filter_map(|(field, end)| Some((field.to_string(), self.expr(end.as_mut()?)))).collect();
                 Kind::Construct { name: name.to_string(), ty: None, fields, base: None }
             }
             Expr::MethodCall(_) => self.method_call(expr, span),
@@ -191,7 +204,9 @@ impl Translator<'_> {
     fn literal(&mut self, expr: &mut Expr, cast: Option<Slot>, span: Span) -> Kind {
         let Some(mut literal) = self.untagged_literal(expr) else { return Kind::Array(Vec::new()) };
         let guess = if matches!(literal, Literal::Float(..)) { Type::F64 } else { Type::Usize };
-        if let Literal::Integer { ty: ty @ TypeSource::Adaptive, .. } | Literal::Float(_, ty @ TypeSource::Adaptive) = &mut literal {
+        if let Literal::Integer { ty: ty @ TypeSource::Adaptive, .. } | Literal::Float(_, ty @ TypeSource::Adaptive) =
+            &mut literal
+        {
             let inferred = || self.tag(expr, SlotSource::Tag(guess), span).map(TypeSource::Inferred);
             *ty = cast.map(TypeSource::CastTo).or_else(inferred).unwrap_or(TypeSource::Adaptive);
         }
@@ -205,12 +220,16 @@ impl Translator<'_> {
         let split = |digits: &str| (negative != digits.starts_with('-'), digits.trim_start_matches('-').to_string());
         let written = Type::named(literal.suffix());
         let ty = written.map_or(TypeSource::Adaptive, TypeSource::Written);
-        let float = |(negative, digits): (bool, String)| Literal::Float(if negative { format!("-{digits}") } else { digits }, ty);
+        let float = |(negative, digits): (bool, String)| {
+            Literal::Float(if negative { format!("-{digits}") } else { digits }, ty)
+        };
         Some(match literal {
             Lit::Bool(value) => Literal::Bool(value.value),
             Lit::Float(value) => float(split(value.base10_digits())),
             Lit::Int(value) if written.is_some_and(Type::is_float) => float(split(value.base10_digits())),
-            Lit::Byte(value) => Literal::Integer { magnitude: value.value().into(), negative, ty: TypeSource::Written(Type::U8) },
+            Lit::Byte(value) => {
+                Literal::Integer { magnitude: value.value().into(), negative, ty: TypeSource::Written(Type::U8) }
+            }
             // rustc refuses a literal that does not parse.
             Lit::Int(value) => {
                 let (negative, digits) = split(value.base10_digits());
@@ -276,7 +295,11 @@ impl Translator<'_> {
         match left {
             Expr::Infer(_) => Pattern::Wild,
             Expr::Tuple(tuple) => {
-                let fields = tuple.elems.iter_mut().enumerate().map(|(at, part)| (at.to_string(), self.assignee(part, stores, span)));
+                let fields = tuple
+                    .elems
+                    .iter_mut()
+                    .enumerate()
+                    .map(|(at, part)| (at.to_string(), self.assignee(part, stores, span)));
                 Pattern::Fields { name: String::new(), fields: fields.collect() }
             }
             Expr::Array(array) => {

@@ -94,15 +94,28 @@ impl<'a> Operand<'a> {
     }
 
     /// Puts on the device what a launch with this footprint needs.
-    pub fn stage(&self, guards: &[&Mapped], device: &'static dyn Accelerator, footprint: &ArrayFootprint, label: Label) -> Result<Staged<'a>> {
+    pub fn stage(
+        &self,
+        guards: &[&Mapped],
+        device: &'static dyn Accelerator,
+        footprint: &ArrayFootprint,
+        label: Label,
+    ) -> Result<Staged<'a>> {
         let bytes = |range: &Range<usize>| range.start * self.element_bytes..range.end * self.element_bytes;
         let (touched, written) = (bytes(&footprint.touched), bytes(&footprint.written));
-        let demand = Demand { room: touched.clone(), data: touched.clone(), overwritten: bytes(&footprint.overwritten) };
-        let staged = |window: Window, address, home| Staged { buffer: Some(window.buffer), placement: Placement { address, touched, written }, home };
+        let demand =
+            Demand { room: touched.clone(), data: touched.clone(), overwritten: bytes(&footprint.overwritten) };
+        let staged = |window: Window, address, home| Staged {
+            buffer: Some(window.buffer),
+            placement: Placement { address, touched, written },
+            home,
+        };
         match self.storage {
-            _ if demand.room.is_empty() => {
-                Ok(Staged { buffer: None, placement: Placement { address: 0, touched: 0..0, written: 0..0 }, home: Home::Nowhere })
-            }
+            _ if demand.room.is_empty() => Ok(Staged {
+                buffer: None,
+                placement: Placement { address: 0, touched: 0..0, written: 0..0 },
+                home: Home::Nowhere,
+            }),
             Storage::Resident(resident) => {
                 let window = resident.stage(device, demand, label)?;
                 let address = window.address(0);

@@ -32,7 +32,9 @@ unsafe fn add_arrays(layout: &Layout, start: *mut u8, len: usize, found: &mut Ve
         // SAFETY: the layout is true.
         unsafe {
             match layout {
-                Layout::Record(record) => record.members.iter().for_each(|member| add_arrays(&member.layout, at.add(member.offset), 1, found)),
+                Layout::Record(record) => {
+                    record.members.iter().for_each(|member| add_arrays(&member.layout, at.add(member.offset), 1, found))
+                }
                 Layout::Array(element, len) => add_arrays(element, at, *len, found),
                 Layout::Pointer(target) => add_arrays(target, at.cast::<*mut u8>().read(), 1, found),
                 Layout::Buffer(buffer) if !buffer.is_resident => {

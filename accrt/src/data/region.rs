@@ -1,15 +1,15 @@
 //! The guards that a `data` directive expands to, and the calls that keep host code from seeing stale data.
 
 use super::Label;
-use super::table::{self, Binding, Clause, EntryRef, Memory};
 use super::parts::Parts;
+use super::table::{self, Binding, Clause, EntryRef, Memory};
 use super::variable::{Kind, Storage, Variable};
 use crate::capture::Capture;
-use crate::error::{OrPanic, raise};
 use crate::device;
+use crate::error::{OrPanic, raise};
 use std::cell::RefCell;
-use std::rc::Rc;
 use std::ops::{Bound, Range, RangeBounds};
+use std::rc::Rc;
 
 /// Waits when the region ends.
 pub struct Region;
@@ -210,8 +210,12 @@ impl Mapped {
     /// Host code on `line` is about to hand both variables to a function, which `swaps` them or is unknown.
     pub fn exchange(&self, other: &Mapped, swaps: bool, line: u32) {
         match (&self.entries, &other.entries) {
-            (Entries::One(first), Entries::One(second)) if swaps && !self.inline => first.borrow_mut().exchange(&mut second.borrow_mut()),
-            (Entries::Parts(first), Entries::Parts(second)) if swaps && !Rc::ptr_eq(first, second) => first.swap(second),
+            (Entries::One(first), Entries::One(second)) if swaps && !self.inline => {
+                first.borrow_mut().exchange(&mut second.borrow_mut())
+            }
+            (Entries::Parts(first), Entries::Parts(second)) if swaps && !Rc::ptr_eq(first, second) => {
+                first.swap(second)
+            }
             _ => [self, other].into_iter().for_each(|mapped| mapped.lend(line)),
         }
     }
@@ -223,8 +227,12 @@ impl Drop for Mapped {
         // SAFETY: promised to `enter`.
         let outcome = unsafe {
             match &self.entries {
-                Entries::One(entry) if self.open => table::exit(entry, !self.dies_unseen).map(|was_last| was_last.then(|| settle(entry)).unwrap_or(())),
-                Entries::Parts(parts) if self.open => parts.borrow_mut().exit().map(|entries| entries.iter().for_each(settle)),
+                Entries::One(entry) if self.open => {
+                    table::exit(entry, !self.dies_unseen).map(|was_last| was_last.then(|| settle(entry)).unwrap_or(()))
+                }
+                Entries::Parts(parts) if self.open => {
+                    parts.borrow_mut().exit().map(|entries| entries.iter().for_each(settle))
+                }
                 _ => Ok(()),
             }
         };

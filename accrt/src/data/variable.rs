@@ -25,7 +25,8 @@ impl Storage<'_> {
         // SAFETY: the caller's promise.
         unsafe {
             let parts = (buffer.parts)(address);
-            let storage = if buffer.is_resident { Storage::Resident(&*parts.start.cast()) } else { Storage::Plain(parts.start) };
+            let storage =
+                if buffer.is_resident { Storage::Resident(&*parts.start.cast()) } else { Storage::Plain(parts.start) };
             (storage, parts.shape.iter().fold(1, |len, extent| len.wrapping_mul(*extent)))
         }
     }
@@ -182,4 +183,3 @@ unsafe impl<V: Variable, F: FnOnce() -> V> Variable for LazyLock<V, F> {
         (**self).storage()
     }
 }
-

@@ -55,7 +55,9 @@ pub(crate) unsafe fn run(job: Job, scalars: &[Bits], start: &dyn Fn(ArrayId) -> 
     unsafe { run_blocks(job, scalars, start, partials) };
     for (reducer, element) in targets {
         // SAFETY: as above.
-        unsafe { store(element, reducer.ty, reducer.conclude(load(element, reducer.ty), partials[reducer.members.start])) };
+        unsafe {
+            store(element, reducer.ty, reducer.conclude(load(element, reducer.ty), partials[reducer.members.start]))
+        };
     }
 }
 
@@ -81,7 +83,9 @@ unsafe fn run_blocks(job: Job, scalars: &[Bits], start: &dyn Fn(ArrayId) -> *mut
         Original::new(&instance.kernel.ir, *tally, address, scalars, iterations / MAX_COPYING_BLOCKS)
     };
     let originals = Vec::from_iter(instance.tallies.iter().filter_map(original));
-    let block_length = iterations.div_ceil(if originals.is_empty() { MAX_BLOCKS } else { MAX_COPYING_BLOCKS }).next_multiple_of(shortest);
+    let block_length = iterations
+        .div_ceil(if originals.is_empty() { MAX_BLOCKS } else { MAX_COPYING_BLOCKS })
+        .next_multiple_of(shortest);
     let blocks = Blocks { job, iterations, block_length, seeds: Values::from_slice(partials), originals };
     let all = 0..iterations.div_ceil(block_length);
     match is_short {
@@ -127,7 +131,8 @@ impl Blocks<'_> {
 
     fn run_as_one(&self, blocks: Range<u64>) -> Outcome {
         let iterations = blocks.start * self.block_length..self.iterations.min(blocks.end * self.block_length);
-        let (mut partials, copies) = (self.seeds.clone(), Vec::from_iter(self.originals.iter().copied().map(Copied::new)));
+        let (mut partials, copies) =
+            (self.seeds.clone(), Vec::from_iter(self.originals.iter().copied().map(Copied::new)));
         reduce::take_winners();
         // SAFETY: promised to `run`, and each block is run once.
         copies::divert(&copies, || unsafe { self.job.run(iterations, &mut partials) });
@@ -166,7 +171,11 @@ impl Blocks<'_> {
         };
         let blocks = (blocks.start as usize..blocks.end as usize).into_par_iter().map(|block| attempt(block as u64));
         let mut outcomes = Vec::new();
-        if self.has_outcomes() { blocks.collect_into_vec(&mut outcomes) } else { blocks.for_each(drop) }
+        if self.has_outcomes() {
+            blocks.collect_into_vec(&mut outcomes)
+        } else {
+            blocks.for_each(drop)
+        }
         if let Some(payload) = failure.into_inner() {
             panic::resume_unwind(payload);
         }

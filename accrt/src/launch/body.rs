@@ -1,10 +1,10 @@
 //! Runs a stretch of iterations of the user's own Rust, on one thread, in a form that LLVM vectorises.
 
 use super::reduce::{Reducer, Values, merge};
-use crate::capture::Address;
 use crate::Value;
-use accrt_kernels::footprint::Steps;
+use crate::capture::Address;
 use accrt_kernels::Bits;
+use accrt_kernels::footprint::Steps;
 use std::marker::PhantomData;
 use std::ops::Range;
 
@@ -30,7 +30,8 @@ impl Partials for () {
 }
 
 impl<T: Value, Rest: Partials> Partials for (T, Rest) {
-    const HAS_FLOAT: bool = T::__TYPE.expect("only a number or a `bool` can be a reduction variable").is_float() || Rest::HAS_FLOAT;
+    const HAS_FLOAT: bool =
+        T::__TYPE.expect("only a number or a `bool` can be a reduction variable").is_float() || Rest::HAS_FLOAT;
 
     #[inline(always)]
     fn from_bits(bits: &[Bits]) -> Self {
@@ -86,7 +87,8 @@ where
     #[inline(always)]
     fn iterate(&self, block: &Block, partials: &mut [Bits]) {
         // In locals, these are known not to change when an array is written.
-        let mut iteration = (self.prepare)(*block.captures.first_chunk().expect("there is an address for each capture"));
+        let mut iteration =
+            (self.prepare)(*block.captures.first_chunk().expect("there is an address for each capture"));
         // Which of several equal values wins depends on their order.
         let has_lanes = P::HAS_FLOAT && block.reducers.iter().all(|reducer| reducer.members.len() == 1);
         let counts: [u64; LOOPS] = std::array::from_fn(|depth| block.loops[depth].count);

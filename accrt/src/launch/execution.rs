@@ -44,9 +44,15 @@ pub(super) unsafe fn run(
     if iterations == 0 {
         return;
     }
-    assert!(iterations <= MAX_ITERATIONS, "the parallel loop at {} has more than 2^{} iterations", ir.location, MAX_ITERATIONS.ilog2());
+    assert!(
+        iterations <= MAX_ITERATIONS,
+        "the parallel loop at {} has more than 2^{} iterations",
+        ir.location,
+        MAX_ITERATIONS.ilog2()
+    );
     // SAFETY: the caller's promise.
-    let execution = Execution { instance, loops, gathered: unsafe { Gathered::new(ir, &instance.inputs, captures) }, guards, body };
+    let execution =
+        Execution { instance, loops, gathered: unsafe { Gathered::new(ir, &instance.inputs, captures) }, guards, body };
     execution.refuse_aliases();
 
     let mut partials = reduce::Values::from_slice(totals);
@@ -87,7 +93,8 @@ impl Tables for Execution<'_> {
     }
 
     fn contents(&self, array: ArrayId) -> Contents<'_> {
-        let rows = self.gathered.operands[self.gathered.span(array)].iter().map(|row| row.contents(self.guards).or_panic());
+        let rows =
+            self.gathered.operands[self.gathered.span(array)].iter().map(|row| row.contents(self.guards).or_panic());
         self.gathered.table(array, |_| 0).map_or_else(|| rows.collect(), |table| vec![table.into()])
     }
 }
@@ -97,11 +104,14 @@ impl Execution<'_> {
     #[track_caller]
     fn refuse_aliases(&self) {
         let (ir, Gathered { operands, spans, .. }) = (&self.instance.kernel.ir, &self.gathered);
-        let firsts = || spans.iter().filter(|(_, span)| !span.is_empty()).map(|(array, span)| (*array, &operands[span.start]));
+        let firsts =
+            || spans.iter().filter(|(_, span)| !span.is_empty()).map(|(array, span)| (*array, &operands[span.start]));
         for (written, operand) in firsts().filter(|(array, _)| ir[*array].written) {
             if let Some((alias, _)) = firsts().find(|(array, other)| *array != written && operand.overlaps(other)) {
                 let (location, written, alias) = (ir.location, &ir[written].name, &ir[alias].name);
-                panic!("the parallel loop at {location} writes `{written}` and also reaches it as `{alias}`\nhelp: use one name for it");
+                panic!(
+                    "the parallel loop at {location} writes `{written}` and also reaches it as `{alias}`\nhelp: use one name for it"
+                );
             }
         }
     }
@@ -130,11 +140,12 @@ impl Execution<'_> {
         }
         // Code that knows no better than to index such an array must be given one that allows it.
         let written = spans.iter().flat_map(|(array, span)| span.clone().map(|_| ir[*array].written));
-        let placements = Vec::from_iter(operands.iter().zip(starts).zip(written).map(|((operand, start), written)| Placement {
-            address: start.expose_provenance() as u64,
-            touched: 0..operand.bytes(),
-            written: 0..if written { operand.bytes() } else { 0 },
-        }));
+        let placements =
+            Vec::from_iter(operands.iter().zip(starts).zip(written).map(|((operand, start), written)| Placement {
+                address: start.expose_provenance() as u64,
+                touched: 0..operand.bytes(),
+                written: 0..if written { operand.bytes() } else { 0 },
+            }));
         // SAFETY: as above.
         unsafe { self.run_shadowed(&placements, in_order, partials) };
     }
@@ -158,16 +169,24 @@ impl Execution<'_> {
         let Execution { instance, loops, body, ref gathered, .. } = *self;
         let start = &|array| starts[gathered.span(array).start];
         // SAFETY: the caller's promise.
-        unsafe { host::run(host::Job { instance, body, loops, captures, in_order }, &gathered.scalars, start, partials) };
+        unsafe {
+            host::run(host::Job { instance, body, loops, captures, in_order }, &gathered.scalars, start, partials)
+        };
     }
 
-    fn stage(&self, device: &'static dyn Accelerator, footprints: &[ArrayFootprint]) -> Result<SmallVec<[Staged<'_>; 4]>> {
+    fn stage(
+        &self,
+        device: &'static dyn Accelerator,
+        footprints: &[ArrayFootprint],
+    ) -> Result<SmallVec<[Staged<'_>; 4]>> {
         let (ir, mut staged) = (&self.instance.kernel.ir, SmallVec::new());
         for (array, span) in &self.gathered.spans {
             let (footprint, label) = (&footprints[array.0], self.label(*array));
             for (row, operand) in self.gathered.operands[span.clone()].iter().enumerate() {
                 let own = match ir[*array].storage {
-                    Storage::Rows { longest, .. } => &footprint.of_row(row * ir.scalar(longest, &self.gathered.scalars) as usize, operand.len),
+                    Storage::Rows { longest, .. } => {
+                        &footprint.of_row(row * ir.scalar(longest, &self.gathered.scalars) as usize, operand.len)
+                    }
                     _ => footprint,
                 };
                 staged.push(operand.stage(self.guards, device, own, label)?);
@@ -181,11 +200,18 @@ impl Execution<'_> {
         Label { name: &ir[array].name, file: ir.location.file, line: ir.location.line }
     }
 
-    fn launch(&self, device: &'static dyn Accelerator, permit: Permit, staged: &mut [Staged], seeds: &[Bits]) -> Result<Launch> {
+    fn launch(
+        &self,
+        device: &'static dyn Accelerator,
+        permit: Permit,
+        staged: &mut [Staged],
+        seeds: &[Bits],
+    ) -> Result<Launch> {
         let mut buffers: SmallVec<[_; 4]> = staged.iter_mut().filter_map(|operand| operand.buffer.take()).collect();
         let mut addresses = SmallVec::new();
         for (array, span) in &self.gathered.spans {
-            let table = span.is_empty().then(|| self.gathered.table(*array, |at| staged[at].placement.address)).flatten();
+            let table =
+                span.is_empty().then(|| self.gathered.table(*array, |at| staged[at].placement.address)).flatten();
             addresses.push(match table.filter(|table| !table.is_empty()) {
                 Some(table) => {
                     buffers.push(Arc::new(Buffer::holding(device, &table, self.label(*array))?));

@@ -5,10 +5,10 @@
 use crate::capture::Address;
 use crate::data::{Operand, Storage};
 use crate::value::load;
+use accrt_kernels::Bits;
 use accrt_kernels::inputs::{ArrayInput, Column, Elements, Inputs, ScalarInput, Step};
 use accrt_kernels::ir::{ArrayId, Kernel};
 use accrt_kernels::layout::Enumeration;
-use accrt_kernels::Bits;
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -45,7 +45,9 @@ unsafe fn locate<'a>(base: *mut u8, elements: &Elements) -> (Storage<'a>, usize)
 /// The elements of a list, which hold arrays.
 unsafe fn entries(base: *mut u8, list: &Elements, stride: usize) -> impl ExactSizeIterator<Item = *mut u8> + use<> {
     // SAFETY: the caller's promise.
-    let (Storage::Plain(start), len) = (unsafe { locate(base, list) }) else { unreachable!("an `Array` holds only values") };
+    let (Storage::Plain(start), len) = (unsafe { locate(base, list) }) else {
+        unreachable!("an `Array` holds only values")
+    };
     (0..len).map(move |at| start.wrapping_add(at * stride))
 }
 
@@ -55,8 +57,12 @@ unsafe fn scalar(base: *mut u8, input: &ScalarInput) -> Bits {
     unsafe {
         match input {
             ScalarInput::Value(path, ty) => follow(base, path).map_or(0, |at| load(at, *ty)),
-            ScalarInput::Variant(path, enumeration) => follow(base, path).map_or(0, |at| variant(at, enumeration) as Bits),
-            ScalarInput::Extent(path, buffer, axis) => follow(base, path).map_or(0, |at| (buffer.parts)(at).shape[*axis] as Bits),
+            ScalarInput::Variant(path, enumeration) => {
+                follow(base, path).map_or(0, |at| variant(at, enumeration) as Bits)
+            }
+            ScalarInput::Extent(path, buffer, axis) => {
+                follow(base, path).map_or(0, |at| (buffer.parts)(at).shape[*axis] as Bits)
+            }
             ScalarInput::Len(elements) => locate(base, elements).1 as Bits,
             ScalarInput::Longest { list, stride, row } => longest(base, list, *stride, row) as Bits,
         }
@@ -114,7 +120,11 @@ impl<'a> Gathered<'a> {
 
     /// The records of `array`, if it is a table. `address` gives the device's, for the operand at a position.
     pub fn table(&self, array: ArrayId, address: impl Fn(usize) -> u64) -> Option<Vec<u8>> {
-        let (capture, ArrayInput::Table { list, stride, columns }) = &self.inputs.arrays[self.kernel.shared_position(array)] else { return None };
+        let (capture, ArrayInput::Table { list, stride, columns }) =
+            &self.inputs.arrays[self.kernel.shared_position(array)]
+        else {
+            return None;
+        };
         // SAFETY: promised to `new`.
         let entries = unsafe { entries(self.captures[*capture].0, list, *stride) };
         let record_bytes = self.kernel[array].element_bytes;

@@ -41,12 +41,24 @@ fn describe<S: Source, T: Slots>() -> Result<Description, Refusal> {
 }
 
 impl Description {
-    fn new(syntax: &'static [u8], slots: fn() -> Vec<Inferred>, file: &'static str, overflow_checks: bool) -> Result<Description, Refusal> {
+    fn new(
+        syntax: &'static [u8],
+        slots: fn() -> Vec<Inferred>,
+        file: &'static str,
+        overflow_checks: bool,
+    ) -> Result<Description, Refusal> {
         let build = move || {
             let (syntax, slots): (Loop, _) = (syntax::from_bytes(syntax), slots());
-            let (ir, inputs) = elaborate(&Request { syntax: &syntax, slots: &slots, file, overflow_checks, prelude: &PRELUDE })?;
-            let bytes = |capture: &syntax::Capture| if let Inferred::Type(layout) = &slots[capture.ty.0] { layout.bytes() } else { 0 };
-            Ok(Description { kernel: TracedKernel::new(ir), inputs, capture_bytes: syntax.captures.iter().map(bytes).collect() })
+            let (ir, inputs) =
+                elaborate(&Request { syntax: &syntax, slots: &slots, file, overflow_checks, prelude: &PRELUDE })?;
+            let bytes = |capture: &syntax::Capture| {
+                if let Inferred::Type(layout) = &slots[capture.ty.0] { layout.bytes() } else { 0 }
+            };
+            Ok(Description {
+                kernel: TracedKernel::new(ir),
+                inputs,
+                capture_bytes: syntax.captures.iter().map(bytes).collect(),
+            })
         };
         let compiler = thread::Builder::new().stack_size(COMPILER_STACK_BYTES).spawn(build).or_panic();
         compiler.join().unwrap_or_else(|payload| panic::resume_unwind(payload))

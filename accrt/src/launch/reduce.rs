@@ -30,7 +30,10 @@ pub(crate) fn take_winners() -> u32 {
 pub(crate) fn combiner(operation: Operation, ty: Type, checked: bool) -> impl Fn(Bits, Bits) -> Bits + use<> {
     let function = arithmetic::function(operation, ty, checked).expect("every device agrees on a reduction's operator");
     let verb = if operation.name() == "mul" { "multiply" } else { "add" };
-    move |first, second| function(ty.truncate(first), ty.truncate(second), 0).unwrap_or_else(|| panic!("attempt to {verb} with overflow"))
+    move |first, second| {
+        function(ty.truncate(first), ty.truncate(second), 0)
+            .unwrap_or_else(|| panic!("attempt to {verb} with overflow"))
+    }
 }
 
 /// One reduction of a kernel, ready to merge.

@@ -38,7 +38,12 @@ impl<'a> Shadow<'a> {
     ///
     /// There is a placement for each operand, valid over its ranges. `sizes` are those of the captures.
     pub unsafe fn new(gathered: &Gathered, sizes: &[usize], placements: &'a [Placement]) -> Shadow<'a> {
-        let mut shadow = Shadow { captures: gathered.captures.into(), starts: Vec::new(), copies: HashMap::new(), inline: Vec::new() };
+        let mut shadow = Shadow {
+            captures: gathered.captures.into(),
+            starts: Vec::new(),
+            copies: HashMap::new(),
+            inline: Vec::new(),
+        };
         for ((capture, input), (_, span)) in gathered.inputs.arrays.iter().zip(&gathered.spans) {
             let placements = &placements[span.clone()];
             // SAFETY: the inputs are true to the captures, of which the copies are exact.
@@ -49,7 +54,10 @@ impl<'a> Shadow<'a> {
                     ArrayInput::Direct(elements) => shadow.redirect(base, elements, &placements[0]),
                     ArrayInput::Rows { list, stride, row } => {
                         let first = shadow.own_list(base, list, placements.len() * stride);
-                        placements.iter().zip(0..).for_each(|(placement, at)| shadow.redirect(first.add(at * stride), row, placement));
+                        placements
+                            .iter()
+                            .zip(0..)
+                            .for_each(|(placement, at)| shadow.redirect(first.add(at * stride), row, placement));
                     }
                     ArrayInput::Table { .. } => {}
                 }

@@ -43,7 +43,8 @@ impl Elaborator {
             Value::Stored(..) | Value::Enum(_) => {
                 let Enum { ty, tag, variants } = self.enumeration(place)?.expect("it is one");
                 let tag = self.load(&tag)?;
-                let variants = variants.iter().map(|variant| variant.as_ref().map(|fields| self.load(fields)).transpose());
+                let variants =
+                    variants.iter().map(|variant| variant.as_ref().map(|fields| self.load(fields)).transpose());
                 Value::Enum(Box::new(Enum { ty, tag, variants: variants.collect::<Flow<_>>()? }))
             }
             Value::Record(name, fields) => Value::Record(name.clone(), self.map_fields(fields, Self::load)?),
@@ -72,9 +73,10 @@ impl Elaborator {
         };
         Ok(match like {
             Value::Scalar(atom) => cell(self, *atom).into(),
-            Value::Record(name, fields) => {
-                Value::Record(name.clone(), self.map_fields(fields, |elaborator, field| elaborator.allocate(field, filled))?)
-            }
+            Value::Record(name, fields) => Value::Record(
+                name.clone(),
+                self.map_fields(fields, |elaborator, field| elaborator.allocate(field, filled))?,
+            ),
             Value::Enum(enumeration) => {
                 let Enum { ty, tag, variants } = &**enumeration;
                 let mut own = Enum { ty: ty.clone(), tag: self.allocate(tag, filled)?, variants: Vec::new() };
@@ -198,8 +200,10 @@ impl Elaborator {
             elaborator.refuse(format!("`==` on `{name}` is not supported"), "compare its fields, or use `matches!`")
         };
         if let (Some(left), Some(right)) = (self.enumeration(&left)?, self.enumeration(&right)?) {
-            let has_fields = |variant: &Option<Value>| matches!(variant, Some(Value::Record(_, fields)) if !fields.is_empty());
-            let compares_fields = left.variants.iter().zip(&right.variants).any(|(own, other)| has_fields(own) && has_fields(other));
+            let has_fields =
+                |variant: &Option<Value>| matches!(variant, Some(Value::Record(_, fields)) if !fields.is_empty());
+            let compares_fields =
+                left.variants.iter().zip(&right.variants).any(|(own, other)| has_fields(own) && has_fields(other));
             if !in_pattern && (!left.ty.compares_plainly || (compares_fields && left.ty.name != "Option")) {
                 return unknown(self, left.ty.name);
             }
@@ -211,7 +215,9 @@ impl Elaborator {
                 {
                     equal = self.short_circuit(equal, true, |elaborator| {
                         let is_other = elaborator.operate("ne", &[tags[0], Atom::tag(at)]);
-                        elaborator.short_circuit(is_other, false, |elaborator| elaborator.equal_fields(left, right, in_pattern))
+                        elaborator.short_circuit(is_other, false, |elaborator| {
+                            elaborator.equal_fields(left, right, in_pattern)
+                        })
                     })?;
                 }
             }
@@ -254,8 +260,14 @@ impl Elaborator {
             Value::Scalar(atom) => Layout::Scalar(self.type_of(*atom)),
             Value::Stored(_, layout) => layout.clone(),
             Value::Record(name, fields) => {
-                let member = |(name, field): &(std::rc::Rc<str>, _)| Some(Member { name: name.to_string(), offset: 0, layout: self.layout_of(field)? });
-                Layout::record(if name.is_empty() { "" } else { "a struct" }, 0, fields.iter().map(member).collect::<Option<_>>()?)
+                let member = |(name, field): &(std::rc::Rc<str>, _)| {
+                    Some(Member { name: name.to_string(), offset: 0, layout: self.layout_of(field)? })
+                };
+                Layout::record(
+                    if name.is_empty() { "" } else { "a struct" },
+                    0,
+                    fields.iter().map(member).collect::<Option<_>>()?,
+                )
             }
             Value::Enum(enumeration) => {
                 let mut ty = Enumeration::clone(&enumeration.ty);
@@ -274,9 +286,10 @@ impl Elaborator {
 
 pub(super) fn zeros(layout: &Layout) -> Value {
     match layout {
-        Layout::Record(record) => {
-            Value::Record(record.name.into(), record.members.iter().map(|member| (member.name.as_str().into(), zeros(&member.layout))).collect())
-        }
+        Layout::Record(record) => Value::Record(
+            record.name.into(),
+            record.members.iter().map(|member| (member.name.as_str().into(), zeros(&member.layout))).collect(),
+        ),
         Layout::Array(element, len) => Sequence::array(super::value::Store::Repeat(zeros(element)), *len, true).into(),
         Layout::Enum(ty) => Enum::of(ty.clone(), 0, ty.variants[0].fields.as_ref().map_or_else(Value::unit, zeros)),
         scalar => decoded(&[0; 16], scalar),

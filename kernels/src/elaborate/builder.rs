@@ -163,7 +163,12 @@ impl Elaborator {
     }
 
     /// `left && right` if `on` is true, and `left || right` if not.
-    pub(super) fn short_circuit(&mut self, left: Atom, on: bool, right: impl FnOnce(&mut Self) -> Flow<Atom>) -> Flow<Atom> {
+    pub(super) fn short_circuit(
+        &mut self,
+        left: Atom,
+        on: bool,
+        right: impl FnOnce(&mut Self) -> Flow<Atom>,
+    ) -> Flow<Atom> {
         match left.known() {
             Some(known) if (known == 1) == on => right(self),
             Some(_) => Ok(left),

@@ -38,7 +38,9 @@ impl Site<'_> {
 impl Elaborator {
     pub(super) fn capture_all(&mut self, syntax: &Loop, environment: &Environment) -> Flow<()> {
         for (capture, about) in syntax.captures.iter().enumerate() {
-            let Some(layout) = environment.layout(about.ty) else { return self.unsupported(format!("the type of `{}`", about.name)) };
+            let Some(layout) = environment.layout(about.ty) else {
+                return self.unsupported(format!("the type of `{}`", about.name));
+            };
             let site = Site { capture, about, name: about.name.clone(), path: Path::new(), list: None };
             let value = match about.role {
                 Role::Plain | Role::ReducedArray(_) => self.captured(&site, layout)?,
@@ -49,7 +51,8 @@ impl Elaborator {
             self.captures.push(value);
         }
         for reduction in &syntax.reductions {
-            let mut lowered = self.reduction(reduction, |elaborator, capture| Ok(elaborator.captures[*capture].clone()))?;
+            let mut lowered =
+                self.reduction(reduction, |elaborator, capture| Ok(elaborator.captures[*capture].clone()))?;
             if let Role::PartialOfElement { array, index } = syntax.captures[reduction.variable].role {
                 lowered.target = Some(self.reduction_target(array, index)?);
             }
@@ -92,10 +95,13 @@ impl Elaborator {
 
     fn shared(&mut self, site: &Site, layout: &Layout) -> Flow<Value> {
         match layout {
-            Layout::Pointer(target) => Ok(self.shared(&site.then(Step::Follow(target.bytes()), ""), target)?.reference()),
+            Layout::Pointer(target) => {
+                Ok(self.shared(&site.then(Step::Follow(target.bytes()), ""), target)?.reference())
+            }
             _ if layout.primitives().is_none() || matches!(layout, Layout::Array(..)) => self.captured(site, layout),
             _ => {
-                let (array, _) = self.shared_array(site, Elements::Inline { path: site.path.clone(), len: 1 }, layout)?;
+                let (array, _) =
+                    self.shared_array(site, Elements::Inline { path: site.path.clone(), len: 1 }, layout)?;
                 Ok(stored(Address::of(array, None, Atom::size(0)), layout))
             }
         }
@@ -103,7 +109,10 @@ impl Elaborator {
 
     fn privatised(&mut self, site: &Site, layout: &Layout) -> Flow<Value> {
         if layout.primitives().is_none() {
-            let problem = format!("`{}` cannot be private, since it is not a number, a fixed array or a struct of them", site.name);
+            let problem = format!(
+                "`{}` cannot be private, since it is not a number, a fixed array or a struct of them",
+                site.name
+            );
             return self.refuse(problem, "declare it inside the loop, as a fixed array if it is a `Vec`");
         }
         let outer = self.captured(site, layout)?;
@@ -220,10 +229,13 @@ impl Elaborator {
             return self.refuse(format!("`{}` is a list of lists of arrays", site.name), "flatten one level of it");
         }
         let len = self.parameter(site, ".len", ScalarInput::Len(elements.clone()), Type::Usize);
-        let table = self.array(&format!("{}.table", site.name), Storage::Device { len }, &Layout::record("", 0, Vec::new()));
+        let table =
+            self.array(&format!("{}.table", site.name), Storage::Device { len }, &Layout::record("", 0, Vec::new()));
         self.read_only.push(table);
         let stride = element.bytes();
-        self.inputs.arrays.push((site.capture, ArrayInput::Table { list: elements.clone(), stride, columns: Vec::new() }));
+        self.inputs
+            .arrays
+            .push((site.capture, ArrayInput::Table { list: elements.clone(), stride, columns: Vec::new() }));
         let inside = Site { path: Path::new(), list: Some((table, elements, stride)), ..site.clone() };
         self.captured(&inside, element).map(Store::List)
     }
@@ -232,16 +244,26 @@ impl Elaborator {
         let elements = Elements::Buffer(site.path.clone(), buffer.clone());
         let store = self.elements(site, elements.clone(), &buffer.element)?;
         let len = match &store {
-            Store::Elements { array, .. } if let Storage::Device { len } = self.kernel[*array].storage => Atom::Fixed(len).into(),
+            Store::Elements { array, .. } if let Storage::Device { len } = self.kernel[*array].storage => {
+                Atom::Fixed(len).into()
+            }
             _ => self.scalar(site, ".len", ScalarInput::Len(elements), Type::Usize),
         };
         let extent = |axis| {
-            self.scalar(site, &format!(".extent{axis}"), ScalarInput::Extent(site.path.clone(), buffer.clone(), axis), Type::Usize)
+            self.scalar(
+                site,
+                &format!(".extent{axis}"),
+                ScalarInput::Extent(site.path.clone(), buffer.clone(), axis),
+                Type::Usize,
+            )
         };
         let sizes: Vec<_> = [len].into_iter().chain((0..buffer.rank).filter(|_| buffer.rank > 1).map(extent)).collect();
         // In a list the sizes are columns, which are read when an element is chosen.
         let sizes = sizes.into_iter().enumerate().map(|(at, size)| (at.to_string().into(), size)).collect();
-        let pending = Value::Record(PENDING.into(), [("".into(), Sequence::slice(store, Atom::size(0)).into())].into_iter().chain::<Vec<_>>(sizes).collect());
+        let pending = Value::Record(
+            PENDING.into(),
+            [("".into(), Sequence::slice(store, Atom::size(0)).into())].into_iter().chain::<Vec<_>>(sizes).collect(),
+        );
         if site.list.is_some() { Ok(pending) } else { self.with_sizes(&pending) }
     }
 

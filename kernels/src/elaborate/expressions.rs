@@ -21,7 +21,9 @@ const STANDARD_ENUMS: [(&str, &[(&str, i128)]); 3] = [
 
 fn is_place(node: &Node) -> bool {
     match &*node.kind {
-        Kind::Field(base, _) | Kind::Index(base, _) => is_place(base) || !matches!(*base.kind, Kind::Array(_) | Kind::Repeat(..)),
+        Kind::Field(base, _) | Kind::Index(base, _) => {
+            is_place(base) || !matches!(*base.kind, Kind::Array(_) | Kind::Repeat(..))
+        }
         other => matches!(other, Kind::Local(_) | Kind::Capture(_) | Kind::Deref(_)),
     }
 }
@@ -42,19 +44,25 @@ impl Elaborator {
     pub(super) fn place(&mut self, node: &Node, environment: &Environment) -> Flow<Value> {
         self.locate(node, environment);
         match &*node.kind {
-            Kind::Local(name) => environment.variable(name).cloned().map_or_else(|| self.unsupported(format!("`{name}` here")), Ok),
+            Kind::Local(name) => {
+                environment.variable(name).cloned().map_or_else(|| self.unsupported(format!("`{name}` here")), Ok)
+            }
             Kind::Capture(at) => Ok(self.captures[*at].clone()),
             Kind::Deref(reference) => self.place(reference, environment).and_then(|reference| self.deref(&reference)),
             Kind::Field(record, name) => {
                 let record = self.place(record, environment)?;
-                self.deref(&record)?.field(name).cloned().map_or_else(|| self.unsupported(format!("the field `{name}`")), Ok)
+                self.deref(&record)?
+                    .field(name)
+                    .cloned()
+                    .map_or_else(|| self.unsupported(format!("the field `{name}`")), Ok)
             }
             Kind::Index(base, subscript) => {
                 let base = self.place(base, environment)?;
                 let (sequence, subscript) = (self.sequence(&base)?, self.evaluate(subscript, environment)?);
                 self.locate(node, environment);
                 if let Value::Record(..) = subscript {
-                    let part = self.standard_method("index", vec![subscript, Value::from(sequence).reference()], environment)?;
+                    let part =
+                        self.standard_method("index", vec![subscript, Value::from(sequence).reference()], environment)?;
                     return self.deref(&part);
                 }
                 self.index(&sequence, &subscript)
@@ -86,12 +94,16 @@ impl Elaborator {
             Kind::Literal(literal) => self.literal(literal, Type::Usize, environment),
             Kind::Constant(slot) => self.constant(*slot, environment),
             Kind::Reference { place, mutable } => self.borrow(place, *mutable, environment),
-            Kind::Operator(operation, operands, routine) => self.operator(node, *operation, operands, *routine, environment),
+            Kind::Operator(operation, operands, routine) => {
+                self.operator(node, *operation, operands, *routine, environment)
+            }
             Kind::Assign { place, value } => {
                 let (value, target) = (self.evaluate(value, environment)?, self.place(place, environment)?);
                 self.store(&target, &value).map(|()| Value::unit())
             }
-            Kind::Update { place, operation, value, routine } => self.update(place, *operation, value, *routine, environment),
+            Kind::Update { place, operation, value, routine } => {
+                self.update(place, *operation, value, *routine, environment)
+            }
             Kind::Atomic(place, action) => self.atomic(place, action, environment).map(Value::from),
             Kind::And(left, right) | Kind::Or(left, right) => {
                 let (left, on) = (self.number(left, environment)?, matches!(*node.kind, Kind::And(..)));
@@ -100,11 +112,15 @@ impl Elaborator {
             Kind::Cast(operand, target) => self.conversion(operand, *target, environment).map(Value::from),
             Kind::Array(items) => all(self, items).map(|items| self.items(items).into()),
             Kind::Repeat(item, ty) => match environment.layout(*ty) {
-                Some(Layout::Array(_, len)) => Ok(Sequence::array(Store::Repeat(self.evaluate(item, environment)?), *len, true).into()),
+                Some(Layout::Array(_, len)) => {
+                    Ok(Sequence::array(Store::Repeat(self.evaluate(item, environment)?), *len, true).into())
+                }
                 _ => self.unsupported("this array"),
             },
             Kind::Construct { name, ty, fields, base } => self.construct(name, *ty, fields, base.as_ref(), environment),
-            Kind::Method { name, arguments, routine, result } => self.method(name, arguments, [*routine, *result], environment),
+            Kind::Method { name, arguments, routine, result } => {
+                self.method(name, arguments, [*routine, *result], environment)
+            }
             Kind::Routine(slot, arguments) => match (all(self, arguments)?, self.routine(Some(*slot), environment)?) {
                 (arguments, Some(callee)) => self.inline(callee, arguments),
                 (_, None) => self.unsupported("this call"),
@@ -121,7 +137,9 @@ impl Elaborator {
             }
             Kind::Let { .. } | Kind::Matches(..) => self.unsupported("`let` here"),
             Kind::Block { label: None, statements, value } => self.statements(statements, value.as_ref(), environment),
-            Kind::Block { label, statements, value } => self.labelled_block(label, statements, value.as_ref(), environment),
+            Kind::Block { label, statements, value } => {
+                self.labelled_block(label, statements, value.as_ref(), environment)
+            }
             Kind::If { condition, then, otherwise } => self.branch(condition, then, otherwise.as_ref(), environment),
             Kind::Match(scrutinee, arms) => self.matching(scrutinee, arms, environment),
             Kind::While { label, condition, body } => self.while_loop(label, condition.as_ref(), body, environment),
@@ -130,9 +148,11 @@ impl Elaborator {
                 self.locate(node, environment);
                 self.for_loop(label, values, body, lanes.as_ref(), environment)
             }
-            Kind::Break(label, value) => {
-                self.jump_out(environment.labelled(label).and_then(|target| target.exit.clone()), value.as_ref(), environment)
-            }
+            Kind::Break(label, value) => self.jump_out(
+                environment.labelled(label).and_then(|target| target.exit.clone()),
+                value.as_ref(),
+                environment,
+            ),
             Kind::Return(value) => {
                 let function = environment.target(|kind| *kind == TargetKind::Function);
                 self.jump_out(function.and_then(|target| target.exit.clone()), value.as_ref(), environment)
@@ -149,7 +169,10 @@ impl Elaborator {
     fn with_copies(&mut self, environment: &Environment) -> Flow<Environment> {
         let mut copies = environment.clone();
         for name in environment.names() {
-            if let Some(place @ (Value::Scalar(_) | Value::Record(..) | Value::Enum(_) | Value::Sequence(_) | Value::Ref(_))) = environment.variable(name) {
+            if let Some(
+                place @ (Value::Scalar(_) | Value::Record(..) | Value::Enum(_) | Value::Sequence(_) | Value::Ref(_)),
+            ) = environment.variable(name)
+            {
                 copies = copies.with_variable(name, self.load(place)?);
             }
         }
@@ -159,7 +182,9 @@ impl Elaborator {
     /// An operand or argument. A literal of the prelude takes the type of `before`, if that is a number.
     pub(super) fn operand(&mut self, node: &Node, before: Option<&Value>, environment: &Environment) -> Flow<Value> {
         match (&*node.kind, before) {
-            (Kind::Literal(literal), Some(Value::Scalar(before))) => self.literal(literal, self.type_of(*before), environment),
+            (Kind::Literal(literal), Some(Value::Scalar(before))) => {
+                self.literal(literal, self.type_of(*before), environment)
+            }
             _ => self.evaluate(node, environment),
         }
     }
@@ -218,7 +243,14 @@ impl Elaborator {
         }))
     }
 
-    fn operator(&mut self, node: &Node, operation: Operation, nodes: &[Node], routine: Option<Slot>, environment: &Environment) -> Flow<Value> {
+    fn operator(
+        &mut self,
+        node: &Node,
+        operation: Operation,
+        nodes: &[Node],
+        routine: Option<Slot>,
+        environment: &Environment,
+    ) -> Flow<Value> {
         let mut operands = Vec::new();
         for operand in nodes {
             operands.push(self.operand(operand, operands.first(), environment)?);
@@ -230,7 +262,9 @@ impl Elaborator {
         let is_number = matches!(self.deref(&operands[0])?, Value::Scalar(_) | Value::Stored(_, Layout::Scalar(_)));
         let result = match operation.name() {
             "eq" if !is_number => self.equal(&operands[0], &operands[1], false)?,
-            "ne" if !is_number => self.equal(&operands[0], &operands[1], false).map(|equal| self.operate("bit_not", &[equal]))?,
+            "ne" if !is_number => {
+                self.equal(&operands[0], &operands[1], false).map(|equal| self.operate("bit_not", &[equal]))?
+            }
             _ => {
                 let operands = operands.iter().map(|operand| self.atom(operand)).collect::<Flow<Vec<_>>>()?;
                 self.apply(operation, &operands)
@@ -239,7 +273,14 @@ impl Elaborator {
         Ok(result.into())
     }
 
-    fn update(&mut self, place: &Node, operation: Operation, value: &Node, routine: Option<Slot>, environment: &Environment) -> Flow<Value> {
+    fn update(
+        &mut self,
+        place: &Node,
+        operation: Operation,
+        value: &Node,
+        routine: Option<Slot>,
+        environment: &Environment,
+    ) -> Flow<Value> {
         if let Some(callee) = self.routine(routine, environment)? {
             let arguments = vec![self.borrow(place, true, environment)?, self.evaluate(value, environment)?];
             return self.inline(callee, arguments);
@@ -260,7 +301,9 @@ impl Elaborator {
         };
         let target = self.place(place, environment)?;
         let shared = match &target {
-            Value::Stored(address, Layout::Scalar(ty)) if self.kernel[address.array].storage.is_shared() => Some((address, *ty)),
+            Value::Stored(address, Layout::Scalar(ty)) if self.kernel[address.array].storage.is_shared() => {
+                Some((address, *ty))
+            }
             _ => None,
         };
         let old = match shared {
@@ -279,7 +322,9 @@ impl Elaborator {
         let new = match *action {
             Atomic::Read => return Ok(old),
             Atomic::Write(_) => operand,
-            Atomic::Update { operation, reversed, .. } => self.apply(operation, &if reversed { [operand, old] } else { [old, operand] }),
+            Atomic::Update { operation, reversed, .. } => {
+                self.apply(operation, &if reversed { [operand, old] } else { [old, operand] })
+            }
         };
         if shared.is_none() {
             self.store(&target, &new.into())?;
@@ -300,19 +345,31 @@ impl Elaborator {
         };
         let tag = self.atom(&enumeration.tag)?;
         let mut number = self.cast(tag, target);
-        for (at, variant) in enumeration.ty.variants.iter().enumerate().filter(|(at, variant)| variant.discriminant != *at as i128) {
+        for (at, variant) in
+            enumeration.ty.variants.iter().enumerate().filter(|(at, variant)| variant.discriminant != *at as i128)
+        {
             let is_this = self.operate("eq", &[tag, Atom::tag(at)]);
-            number = self.select(is_this, Atom::Constant(target, target.truncate(variant.discriminant as Bits)), number);
+            number =
+                self.select(is_this, Atom::Constant(target, target.truncate(variant.discriminant as Bits)), number);
         }
         Ok(number)
     }
 
-    fn construct(&mut self, name: &str, ty: Option<Slot>, nodes: &[(String, Node)], base: Option<&Node>, environment: &Environment) -> Flow<Value> {
+    fn construct(
+        &mut self,
+        name: &str,
+        ty: Option<Slot>,
+        nodes: &[(String, Node)],
+        base: Option<&Node>,
+        environment: &Environment,
+    ) -> Flow<Value> {
         let mut fields = Vec::new();
         for (field, node) in nodes {
             fields.push((field.as_str().into(), self.evaluate(node, environment)?));
         }
-        if let Some(Value::Record(_, rest)) = base.map(|base| self.place(base, environment).and_then(|base| self.deref(&base))).transpose()? {
+        if let Some(Value::Record(_, rest)) =
+            base.map(|base| self.place(base, environment).and_then(|base| self.deref(&base))).transpose()?
+        {
             for (field, place) in rest.iter().filter(|(field, _)| nodes.iter().all(|(given, _)| **given != **field)) {
                 fields.push((field.clone(), self.load(place)?));
             }
@@ -351,9 +408,19 @@ impl Elaborator {
 }
 
 fn standard_enum(variant: &str) -> Option<Arc<Enumeration>> {
-    let (name, variants) = STANDARD_ENUMS.into_iter().find(|(_, variants)| variants.iter().any(|(own, _)| *own == variant))?;
-    let variant = |&(name, discriminant): &(&'static str, i128)| {
-        Variant { name, discriminant, key: None, fields: (name != "Some").then(|| Layout::record("", 0, Vec::new())) }
+    let (name, variants) =
+        STANDARD_ENUMS.into_iter().find(|(_, variants)| variants.iter().any(|(own, _)| *own == variant))?;
+    let variant = |&(name, discriminant): &(&'static str, i128)| Variant {
+        name,
+        discriminant,
+        key: None,
+        fields: (name != "Some").then(|| Layout::record("", 0, Vec::new())),
     };
-    Some(Arc::new(Enumeration { name, bytes: 0, key: None, variants: variants.iter().map(variant).collect(), compares_plainly: true }))
+    Some(Arc::new(Enumeration {
+        name,
+        bytes: 0,
+        key: None,
+        variants: variants.iter().map(variant).collect(),
+        compares_plainly: true,
+    }))
 }

@@ -87,7 +87,8 @@ impl Elaborator {
         };
         let lanes = lanes.map(|lanes| self.lanes(lanes, environment)).transpose()?;
         let exit = self.exit();
-        let inner = environment.with_target(TargetKind::Loop(label.clone()), &exit, Some(ExprKind::Continue(exit.label)));
+        let inner =
+            environment.with_target(TargetKind::Loop(label.clone()), &exit, Some(ExprKind::Continue(exit.label)));
         self.counted(exit.label, counted, lanes, |elaborator, counter| {
             let item = at.map_or(Ok(counter.into()), |at| elaborator.call(at, vec![counter.into()]))?;
             elaborator.iteration(body, item, inner).map(drop)
@@ -105,7 +106,13 @@ impl Elaborator {
         self.evaluate(&body.body, &inner)
     }
 
-    fn pushed_loop(&mut self, label: &LabelName, values: &Value, body: &Arc<Function>, environment: &Environment) -> Flow<Value> {
+    fn pushed_loop(
+        &mut self,
+        label: &LabelName,
+        values: &Value,
+        body: &Arc<Function>,
+        environment: &Environment,
+    ) -> Flow<Value> {
         let Some(each) = values.field("each") else { return self.unsupported("a loop over this") };
         self.scope(|elaborator, exit| {
             let of_loop = Some((label.clone(), exit.clone()));
@@ -115,22 +122,40 @@ impl Elaborator {
     }
 
     /// The body of a loop over a `Pushed` iterator, for one item.
-    pub(super) fn pushed_iteration(&mut self, closure: &Closure, (label, exit): &(LabelName, Rc<Exit>), item: Value) -> Flow<Value> {
+    pub(super) fn pushed_iteration(
+        &mut self,
+        closure: &Closure,
+        (label, exit): &(LabelName, Rc<Exit>),
+        item: Value,
+    ) -> Flow<Value> {
         self.scope(|elaborator, next| {
             // Whether `continue` is used shows only afterwards. Tidying removes a scope that nothing leaves.
             next.taken.set(true);
             elaborator.deliver(&next.holder, &Value::unit())?;
-            let inner = closure.environment.with_target(TargetKind::Loop(label.clone()), exit, Some(ExprKind::Break(next.label)));
+            let inner = closure.environment.with_target(
+                TargetKind::Loop(label.clone()),
+                exit,
+                Some(ExprKind::Break(next.label)),
+            );
             elaborator.iteration(&closure.function, item, inner)
         })
     }
 
-    pub(super) fn while_loop(&mut self, name: &LabelName, condition: Option<&Node>, body: &Node, environment: &Environment) -> Flow<Value> {
+    pub(super) fn while_loop(
+        &mut self,
+        name: &LabelName,
+        condition: Option<&Node>,
+        body: &Node,
+        environment: &Environment,
+    ) -> Flow<Value> {
         let (exit, at) = (self.exit(), self.at);
         let (label, next) = (exit.label, ExprKind::Continue(exit.label));
         let inner = environment.with_target(TargetKind::Loop(name.clone()), &exit, Some(next.clone()));
-        let (with_lets, plain) = (condition.filter(|condition| has_let(condition)), condition.filter(|condition| !has_let(condition)));
-        let holds = |elaborator: &mut Self| plain.map_or(Ok(Atom::truth(true)), |condition| elaborator.number(condition, &inner));
+        let (with_lets, plain) =
+            (condition.filter(|condition| has_let(condition)), condition.filter(|condition| !has_let(condition)));
+        let holds = |elaborator: &mut Self| {
+            plain.map_or(Ok(Atom::truth(true)), |condition| elaborator.number(condition, &inner))
+        };
         let holds = self.nested_condition(holds)?;
         let (body, _) = self.nested(|elaborator| {
             let Some(condition) = with_lets else { return elaborator.evaluate(body, &inner) };

@@ -14,25 +14,38 @@ const WIDEST_TAG: usize = 16;
 pub(super) fn stored(address: Address, layout: &Layout) -> Value {
     match layout {
         Layout::Record(record) => {
-            let fields = record.members.iter().map(|member| (member.name.as_str().into(), stored(address.plus(member.offset), &member.layout)));
+            let fields = record
+                .members
+                .iter()
+                .map(|member| (member.name.as_str().into(), stored(address.plus(member.offset), &member.layout)));
             Value::Record(record.name.into(), fields.collect())
         }
         Layout::Array(element, len) => Sequence::array(Store::Inside(address, (**element).clone()), *len, false).into(),
-        Layout::Enum(_) => Value::Stored(Box::new(Address { inside: address.inside.or(Some(Offset::ZERO)), ..address }), layout.clone()),
+        Layout::Enum(_) => Value::Stored(
+            Box::new(Address { inside: address.inside.or(Some(Offset::ZERO)), ..address }),
+            layout.clone(),
+        ),
         _ => Value::Stored(Box::new(address), layout.clone()),
     }
 }
 
 /// A constant, from its bytes.
 pub(super) fn decoded(bytes: &[u8], layout: &Layout) -> Value {
-    let number = |offset: usize, ty: Type| bytes[offset..][..ty.bytes()].iter().rfold(0, |bits, byte| bits << 8 | Bits::from(*byte));
+    let number = |offset: usize, ty: Type| {
+        bytes[offset..][..ty.bytes()].iter().rfold(0, |bits, byte| bits << 8 | Bits::from(*byte))
+    };
     match layout {
         Layout::Scalar(ty) => Atom::Constant(*ty, number(0, *ty)).into(),
         Layout::Record(record) => {
-            let fields = record.members.iter().map(|member| (member.name.as_str().into(), decoded(&bytes[member.offset..], &member.layout)));
+            let fields = record
+                .members
+                .iter()
+                .map(|member| (member.name.as_str().into(), decoded(&bytes[member.offset..], &member.layout)));
             Value::Record(record.name.into(), fields.collect())
         }
-        Layout::Array(element, len) => Sequence::array(Store::Bytes(bytes[..layout.bytes()].into(), (**element).clone()), *len, true).into(),
+        Layout::Array(element, len) => {
+            Sequence::array(Store::Bytes(bytes[..layout.bytes()].into(), (**element).clone()), *len, true).into()
+        }
         Layout::Enum(ty) => {
             let variant = ty.key.map_or(0, |(offset, key)| ty.variant_with(number(offset, key)));
             let fields = ty.variants[variant].fields.as_ref().map_or_else(Value::unit, |fields| decoded(bytes, fields));
@@ -58,7 +71,12 @@ impl Elaborator {
             let [part, inside] = offsets.map(|offset| self.read(offset));
             Field { part, inside }
         });
-        Element { array: address.array, row: address.row.map(|row| self.read(row)), index: self.read(address.index), field }
+        Element {
+            array: address.array,
+            row: address.row.map(|row| self.read(row)),
+            index: self.read(address.index),
+            field,
+        }
     }
 
     pub(super) fn load_primitive(&mut self, address: &Address, ty: Type) -> Atom {
@@ -133,7 +151,8 @@ impl Elaborator {
                 // The key may be only the low bytes of a wider tag. Whatever else no field covers is padding.
                 let is_spare = |byte: &usize| layout.members().iter().all(|member| !member.bytes().contains(byte));
                 let rest = offset + key_type.bytes()..ty.bytes.min((offset + 1).next_multiple_of(WIDEST_TAG));
-                rest.take_while(is_spare).try_for_each(|byte| elaborator.store_primitive(&address.plus(byte), Atom::Constant(Type::U8, 0)))
+                rest.take_while(is_spare)
+                    .try_for_each(|byte| elaborator.store_primitive(&address.plus(byte), Atom::Constant(Type::U8, 0)))
             })?;
         }
         Ok(())

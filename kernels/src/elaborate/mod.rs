@@ -128,7 +128,10 @@ impl Elaborator {
 
     /// For what rustc has accepted, and the elaborator has no way to do.
     fn unsupported<T>(&self, what: impl fmt::Display) -> Flow<T> {
-        self.refuse(format!("{what} is not supported"), "write it with numbers, elements and `if`, or do it before the loop")
+        self.refuse(
+            format!("{what} is not supported"),
+            "write it with numbers, elements and `if`, or do it before the loop",
+        )
     }
 
     fn nest(&mut self, syntax: &Loop, mut environment: Environment) -> Flow<()> {
@@ -138,7 +141,8 @@ impl Elaborator {
                 let variable = elaborator.variable(elaborator.scalar_type(&environment, header.ty)?);
                 let parallel = ParallelLoop { variable, stride: header.stride, literal_count: header.literal_count };
                 elaborator.kernel.loops.push(parallel);
-                environment = elaborator.bind(&header.pattern, Value::Scalar(Atom::Fixed(variable)), environment.clone())?;
+                environment =
+                    elaborator.bind(&header.pattern, Value::Scalar(Atom::Fixed(variable)), environment.clone())?;
             }
             elaborator.evaluate(&syntax.body, &environment.in_parallel_loop())
         })?;

@@ -15,7 +15,9 @@ impl Elaborator {
     pub(super) fn test(&mut self, pattern: &Pattern, place: &Value, environment: &Environment) -> Flow<Atom> {
         let own = match pattern {
             Pattern::Wild | Pattern::Bind { inner: None, .. } => return Ok(Atom::truth(true)),
-            Pattern::Bind { inner: Some(inner), .. } | Pattern::Reference(inner) => return self.test(inner, place, environment),
+            Pattern::Bind { inner: Some(inner), .. } | Pattern::Reference(inner) => {
+                return self.test(inner, place, environment);
+            }
             Pattern::Or(options) => {
                 return options.iter().try_fold(Atom::truth(false), |any, option| {
                     self.short_circuit(any, false, |elaborator| elaborator.test(option, place, environment))
@@ -41,7 +43,11 @@ impl Elaborator {
                     Some(enumeration) => {
                         let at = self.variant_named(&enumeration.ty, name)?;
                         let tag = self.atom(&enumeration.tag)?;
-                        if enumeration.variants[at].is_some() { self.operate("eq", &[tag, Atom::tag(at)]) } else { Atom::truth(false) }
+                        if enumeration.variants[at].is_some() {
+                            self.operate("eq", &[tag, Atom::tag(at)])
+                        } else {
+                            Atom::truth(false)
+                        }
                     }
                     None => Atom::truth(true),
                 }
@@ -53,14 +59,18 @@ impl Elaborator {
         };
         self.short_circuit(own, true, |elaborator| {
             elaborator.parts(pattern, place)?.iter().try_fold(Atom::truth(true), |all, part| {
-                elaborator.short_circuit(all, true, |elaborator| elaborator.test(part.pattern, &part.place, environment))
+                elaborator
+                    .short_circuit(all, true, |elaborator| elaborator.test(part.pattern, &part.place, environment))
             })
         })
     }
 
     pub(super) fn variant_named(&self, ty: &crate::layout::Enumeration, name: &str) -> Flow<usize> {
         let at = ty.variants.iter().position(|variant| variant.name == name);
-        at.map_or_else(|| self.refuse(format!("`{}` has no variant called `{name}`", ty.name), "use the variant's own name"), Ok)
+        at.map_or_else(
+            || self.refuse(format!("`{}` has no variant called `{name}`", ty.name), "use the variant's own name"),
+            Ok,
+        )
     }
 
     /// For a pattern that has matched at its top. Behind a reference, the parts are references too.
@@ -112,7 +122,8 @@ impl Elaborator {
                 if let Some(inner) = inner {
                     environment = self.bind(inner, place.clone(), environment)?;
                 }
-                let mut value = if *passing == Passing::Value { self.load(&place)? } else { self.load(&place.reference())? };
+                let mut value =
+                    if *passing == Passing::Value { self.load(&place)? } else { self.load(&place.reference())? };
                 if *mutable {
                     value = self.allocate(&value, true)?;
                 }
@@ -127,7 +138,9 @@ impl Elaborator {
             }
             Pattern::Fields { .. } | Pattern::Slice { .. } => {
                 let parts = self.parts(pattern, &place)?;
-                parts.into_iter().try_fold(environment, |environment, part| self.bind(part.pattern, part.place, environment))
+                parts
+                    .into_iter()
+                    .try_fold(environment, |environment, part| self.bind(part.pattern, part.place, environment))
             }
             // The macro has made an arm of each alternative that binds anything.
             Pattern::Wild | Pattern::Equals(_) | Pattern::Range { .. } | Pattern::Or(_) => Ok(environment),
@@ -138,7 +151,9 @@ impl Elaborator {
     pub(super) fn declare_unset(&mut self, pattern: &Pattern, environment: Environment) -> Environment {
         match pattern {
             Pattern::Bind { name, .. } => environment.with_variable(name, Value::Unset(Shared::new(self.holder()))),
-            Pattern::Fields { fields, .. } => fields.iter().fold(environment, |outer, (_, field)| self.declare_unset(field, outer)),
+            Pattern::Fields { fields, .. } => {
+                fields.iter().fold(environment, |outer, (_, field)| self.declare_unset(field, outer))
+            }
             _ => environment,
         }
     }
@@ -149,15 +164,21 @@ impl Elaborator {
             Value::Scalar(Atom::Fixed(variable) | Atom::Cell(variable)) if self.kernel[*variable].name.is_empty() => {
                 self.kernel.variables[variable.0].name = name.to_string();
             }
-            Value::Record(_, fields) => fields.iter().for_each(|(field, value)| self.name(value, &format!("{name}.{field}"))),
-            Value::Sequence(sequence) if let Store::Private(columns, _) = &sequence.store => self.name_columns(columns, name),
+            Value::Record(_, fields) => {
+                fields.iter().for_each(|(field, value)| self.name(value, &format!("{name}.{field}")))
+            }
+            Value::Sequence(sequence) if let Store::Private(columns, _) = &sequence.store => {
+                self.name_columns(columns, name)
+            }
             _ => {}
         }
     }
 
     fn name_columns(&mut self, columns: &Columns, name: &str) {
         match columns {
-            Columns::Scalar(array) if self.kernel[*array].name.is_empty() => self.kernel.arrays[array.0].name = name.to_string(),
+            Columns::Scalar(array) if self.kernel[*array].name.is_empty() => {
+                self.kernel.arrays[array.0].name = name.to_string()
+            }
             Columns::Scalar(_) => {}
             Columns::Parts(parts) => parts.iter().for_each(|part| self.name_columns(part, name)),
             Columns::Array(inner) => self.name_columns(inner, name),

@@ -6,10 +6,11 @@ use crate::oracle::{panic_of, ramp};
 #[accrt::offload]
 fn shifted(a: &mut [i64], count: usize, from: usize) {
     #[acc(parallel loop gang)]
-    for j in 0..3 {
+    for row in a.chunks_exact_mut(8) {
+        assert!(count <= row.len());
         #[acc(loop vector)]
         for i in 0..count {
-            a[j * 8 + i] = a[j * 8 + i + from];
+            row[i] = row[i + from];
         }
     }
 }

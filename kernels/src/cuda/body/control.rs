@@ -15,7 +15,7 @@ pub(super) enum Jump {
 pub(super) struct Enclosing {
     label: Label,
     /// It is a loop in C++ too, so the keywords reach it.
-    is_loop: bool,
+    pub is_loop: bool,
     /// The C++ label for each kind of [`Jump`], once a `goto` has needed it.
     targets: [Option<String>; 2],
     is_left_early: bool,
@@ -67,7 +67,7 @@ impl Emitter<'_> {
         match unrolling::values(self.ir, counted) {
             None => self.repeat(at, &header, turn),
             Some(_) if !turn.has_other_exit => self.repeat(at, &format!("ACC_UNROLLED {header}"), turn),
-            // The compiler's unroller is not to be trusted with this loop: see `ACC_ROLLED`.
+            // The compiler does not always unroll a loop that has a second way out.
             Some(values) => {
                 self.lines.truncate(before);
                 self.faults.sites.truncate(faults_before);
