@@ -74,7 +74,7 @@ twins! {
                     most = value;
                     at = i;
                 }
-                least = least.min(value);
+                least = least.min(value + 0.125);
                 bits ^= i as u8;
                 all = all && value < 4.0;
             }
