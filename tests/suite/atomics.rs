@@ -123,11 +123,10 @@ twins! {
         let (mut raised, mut seen) = (vec![false; 7], vec![false; n]);
         #[acc(parallel loop)]
         for i in 0..n {
-            let flag;
             #[acc(atomic write)]
             raised[i % 3 * 2] = true;
             #[acc(atomic read)]
-            flag = raised[i % 3 * 2];
+            let flag = raised[i % 3 * 2];
             seen[i] = flag;
         }
         (raised, seen)
