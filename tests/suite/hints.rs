@@ -8,7 +8,7 @@ macro_rules! with_vector_lengths {
             #[allow(deprecated, reason = "some of these hints have no effect")]
             fn $name(values: &[i64], n: usize) -> (Vec<i64>, Vec<i64>) {
                 let (mut doubled, mut sums) = (vec![0; values.len()], vec![0; values.len() / n]);
-                #[acc(parallel loop num_gangs(3) num_workers(99999) vector_length($length))]
+                #[acc(parallel loop vector_length($length))]
                 for i in 0..values.len() {
                     doubled[i] = 2 * values[i];
                 }
