@@ -14,6 +14,12 @@ pub fn hidden(name: impl std::fmt::Display) -> Ident {
     Ident::new(&format!("__accrt_{name}"), Span::mixed_site())
 }
 
+/// The same local, with rustc's errors about it shown at `span`.
+pub fn placed(mut local: Ident, span: Span) -> Ident {
+    local.set_span(local.span().located_at(span));
+    local
+}
+
 /// Binds a borrow of the variable, with errors placed at its clause. Gives the statement and the local.
 pub fn borrow(variable: &VariablePath) -> (TokenStream, Ident) {
     let (expr, span) = (&variable.expr, Span::mixed_site().located_at(variable.expr.span()));

@@ -66,7 +66,7 @@ macro_rules! acc {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::capture::{
-        Address, Capture, Direct, Field, Local, Opaque, Place, Sample, enumeration, member, record,
+        Address, Capture, Direct, Field, Local, Opaque, Place, Private, Sample, enumeration, member, record,
     };
     pub use crate::data::{
         Clause, Fields, Label, Mapped, Region, RootType, Storage, Unshared, Variable, is_std_swap, rows, whole,

@@ -200,6 +200,8 @@ pub enum Kind {
         result: Option<Slot>,
     },
     Routine(Slot, Vec<Node>),
+    /// A routine as a value.
+    Function(Slot),
     /// A function that the prelude calls, and the elaborator itself implements.
     Intrinsic(String, Vec<Node>),
     Closure {

@@ -144,6 +144,8 @@ impl VisitMut for Runnable {
         visit_mut::visit_expr_mut(self, expr);
         if let Some(panic) = sugar::as_panic(expr) {
             *expr = Expr::Verbatim(sugar::panic_macro(panic));
+        } else if let Some(function) = sugar::as_function(expr) {
+            *expr = function.clone();
         } else if sugar::is_debug_assertions(expr) {
             *expr = parse_quote!(::core::cfg!(debug_assertions));
         }

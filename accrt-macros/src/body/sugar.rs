@@ -11,6 +11,7 @@ use crate::scope::bound_names;
 use accrt_kernels::message::{Message, Notation, Piece, Style};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
+use syn::ext::IdentExt;
 use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
@@ -20,6 +21,9 @@ use syn::{Attribute, Block, Expr, ExprCall, Lit, LitStr, Pat, Stmt, Token, parse
 
 /// A panic becomes a call of this, with a format string whose placeholders take the other arguments in order.
 const PANIC: &str = "__accrt_panic";
+
+/// The only argument of a call that stands for the function itself.
+const BY_NAME: &str = "ACCRT_BY_NAME";
 
 const DEBUG_ASSERTIONS: &str = "::accrt::__private::DEBUG_ASSERTIONS";
 
@@ -63,6 +67,12 @@ pub fn as_panic(expr: &mut Expr) -> Option<&mut ExprCall> {
         Expr::Call(call) if matches!(&*call.func, Expr::Path(function) if function.path.is_ident(PANIC)) => Some(call),
         _ => None,
     }
+}
+
+/// The function that `expr` hands over by name.
+pub fn as_function(expr: &Expr) -> Option<&Expr> {
+    let Expr::Call(call) = expr else { return None };
+    matches!(call.args.first()?, Expr::Path(marker) if marker.path.is_ident(BY_NAME)).then_some(&call.func)
 }
 
 pub fn is_debug_assertions(expr: &Expr) -> bool {
@@ -247,11 +257,21 @@ impl Speller<'_> {
         let (_, arity) = HIGHER_ORDER.iter().find(|(methods, _)| methods.iter().any(|method| call.method == method))?;
         let last = call.args.last_mut()?;
         let Expr::Path(function) = unwrapped(last) else { return None };
-        if function.path.get_ident().is_none_or(|name| !(self.is_variable)(&name.to_string())) {
+        if function.path.get_ident().is_none_or(|name| !(self.is_variable)(&name.unraw().to_string())) {
             let names: Vec<_> = (0..*arity).map(|at| hidden(format!("argument{at}"))).collect();
             *last = parse_quote_spanned!(function.span()=> |#(#names),*| #function(#(#names),*));
         }
         Some(())
+    }
+
+    /// Any other function that is handed over by name looks like a call, since its name is not a variable's.
+    fn mark_function(&self, argument: &mut Expr) {
+        let Expr::Path(function) = unwrapped(argument) else { return };
+        let is_lowercase = function.path.segments.last().is_some_and(|last| last.ident.to_string().starts_with(char::is_lowercase));
+        if is_lowercase && function.path.get_ident().is_none_or(|name| !(self.is_variable)(&name.unraw().to_string())) {
+            let marker = syn::Ident::new(BY_NAME, function.span());
+            *argument = parse_quote_spanned!(function.span()=> #function(#marker));
+        }
     }
 
     /// Applies an `atomic` directive to the statement that it is on. syn hangs that on the leftmost operand.
@@ -313,6 +333,9 @@ impl VisitMut for Speller<'_> {
     }
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        if let Expr::MethodCall(call) = expr {
+            self.wrap_function(call);
+        }
         match expr {
             Expr::Macro(syn::ExprMacro { attrs, mac }) => {
                 attrs.iter_mut().for_each(|attribute| self.visit_attribute_mut(attribute));
@@ -331,7 +354,15 @@ impl VisitMut for Speller<'_> {
                 let value = hidden("value");
                 *expr = parse_quote_spanned!(question_token.span=> (match #option { Some(#value) => #value, None => return None }));
             }
-            Expr::MethodCall(call) => drop(self.wrap_function(call)),
+            Expr::MethodCall(call) if call.method == "expect" && matches!(call.args.first(), Some(Expr::Lit(_))) => {
+                let (span, option, value) = (call.method.span(), &call.receiver, hidden("value"));
+                let text = syn::parse2::<LitStr>(call.args[0].to_token_stream()).map(|text| text.value());
+                let panic = Format::text(&text.unwrap_or_default()).panic(span);
+                *expr = parse_quote_spanned!(span=> (match (#option) { Some(#value) => #value, None => #panic }));
+            }
+            Expr::MethodCall(syn::ExprMethodCall { args, .. }) | Expr::Call(syn::ExprCall { args, .. }) => {
+                args.iter_mut().for_each(|argument| self.mark_function(argument));
+            }
             _ => {}
         }
         visit_mut::visit_expr_mut(self, expr);

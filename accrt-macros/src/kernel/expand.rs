@@ -8,7 +8,7 @@ use super::captures::{Captured, reference};
 use crate::body::Runnable;
 use crate::host_use::{self, Position};
 use crate::nest::{Adaptor, Header, Nest};
-use crate::region::{borrow, hidden};
+use crate::region::{borrow, hidden, placed};
 use crate::scope::Scope;
 use crate::stray::Forget;
 use crate::translate::{as_capture, slot_name};
@@ -132,12 +132,9 @@ fn hold(at: usize, captured: &Captured, slot: Ident, scope: &Scope) -> TokenStre
         None if captured.is_constant => quote!(let #held = &#place;),
         None => quote!(let #held = &raw const #place;),
     };
-    let types = match captured.element {
-        Some(_) => quote_spanned!(span=> #held.element_types()),
-        None => quote_spanned!(span=> #held.types()),
-    };
-    let hold = quote_spanned!(span=> ::accrt::__private::Place::new(#held));
-    quote!(#address let #held = #hold; let #held = unsafe { #held.hold() }; let (#typed, #slot) = #types;)
+    let method = Ident::new(if captured.element.is_some() { "element_types" } else { "types" }, span);
+    let types = placed(held.clone(), span);
+    quote!(#address let #held = unsafe { ::accrt::__private::Place::new(#held).hold() }; let (#typed, #slot) = #types.#method();)
 }
 
 /// Ends the loans of the mapped variables that the loop captures, and gives their guards.
@@ -200,13 +197,15 @@ fn iteration(nest: &Nest, kernel: &Kernel) -> TokenStream {
             per_iteration.extend(quote!(let #name = &mut #partial;));
             continue;
         }
-        per_block.extend(quote!(let mut #local = unsafe { ::accrt::__private::Local::<_, #in_place>::new(#typed, #addresses[#position]) };));
+        let (slot, span) = (slot_name(kernel.syntax.captures[position].ty), captured.path.expr.span());
+        per_block.extend(quote!(let mut #local = unsafe { ::accrt::__private::Local::<_, _, #in_place>::new((#typed, #slot), #addresses[#position]) };));
         per_iteration.extend(quote!(let #name = #local.get();));
         if captured.role == Role::Private {
-            per_iteration.extend(quote!(let #name = &mut { *#name };));
+            let original = reference(position, span);
+            per_iteration.extend(quote!(let #name = &mut ::accrt::__private::Private::copy(#original);));
         } else if captured.rank.is_some() {
-            let function = quote_spanned!(captured.path.expr.span()=> ::accrt::__private::View::of);
-            per_block.extend(quote!(let #view = unsafe { #function(#local.get()) };));
+            let variable = reference(position, span);
+            per_block.extend(quote!(let #name = #local.get(); let #view = unsafe { ::accrt::__private::View::of(#variable) };));
             per_iteration.extend(quote!(let mut #view = #view;));
         }
     }

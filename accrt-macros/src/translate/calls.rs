@@ -88,6 +88,9 @@ impl Translator<'_> {
             *expr = Expr::Verbatim(sugar::panic_macro(panic));
             return kind;
         }
+        if let Some(function) = sugar::as_function(expr).cloned() {
+            return self.function_by_name(function, expr, span);
+        }
         if let Some((place, new)) = atomic::as_call(expr) {
             let action = self.atomic_action(new);
             return Kind::Atomic(self.expr(place), action);
@@ -136,6 +139,17 @@ impl Translator<'_> {
                 Kind::Routine(slot, arguments)
             }
         }
+    }
+
+    fn function_by_name(&mut self, function: Expr, expr: &mut Expr, span: Span) -> Kind {
+        let (Expr::Path(mut companion), None) = (function.clone(), standard_function(&function)) else {
+            return self.refuse(function, "only a routine can be handed over by name here", "write a closure that calls this");
+        };
+        redirect_to_companion(&mut companion, span);
+        let slot = self.slot(SlotSource::Found);
+        let name = slot_name(slot);
+        *expr = Expr::Verbatim(quote_spanned!(span=> #name.function(#function, #companion)));
+        Kind::Function(slot)
     }
 
     /// `new` is the body of the closure that `atomic` wrote, in terms of its own two locals.

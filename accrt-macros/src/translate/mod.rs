@@ -14,7 +14,7 @@ pub use values::{CAPTURE, as_capture, operator_code};
 
 use crate::body::InnerLoop;
 use crate::errors::{Errors, with_help};
-use crate::region::hidden;
+use crate::region::{hidden, placed};
 use accrt_kernels::Type;
 use accrt_kernels::syntax::{Kind, Node, Position, Slot};
 use proc_macro2::{Span, TokenStream};
@@ -32,6 +32,8 @@ pub enum SlotSource {
     CheckedTag(Span),
     /// The same, for a type that may have no layout.
     OptionalTag,
+    /// The same, for an array of which only the length matters.
+    Length,
     /// The probe hands it a routine, or says that there is none.
     Found,
     Constant(Span),
@@ -146,7 +148,7 @@ impl<'a> Translator<'a> {
             let name = slot_name(Slot(at));
             let initial = match source {
                 SlotSource::Given => continue,
-                SlotSource::Tag(_) | SlotSource::CheckedTag(_) | SlotSource::OptionalTag => quote!(Typed),
+                SlotSource::Tag(_) | SlotSource::CheckedTag(_) | SlotSource::OptionalTag | SlotSource::Length => quote!(Typed),
                 SlotSource::Found => quote!(Found),
                 SlotSource::Constant(_) => quote!(Constant),
                 SlotSource::Operands(code) => quote!(Operands::<#code, _, _>),
@@ -155,9 +157,10 @@ impl<'a> Translator<'a> {
             match source {
                 SlotSource::OptionalTag | SlotSource::Operands(_) => after.extend(quote!(let #name = #name.resolve();)),
                 SlotSource::CheckedTag(span) | SlotSource::Constant(span) => {
-                    let method = Ident::new("checked", *span);
-                    after.extend(quote!(let #name = #name.#method();));
+                    let (slot, method) = (placed(name.clone(), *span), Ident::new("checked", *span));
+                    after.extend(quote!(let #name = #slot.#method();));
                 }
+                SlotSource::Length => after.extend(quote!(let #name = #name.length();)),
                 _ => {}
             }
         }

@@ -140,7 +140,7 @@ impl Translator<'_> {
                 let item = self.expr(&mut repeat.expr);
                 Kind::Repeat(
                     item,
-                    self.tag(expr, SlotSource::CheckedTag(span), span).expect("the prelude repeats nothing"),
+                    self.tag(expr, SlotSource::Length, span).expect("the prelude repeats nothing"),
                 )
             }
             Expr::Struct(literal) => {

@@ -4,7 +4,7 @@ mod derived;
 mod place;
 
 pub use derived::{Field, Opaque, Sample, enumeration, member, record};
-pub use place::{Address, Direct, Local, Place};
+pub use place::{Address, Direct, Local, Place, Private};
 
 use crate::Value;
 use crate::data::flat;

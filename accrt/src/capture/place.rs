@@ -104,25 +104,43 @@ impl<P> Held<P> {
     }
 }
 
+#[diagnostic::on_unimplemented(
+    message = "a variable of type `{Self}` cannot be private",
+    label = "each iteration would need memory of its own for it",
+    note = "make it a fixed array, or give each iteration a part of one large array"
+)]
+pub trait Private: Sized {
+    fn copy(&self) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Copy> Private for T {
+    #[inline(always)]
+    fn copy(&self) -> T {
+        *self
+    }
+}
+
 type Room = [u128; 16];
 
 /// A captured variable, for one block of iterations. A small one is copied, since LLVM then knows that no store to an
 /// array changes it. `IN_PLACE` says that the loop writes the variable itself.
-pub struct Local<P, const IN_PLACE: bool> {
+pub struct Local<P, Slot, const IN_PLACE: bool> {
+    _slot: Slot,
     copy: MaybeUninit<Room>,
     address: *mut P,
 }
 
-impl<P: Capture, const IN_PLACE: bool> Local<P, IN_PLACE> {
+impl<P, Slot: Slots, const IN_PLACE: bool> Local<P, Slot, IN_PLACE> {
     const IS_COPIED: bool =
-        !IN_PLACE && !P::HAS_ARRAY && size_of::<P>() <= size_of::<Room>() && align_of::<P>() <= align_of::<Room>();
+        !IN_PLACE && !Slot::HAS_ARRAY && size_of::<P>() <= size_of::<Room>() && align_of::<P>() <= align_of::<Room>();
 
     /// # Safety
     ///
     /// There is a `P` at the address, and the result is used only as the loop's IR says, for independent iterations.
     #[inline(always)]
-    pub unsafe fn new(_type: Typed<P>, address: Address) -> Self {
-        let mut local = Self { copy: MaybeUninit::uninit(), address: address.0.cast() };
+    pub unsafe fn new((_, _slot): (Typed<P>, Slot), address: Address) -> Self {
+        let mut local = Self { _slot, copy: MaybeUninit::uninit(), address: address.0.cast() };
         if Self::IS_COPIED {
             // SAFETY: it fits, and the copy is never dropped.
             unsafe { local.copy.as_mut_ptr().cast::<P>().write(local.address.read()) };

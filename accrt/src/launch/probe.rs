@@ -13,7 +13,10 @@ use std::sync::LazyLock;
 
 pub use accrt_kernels::syntax::Routine;
 
-pub trait Slots {
+pub trait Slots: Copy {
+    /// That of the captured variable, if this is its slot.
+    const HAS_ARRAY: bool = true;
+
     fn describe(slots: &mut Vec<Inferred>);
 }
 
@@ -111,6 +114,13 @@ impl<T> Typed<T> {
     }
 }
 
+impl<T, const N: usize> Typed<[T; N]> {
+    #[inline(always)]
+    pub fn length(self) -> Typed<[(); N]> {
+        Typed::unknown()
+    }
+}
+
 impl<T: Capture> Typed<T> {
     #[inline(always)]
     pub fn resolve(self) -> Self {
@@ -126,6 +136,8 @@ impl<T: Value> Typed<T> {
 }
 
 impl<T: Capture> Slots for Typed<T> {
+    const HAS_ARRAY: bool = T::HAS_ARRAY;
+
     fn describe(slots: &mut Vec<Inferred>) {
         slots.push(Inferred::Type(T::layout()));
     }
@@ -175,7 +187,26 @@ impl<D> Found<Called<D>> {
     pub fn call<T>(self, (result, _description): (T, D)) -> T {
         result
     }
+
+    pub fn function<F, Parameters>(self, function: F, _companion: impl Companion<F, Parameters, D>) -> F {
+        function
+    }
 }
+
+/// Takes the same parameters as `F`, and gives a description.
+pub trait Companion<F, Parameters, D> {}
+
+macro_rules! companions {
+    ($(($($parameter:ident)*))*) => {$(
+        impl<C, F, T, D, $($parameter),*> Companion<F, ($($parameter,)*), D> for C
+        where
+            C: Fn($($parameter),*) -> (T, D),
+            F: Fn($($parameter),*) -> T,
+        {}
+    )*};
+}
+
+companions!(() (P) (P Q) (P Q R) (P Q R S) (P Q R S U) (P Q R S U V));
 
 impl<T, F: Fn() -> T + Copy> Constant<T, F> {
     pub fn constant(self, value: T, _again: F) -> T {

@@ -17,7 +17,10 @@ impl Elaborator {
             Value::Ref(target) => {
                 let mut target = (**target).clone();
                 target.coordinates().into_iter().for_each(|atom| *atom = self.snapshot(*atom));
-                target
+                match target {
+                    Value::Choice(choice) => self.distribute(choice.which, choice.options)?,
+                    other => other,
+                }
             }
             other => other.clone(),
         })
@@ -28,6 +31,7 @@ impl Elaborator {
         match self.deref(value)? {
             Value::Scalar(atom) => Ok(self.snapshot(atom)),
             Value::Stored(address, Layout::Scalar(ty)) => Ok(self.load_primitive(&address, ty)),
+            Value::Choice(choice) => self.with_chosen(&choice, |elaborator, option| elaborator.atom(option).map(Value::from)).and_then(|number| self.atom(&number)),
             _ => self.refuse("this is not a number", "mark the `impl` of an operator with `#[accrt::routine]`"),
         }
     }
@@ -40,6 +44,7 @@ impl Elaborator {
     pub(super) fn load(&mut self, place: &Value) -> Flow<Value> {
         Ok(match place {
             Value::Scalar(_) | Value::Stored(_, Layout::Scalar(_)) => self.atom(place)?.into(),
+            Value::Choice(choice) => self.with_chosen(choice, Self::load)?,
             Value::Stored(..) | Value::Enum(_) => {
                 let Enum { ty, tag, variants } = self.enumeration(place)?.expect("it is one");
                 let tag = self.load(&tag)?;
@@ -62,17 +67,15 @@ impl Elaborator {
         match place {
             Value::Enum(enumeration) => Ok(Some((**enumeration).clone())),
             Value::Stored(address, Layout::Enum(ty)) => self.open_enum(address, ty).map(Some),
+            Value::Choice(choice) => self.open_chosen(choice),
             _ => Ok(None),
         }
     }
 
     /// New variables that can hold values like this one. They start as it does if `filled`, and else as zeros.
     pub(super) fn allocate(&mut self, like: &Value, filled: bool) -> Flow<Value> {
-        let cell = |elaborator: &mut Self, atom: Atom| {
-            elaborator.cell(if filled { atom } else { Atom::Constant(elaborator.type_of(atom), 0) })
-        };
         Ok(match like {
-            Value::Scalar(atom) => cell(self, *atom).into(),
+            Value::Scalar(atom) => self.cell_like(*atom, filled).into(),
             Value::Record(name, fields) => Value::Record(
                 name.clone(),
                 self.map_fields(fields, |elaborator, field| elaborator.allocate(field, filled))?,
@@ -96,11 +99,7 @@ impl Elaborator {
                 }
                 own
             }
-            Value::Ref(target) => {
-                let mut target = (**target).clone();
-                target.coordinates().into_iter().for_each(|atom| *atom = cell(self, *atom));
-                target.reference()
-            }
+            Value::Ref(target) => self.pointer_like(target, filled).reference(),
             other => other.clone(),
         })
     }
@@ -110,8 +109,11 @@ impl Elaborator {
         match (place, value) {
             (Value::Unset(holder), _) => self.deliver(&holder.0, value),
             (Value::Ref(old), Value::Ref(new)) => self.repoint(old, new),
+            (Value::Choice(choice), _) => {
+                self.with_chosen(choice, |elaborator, option| elaborator.store(option, value).map(|()| Value::unit())).map(drop)
+            }
             (Value::Scalar(Atom::Cell(variable)), _) => self.atom(value).map(|atom| self.assign(*variable, atom)),
-            (Value::Scalar(_), _) => self.refuse_shared_write(),
+            (Value::Scalar(Atom::Fixed(variable)), _) => self.refuse_shared_write(&self.kernel[*variable].name),
             (Value::Stored(address, Layout::Scalar(_)), _) => {
                 let atom = self.atom(value)?;
                 self.store_primitive(address, atom)
@@ -143,20 +145,8 @@ impl Elaborator {
     }
 
     fn refuse_mixture<T>(&self) -> Flow<T> {
-        let problem = "which array, variable or closure this refers to would be decided only as the loop runs";
-        self.refuse(problem, "choose between the values, or between two indexes into one array")
-    }
-
-    /// Makes a variable that holds a reference point elsewhere in the same array.
-    fn repoint(&mut self, old: &Value, new: &Value) -> Flow<()> {
-        let (mut old, mut new) = (old.clone(), new.clone());
-        let [cells, values] = [&mut old, &mut new].map(|target| {
-            Vec::from_iter(target.coordinates().into_iter().map(|atom| std::mem::replace(atom, Atom::size(0))))
-        });
-        if old != new {
-            return self.refuse_mixture();
-        }
-        cells.into_iter().zip(values).try_for_each(|(cell, value)| self.store(&cell.into(), &value.into()))
+        let problem = "which closure, iterator or reference this is would be decided only as the loop runs";
+        self.refuse(problem, "choose between their results")
     }
 
     pub(super) fn holder(&mut self) -> Holder {
@@ -181,6 +171,7 @@ impl Elaborator {
                     }
                 }
             }
+            (Value::Ref(target), Value::Ref(new)) => self.admit(target, new),
             (Value::Record(_, places), _) => {
                 for (name, own) in places {
                     if let Some(field) = value.field(name) {
@@ -259,6 +250,7 @@ impl Elaborator {
         Some(match value {
             Value::Scalar(atom) => Layout::Scalar(self.type_of(*atom)),
             Value::Stored(_, layout) => layout.clone(),
+            Value::Choice(choice) => self.layout_of(&choice.options[0])?,
             Value::Record(name, fields) => {
                 let member = |(name, field): &(std::rc::Rc<str>, _)| {
                     Some(Member { name: name.to_string(), offset: 0, layout: self.layout_of(field)? })

@@ -112,6 +112,11 @@ impl Elaborator {
         Atom::Cell(self.declare(value))
     }
 
+    /// A cell of the same type, which starts as `like` if `filled`, and else as zero.
+    pub(super) fn cell_like(&mut self, like: Atom, filled: bool) -> Atom {
+        self.cell(if filled { like } else { Atom::Constant(self.type_of(like), 0) })
+    }
+
     /// The value that `atom` has now.
     pub(super) fn snapshot(&mut self, atom: Atom) -> Atom {
         match atom {

@@ -1,8 +1,8 @@
 //! Inlines routines, closures and the prelude's methods.
 
 use super::aggregates::zeros;
-use super::environment::{Environment, Frame, TargetKind};
-use super::value::{Atom, Sequence, Value};
+use super::environment::{Closure, Environment, Frame, TargetKind};
+use super::value::{Atom, Sequence, Shared, Value};
 use super::{Elaborator, Flow};
 use crate::ir::ExprKind;
 use crate::operations::{Operation, Receiver};
@@ -22,6 +22,12 @@ pub(super) struct Routines(HashMap<*const u8, Arc<Function>>);
 pub(super) struct Callee {
     function: Arc<Function>,
     frame: Frame,
+}
+
+impl From<Callee> for Value {
+    fn from(Callee { function, frame }: Callee) -> Value {
+        Value::Closure(Shared::new(Closure { function, environment: Environment::new(frame), of_loop: None }))
+    }
 }
 
 impl Elaborator {
@@ -132,6 +138,7 @@ impl Elaborator {
             Value::Stored(_, crate::layout::Layout::Enum(ty)) => ty.name.to_string(),
             Value::Enum(enumeration) => enumeration.ty.name.to_string(),
             Value::Record(name, _) => name.to_string(),
+            Value::Choice(choice) => self.kind(&choice.options[0]),
             _ => "Slice".to_string(),
         }
     }

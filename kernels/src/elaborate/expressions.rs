@@ -28,6 +28,15 @@ fn is_place(node: &Node) -> bool {
     }
 }
 
+/// Whether a place is a local variable, or a part of one.
+fn is_own(node: &Node, environment: &Environment) -> bool {
+    let is_reference = |base: &Node| matches!(&*base.kind, Kind::Local(name) if matches!(environment.variable(name), Some(Value::Ref(_))));
+    match &*node.kind {
+        Kind::Field(base, _) | Kind::Index(base, _) => !is_reference(base) && is_own(base, environment),
+        other => matches!(other, Kind::Local(_)),
+    }
+}
+
 impl Elaborator {
     pub(super) fn locate(&mut self, node: &Node, environment: &Environment) {
         if let Some(file) = environment.frame.file {
@@ -72,7 +81,24 @@ impl Elaborator {
     }
 
     pub(super) fn borrow(&mut self, node: &Node, mutable: bool, environment: &Environment) -> Flow<Value> {
-        let mut place = self.place(node, environment)?;
+        self.place(node, environment).and_then(|place| self.reference_to(node, place, mutable))
+    }
+
+    /// Levels of reference are not counted, so a store through this would go to the target and not to the variable.
+    fn explicit_borrow(&mut self, node: &Node, mutable: bool, environment: &Environment) -> Flow<Value> {
+        let place = self.place(node, environment)?;
+        let is_sized = |target: &Value| !matches!(target, Value::Sequence(sequence) if !sequence.sized);
+        if mutable && environment.frame.file.is_some() && is_own(node, environment) && matches!(&place, Value::Ref(target) if is_sized(target)) {
+            return self.refuse_double_reference();
+        }
+        self.reference_to(node, place, mutable)
+    }
+
+    fn refuse_double_reference<T>(&self) -> Flow<T> {
+        self.refuse("a reference cannot be changed through another", "assign to the variable that holds it, or hand over the reference itself")
+    }
+
+    fn reference_to(&mut self, node: &Node, mut place: Value, mutable: bool) -> Flow<Value> {
         if mutable && !is_place(node) && !matches!(place, Value::Ref(_)) {
             place = self.allocate(&place, true)?;
         }
@@ -93,12 +119,15 @@ impl Elaborator {
             }
             Kind::Literal(literal) => self.literal(literal, Type::Usize, environment),
             Kind::Constant(slot) => self.constant(*slot, environment),
-            Kind::Reference { place, mutable } => self.borrow(place, *mutable, environment),
+            Kind::Reference { place, mutable } => self.explicit_borrow(place, *mutable, environment),
             Kind::Operator(operation, operands, routine) => {
                 self.operator(node, *operation, operands, *routine, environment)
             }
             Kind::Assign { place, value } => {
                 let (value, target) = (self.evaluate(value, environment)?, self.place(place, environment)?);
+                if matches!((&*place.kind, &value), (Kind::Deref(_), Value::Ref(_))) {
+                    return self.refuse_double_reference();
+                }
                 self.store(&target, &value).map(|()| Value::unit())
             }
             Kind::Update { place, operation, value, routine } => {
@@ -125,6 +154,9 @@ impl Elaborator {
                 (arguments, Some(callee)) => self.inline(callee, arguments),
                 (_, None) => self.unsupported("this call"),
             },
+            Kind::Function(slot) => {
+                self.routine(Some(*slot), environment)?.map_or_else(|| self.unsupported("this function"), |callee| Ok(callee.into()))
+            }
             Kind::Intrinsic(name, arguments) => self.intrinsic(name, arguments, environment),
             Kind::Closure { function, moves } => {
                 let environment = if *moves { self.with_copies(environment)? } else { environment.clone() };

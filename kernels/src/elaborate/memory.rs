@@ -91,15 +91,15 @@ impl Elaborator {
 
     fn written_element(&mut self, address: &Address) -> Flow<Element> {
         if self.read_only.contains(&address.array) {
-            return self.refuse_shared_write();
+            return self.refuse_shared_write(&self.kernel[address.array].name);
         }
         self.kernel.arrays[address.array.0].written = true;
         Ok(self.element(address))
     }
 
-    pub(super) fn refuse_shared_write<T>(&self) -> Flow<T> {
+    pub(super) fn refuse_shared_write<T>(&self, name: &str) -> Flow<T> {
         let mend = "use `reduction`, `private` or `atomic`, or give each iteration an element of an array";
-        self.refuse("every iteration updates one variable from outside the loop", mend)
+        self.refuse(format!("every iteration updates `{name}`"), mend)
     }
 
     pub(super) fn store_primitive(&mut self, address: &Address, value: Atom) -> Flow<()> {

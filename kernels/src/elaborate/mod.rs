@@ -8,6 +8,7 @@ mod aggregates;
 mod builder;
 mod calls;
 mod captures;
+mod choices;
 mod control;
 mod environment;
 mod expressions;

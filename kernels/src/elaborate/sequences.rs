@@ -99,6 +99,10 @@ impl Elaborator {
             }
             Store::Private(columns, element) => self.private_element(columns, element, index),
             Store::List(element) => self.list_element(element, index)?,
+            Store::Choice(choice) => {
+                let elements = choice.options.iter().map(|option| self.element_at(option, index)).collect::<Flow<_>>()?;
+                self.distribute_part(choice.which, elements)?
+            }
         })
     }
 
@@ -129,6 +133,7 @@ impl Elaborator {
             Store::Bytes(_, element) | Store::Elements { element, .. } => Some(element.clone()),
             Store::Inside(_, element) | Store::Private(_, element) => Some(element.clone()),
             Store::List(_) => None,
+            Store::Choice(choice) => self.element_layout(&choice.options[0]),
         }
     }
 

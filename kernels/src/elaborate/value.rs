@@ -68,6 +68,8 @@ pub(super) enum Value {
     Sequence(Box<Sequence>),
     /// Never to another reference: Rust removes and adds levels unseen, so they are not counted.
     Ref(Box<Value>),
+    /// One of several places. Outside a reference, each is a primitive or an enum.
+    Choice(Box<Choice<Value>>),
     Closure(Shared<Closure>),
     Text(String),
     /// A variable that was declared without a value.
@@ -75,6 +77,12 @@ pub(super) enum Value {
 }
 
 pub(super) type Fields = Vec<(Rc<str>, Value)>;
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Choice<Place> {
+    pub which: Atom,
+    pub options: Vec<Place>,
+}
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Enum {
@@ -154,6 +162,7 @@ pub(super) enum Store {
     Private(Rc<Columns>, Layout),
     /// Each element is this value, in which the first atom of each address is replaced by the element's position.
     List(Value),
+    Choice(Choice<Sequence>),
 }
 
 /// Separate values. To be indexed at run time they are copied to an array, by code that goes into `marker`.
@@ -181,6 +190,19 @@ pub(super) struct Holder {
 impl Sequence {
     pub fn array(store: Store, len: usize, frozen: bool) -> Sequence {
         Sequence { store, start: Atom::size(0), len: Atom::size(len), extents: Vec::new(), sized: true, frozen }
+    }
+
+    fn coordinates(&mut self) -> Vec<&mut Atom> {
+        let mut atoms = match &mut self.store {
+            Store::Elements { row, .. } => row.iter_mut().collect(),
+            Store::Inside(address, _) => address.atoms().collect(),
+            Store::Choice(Choice { which, options }) => {
+                [which].into_iter().chain(options.iter_mut().flat_map(Sequence::coordinates)).chain(&mut self.extents).collect()
+            }
+            _ => Vec::new(),
+        };
+        atoms.extend([&mut self.start].into_iter().chain((!self.sized).then_some(&mut self.len)));
+        atoms
     }
 
     pub fn slice(store: Store, len: Atom) -> Sequence {
@@ -223,16 +245,8 @@ impl Value {
                 let variants = enumeration.variants.iter_mut().flatten();
                 [&mut enumeration.tag].into_iter().chain(variants).flat_map(Value::coordinates).collect()
             }
-            Value::Sequence(sequence) => {
-                let Sequence { store, start, len, sized, .. } = &mut **sequence;
-                let mut atoms = match store {
-                    Store::Elements { row, .. } => row.iter_mut().collect(),
-                    Store::Inside(address, _) => address.atoms().collect(),
-                    _ => Vec::new(),
-                };
-                atoms.extend([start].into_iter().chain((!*sized).then_some(len)));
-                atoms
-            }
+            Value::Sequence(sequence) => sequence.coordinates(),
+            Value::Choice(choice) => [&mut choice.which].into_iter().chain(choice.options.iter_mut().flat_map(Value::coordinates)).collect(),
             Value::Scalar(_) | Value::Ref(_) | Value::Closure(_) | Value::Text(_) | Value::Unset(_) => Vec::new(),
         }
     }

@@ -5,5 +5,6 @@ mod iterators;
 mod lists;
 mod patterns;
 mod records;
+mod references;
 mod regions;
 mod routines;

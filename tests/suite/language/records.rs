@@ -17,6 +17,13 @@ struct Particle {
 #[derive(Clone, Copy, Debug, Default, PartialEq, accrt::Value)]
 struct Charge(f32);
 
+#[accrt::routine]
+impl Charge {
+    fn double(&mut self) {
+        self.0 *= 2.0;
+    }
+}
+
 #[derive(Clone, Copy, Debug, accrt::Value)]
 #[repr(C, align(64))]
 struct Wide {
@@ -217,12 +224,6 @@ fn a_mapped_struct_stays_on_the_device() {
 
 #[test]
 fn a_write_to_a_shared_field_through_a_method_is_refused() {
-    #[accrt::routine]
-    impl Charge {
-        fn double(&mut self) {
-            self.0 *= 2.0;
-        }
-    }
     #[accrt::offload]
     fn doubled(charge: &mut Charge) {
         #[acc(parallel loop)]

@@ -108,18 +108,6 @@ twins! {
         let _ = total;
         results
     }
-
-    fn with_a_private_vec(values: &[f64], len: usize) -> Vec<f64> {
-        let (mut results, mut scratch) = (vec![0.0; values.len()], vec![0.0; len]);
-        #[acc(parallel loop private(scratch))]
-        for i in 0..values.len() {
-            for k in 0..len {
-                scratch[k] = values[(i + k) % values.len()];
-            }
-            results[i] = scratch.iter().rev().fold(0.0, |total, value| total * 0.5 + value);
-        }
-        results
-    }
 }
 
 #[test]
@@ -150,13 +138,6 @@ fn each_iteration_has_its_own_privates() {
 }
 
 #[test]
-fn a_private_vec_is_refused_with_the_mend() {
-    let message = panic_of(|| with_a_private_vec(&noise(50), 5));
-    assert!(message.starts_with("`scratch` cannot be private"), "{message}");
-    assert_eq!(with_a_private_vec::plain(&[1.0], 1), [1.0]);
-}
-
-#[test]
 fn the_element_of_a_reduction_may_not_be_read_in_the_loop() {
     #[accrt::offload]
     fn scaled_sum(results: &mut Array<i64>, into: usize, factor: usize) {
@@ -169,5 +150,5 @@ fn the_element_of_a_reduction_may_not_be_read_in_the_loop() {
     scaled_sum(&mut results, 0, 1);
     assert_eq!(results.to_vec(), [73, 2]);
     let message = panic_of(|| scaled_sum(&mut results, 1, 1));
-    assert!(message.contains("reduces into an element of `results`"), "{message}");
+    assert!(message.contains("are not independent") && message.contains("`results`"), "{message}");
 }

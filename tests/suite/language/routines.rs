@@ -134,7 +134,7 @@ twins! {
             let (mut calls, mut offset) = (0, 1.0);
             let shifted = move |x: f64| x + offset;
             offset += 1.0;
-            let mut counted = |x| {
+            let mut counted = |x: f64| {
                 calls += 1;
                 if x < 0.0 {
                     return -x;
@@ -161,8 +161,7 @@ twins! {
         results
     }
 
-    fn smoothed(field: &Array<f64, 2>) -> Vec<f64> {
-        let mut result = Array::device_only(field.shape());
+    fn smoothed(field: &Array<f64, 2>, mut result: Array<f64, 2>) -> Vec<f64> {
         #[acc(parallel loop collapse(2))]
         for j in 1..field.shape()[0] - 1 {
             for i in 1..field.shape()[1] - 1 {
@@ -217,7 +216,8 @@ fn methods_and_operators_come_from_another_crate() {
 
 #[test]
 fn a_routine_may_index_an_array_of_any_kind() {
-    assert_agree!(smoothed(&Array::from(noise(30)).reshape([5, 6])));
+    let field = Array::from(noise(30)).reshape([5, 6]);
+    assert_eq!(smoothed(&field, Array::device_only([5, 6])), smoothed::plain(&field, Array::zeros([5, 6])));
 }
 
 #[test]
