@@ -122,6 +122,13 @@ impl Layout {
         if let Layout::Record(record) = self { &record.members } else { &[] }
     }
 
+    pub fn has_enum(&self) -> bool {
+        match self {
+            Layout::Array(element, _) => element.has_enum(),
+            other => matches!(other, Layout::Enum(_)) || other.members().iter().any(|member| member.layout.has_enum()),
+        }
+    }
+
     /// How many primitives it is made of; `None` if it points to anything.
     pub fn primitives(&self) -> Option<usize> {
         match self {

@@ -283,7 +283,10 @@ pub(super) fn zeros(layout: &Layout) -> Value {
             record.members.iter().map(|member| (member.name.as_str().into(), zeros(&member.layout))).collect(),
         ),
         Layout::Array(element, len) => Sequence::array(super::value::Store::Repeat(zeros(element)), *len, true).into(),
-        Layout::Enum(ty) => Enum::of(ty.clone(), 0, ty.variants[0].fields.as_ref().map_or_else(Value::unit, zeros)),
+        Layout::Enum(ty) => {
+            let variants = ty.variants.iter().map(|variant| variant.fields.as_ref().map(zeros)).collect();
+            Value::Enum(Box::new(Enum { ty: ty.clone(), tag: Atom::tag(0).into(), variants }))
+        }
         scalar => decoded(&[0; 16], scalar),
     }
 }

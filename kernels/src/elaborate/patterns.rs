@@ -167,6 +167,10 @@ impl Elaborator {
             Value::Record(_, fields) => {
                 fields.iter().for_each(|(field, value)| self.name(value, &format!("{name}.{field}")))
             }
+            Value::Enum(enumeration) => {
+                self.name(&enumeration.tag, name);
+                enumeration.variants.iter().flatten().for_each(|fields| self.name(fields, name));
+            }
             Value::Sequence(sequence) if let Store::Private(columns, _) = &sequence.store => {
                 self.name_columns(columns, name)
             }

@@ -1,5 +1,6 @@
 //! Finds the elements of arrays and slices, wherever they are kept.
 
+use super::aggregates::zeros;
 use super::memory::{decoded, stored};
 use super::value::{Address, Atom, Columns, Enum, Items, Sequence, Shared, Store, Value};
 use super::{Elaborator, Flow};
@@ -156,7 +157,13 @@ impl Elaborator {
             return self.refuse(problem, "give each iteration a slab of an array from outside the loop");
         }
         let columns = Rc::new(self.columns(&element, len));
-        Ok(Sequence::array(Store::Private(columns, element), len, false))
+        let blank = element.has_enum().then(|| zeros(&element));
+        let sequence = Sequence::array(Store::Private(columns, element), len, false);
+        // Copying an enum reads the fields of all its variants.
+        if let Some(blank) = blank {
+            self.store(&sequence.clone().into(), &Sequence::array(Store::Repeat(blank), len, true).into())?;
+        }
+        Ok(sequence)
     }
 
     fn columns(&mut self, layout: &Layout, len: usize) -> Columns {
