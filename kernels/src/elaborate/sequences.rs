@@ -1,5 +1,6 @@
 //! Finds the elements of arrays and slices, wherever they are kept.
 
+use super::aggregates::zeros;
 use super::memory::{decoded, stored};
 use super::value::{Address, Atom, Columns, Enum, Items, Sequence, Shared, Store, Value};
 use super::{Elaborator, Flow};
@@ -99,6 +100,10 @@ impl Elaborator {
             }
             Store::Private(columns, element) => self.private_element(columns, element, index),
             Store::List(element) => self.list_element(element, index)?,
+            Store::Choice(choice) => {
+                let elements = choice.options.iter().map(|option| self.element_at(option, index)).collect::<Flow<_>>()?;
+                self.distribute_part(choice.which, elements)?
+            }
         })
     }
 
@@ -129,6 +134,7 @@ impl Elaborator {
             Store::Bytes(_, element) | Store::Elements { element, .. } => Some(element.clone()),
             Store::Inside(_, element) | Store::Private(_, element) => Some(element.clone()),
             Store::List(_) => None,
+            Store::Choice(choice) => self.element_layout(&choice.options[0]),
         }
     }
 
@@ -151,7 +157,13 @@ impl Elaborator {
             return self.refuse(problem, "give each iteration a slab of an array from outside the loop");
         }
         let columns = Rc::new(self.columns(&element, len));
-        Ok(Sequence::array(Store::Private(columns, element), len, false))
+        let blank = element.has_enum().then(|| zeros(&element));
+        let sequence = Sequence::array(Store::Private(columns, element), len, false);
+        // Copying an enum reads the fields of all its variants.
+        if let Some(blank) = blank {
+            self.store(&sequence.clone().into(), &Sequence::array(Store::Repeat(blank), len, true).into())?;
+        }
+        Ok(sequence)
     }
 
     fn columns(&mut self, layout: &Layout, len: usize) -> Columns {
