@@ -12,6 +12,7 @@
 #include "faults.cuh"
 #include "guards.cuh"
 #include "loops.cuh"
+#include "stages.cuh"
 #include "reductions.cuh"
 #include "groups.cuh"
 #include "atomics.cuh"

@@ -5,6 +5,7 @@ use super::partial::{Partial, SLOTS_PER_COPY};
 use super::plan::{Plan, Schedule};
 use super::text::{self, Lines, Names};
 use super::{ALIGNMENT, MAX_REDUCTIONS, parameters};
+use crate::footprint::Crossing;
 use crate::ir::{Array, ArrayId, ExprKind, Kernel, Storage, Stride};
 use crate::tally::Tally;
 use std::collections::HashSet;
@@ -18,7 +19,7 @@ pub(super) struct Frame<'a> {
 impl Frame<'_> {
     pub fn around(&self, body: Lines, faults: &mut Faults) -> String {
         let is_alone = self.ir.reductions.is_empty() && self.plan.tallies.is_empty();
-        let (driver, schedule) = (if is_alone { "for_each" } else { "reduce_each" }, self.plan.schedule);
+        let (driver, schedule) = (if is_alone { "for_each" } else { "reduce_each" }, self.schedule());
         let guard = match self.plan {
             Plan { is_guarded: true, .. } => "Hopeful",
             Plan { tallies, .. } if !tallies.is_empty() && self.ir.loops.len() == 1 => "Roomy",
@@ -43,12 +44,30 @@ impl Frame<'_> {
         format!("#include \"accrt.cuh\"\n\n{}", function.render())
     }
 
+    fn schedule(&self) -> String {
+        match self.plan.schedule {
+            Schedule::Tiled { width, rounds } => format!("acc::Tiled<{width}, {rounds}>()"),
+            Schedule::Crossed(Crossing { across, along }) => format!("acc::Crossed<{across}, {along}>()"),
+            Schedule::Dealt { lanes } => format!("acc::Dealt<{lanes}>()"),
+            Schedule::Staged => {
+                let stages = self.plan.stages.iter().map(|stage| format!(", {}stage", self.names.array(stage.array)));
+                format!("acc::staged({}{})", self.origin(), String::from_iter(stages))
+            }
+            Schedule::InOrder => "acc::InOrder()".to_string(),
+        }
+    }
+
+    /// Of the outermost loop.
+    fn origin(&self) -> String {
+        format!("{}origin", self.names.variable(self.ir.loops[0].variable))
+    }
+
     /// A run is a few neighbouring iterations, which one thread does together.
     fn run(&self, body: Lines) -> Lines {
         let mut iteration = self.lines(self.loop_variables());
         iteration.extend(body);
         iteration.extend(self.lines(["return true;"]));
-        let origin = format!("{}origin", self.names.variable(self.ir.loops[0].variable));
+        let origin = self.origin();
         let (mut loads, mut stores, mut captures) = (Vec::new(), Vec::new(), String::new());
         for stream in &self.plan.streams {
             let (name, function) = (self.names.array(stream.array), if stream.loads { "load" } else { "blank" });
@@ -157,6 +176,9 @@ impl Frame<'_> {
         if let (Schedule::Dealt { lanes }, true) = (self.plan.schedule, self.plan.has_groups()) {
             lines.push(format!("const acc::Group<{lanes}> group;"));
         }
+        for stage in &self.plan.stages {
+            lines.extend(stage.declarations(self.names.array(stage.array), self.plan.max_threads));
+        }
         for partial in self.partials() {
             lines.extend(partial.rank().map(|rank| format!("u64 {rank} = 0;")));
             let seed = self.target(&partial).filter(|_| partial.reduction.operator.is_idempotent());
@@ -195,8 +217,9 @@ impl Frame<'_> {
             leaving.extend(partial.leave_to_leader().filter(|_| self.plan.has_groups()));
             leaving.extend(partial.gather(self.ir.location, faults));
             if is_shared {
-                leaving.push(format!("acc::leave_partial(acc::slot(mailbox, {slot}), {name}, {combine});"));
-                finishing.push(format!("acc::combine_partials(acc::slot(mailbox, {slot}), {name}, {combine});"));
+                let call = format!("<{}>(acc::slot(mailbox, {slot}), {name}, {combine});", self.plan.max_threads);
+                leaving.push(format!("acc::leave_partial{call}"));
+                finishing.push(format!("acc::combine_partials{call}"));
             }
             let mut target = self.target(&partial);
             for (_, member) in partial.members() {

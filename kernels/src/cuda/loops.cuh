@@ -220,18 +220,20 @@ ACC_FUNCTION void do_tile(InOrder, const Space<Depth>& space, u64, Fault& fault,
 
 // A block does one tile. The grid's second dimension only extends its first.
 template <class Guard, class Schedule, int Depth, class Body>
-ACC_FUNCTION void for_each(Schedule, const Space<Depth>& space, Fault& fault, const Mailbox& mailbox, Body body) {
-  do_tile<Guard>(Schedule(), space, u64(blockIdx.y) * gridDim.x + blockIdx.x, fault, body);
+ACC_FUNCTION void for_each(Schedule schedule, const Space<Depth>& space, Fault& fault, const Mailbox& mailbox,
+                           Body body) {
+  do_tile<Guard>(schedule, space, u64(blockIdx.y) * gridDim.x + blockIdx.x, fault, body);
   fault.report(mailbox);
 }
 
 // Each block leaves a partial result, so there are few of them, and each does several tiles. It goes on after a fault,
 // because a later tile can hold an earlier iteration.
 template <class Guard, class Schedule, int Depth, class Body>
-ACC_FUNCTION void reduce_each(Schedule, const Space<Depth>& space, Fault& fault, const Mailbox& mailbox, Body body) {
+ACC_FUNCTION void reduce_each(Schedule schedule, const Space<Depth>& space, Fault& fault, const Mailbox& mailbox,
+                              Body body) {
 #pragma unroll 1
   for (u64 tile = blockIdx.x; tile < space.tiles; tile += gridDim.x) {
-    do_tile<Guard>(Schedule(), space, tile, fault, body);
+    do_tile<Guard>(schedule, space, tile, fault, body);
     fault.report(mailbox);
     fault = Fault();
   }

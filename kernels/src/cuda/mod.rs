@@ -9,6 +9,7 @@ mod parameters;
 mod partial;
 mod plan;
 mod spreading;
+mod staging;
 mod sweeps;
 mod text;
 mod tiling;
@@ -26,13 +27,14 @@ macro_rules! headers {
 }
 
 /// The device-side library, by the names under which kernels include it.
-pub const HEADERS: [(&str, &str); 10] = headers![
+pub const HEADERS: [(&str, &str); 11] = headers![
     "accrt.cuh",
     "numbers.cuh",
     "records.cuh",
     "faults.cuh",
     "guards.cuh",
     "loops.cuh",
+    "stages.cuh",
     "reductions.cuh",
     "groups.cuh",
     "atomics.cuh",

@@ -1,14 +1,13 @@
 //! Decides, before any code is written, how one variant of a kernel uses its threads and memory.
 
+use super::staging::{self, Stage};
 use super::tiling::{MAX_TALLYING_THREADS, MAX_THREADS};
 use super::{ALIGNMENT, Variant, guarding, partial, proof_covers_alignment, spreading, sweeps};
 use crate::TracedKernel;
 use crate::footprint::{Crossing, Stream};
-use crate::ir::{ArrayId, ExprId, Kernel, VariableId};
-use crate::reduction::Reduction;
+use crate::ir::{ArrayId, ExprId, Kernel};
 use crate::tally::{self, Tally};
 use std::collections::{HashMap, HashSet};
-use std::fmt;
 
 /// Iterations heavier than this keep the memory system busy without being unrolled.
 const HEAVY_WEIGHT: u64 = 128;
@@ -23,6 +22,8 @@ pub(super) struct Plan {
     pub is_aligned: bool,
     /// Arrays whose elements at the loop variable are in registers.
     pub streams: Vec<Stream>,
+    /// Arrays whose records at the loop variable are in shared memory.
+    pub stages: Vec<Stage>,
     /// The inner loops that a group's lanes share.
     pub spread: HashSet<ExprId>,
     pub sweeps: HashMap<ExprId, Vec<ArrayId>>,
@@ -46,6 +47,8 @@ pub(super) enum Schedule {
     Dealt {
         lanes: u32,
     },
+    /// A thread does one iteration, and its warp moves their records through shared memory.
+    Staged,
     InOrder,
 }
 
@@ -60,9 +63,14 @@ impl Plan {
         let mut tallies = if variant == Variant::InOrder { Vec::new() } else { tally::find(ir) };
         let ordered = tallies.iter_mut().filter(|tally| tally.is_ordered);
         ordered.skip(partial::MAX_COPIED).for_each(|tally| tally.is_ordered = false);
+        let sweeps = sweeps::find(ir);
+        // Tallies and sweeps have better uses for the memory, and smaller blocks would add up a float sum differently.
+        let may_stage = is_aligned && spread.is_empty() && tallies.is_empty() && sweeps.is_empty();
+        let stages = if may_stage && !has_ordered_reduction(ir) { staging::find(kernel) } else { Vec::new() };
         let schedule = match variant {
             Variant::InOrder => Schedule::InOrder,
             _ if !spread.is_empty() => Schedule::Dealt { lanes: spreading::lanes(ir, &spread) },
+            _ if !stages.is_empty() => Schedule::Staged,
             _ => Schedule::for_single_threads(kernel, &streams, &tallies),
         };
         streams.retain(|_| schedule.width() > 1);
@@ -71,27 +79,29 @@ impl Plan {
         let is_guarded = has_several_in_flight && ir.privates.is_empty() && guarding::suits(ir, ir.body, &proved);
         let only_tallies =
             ir.reductions.is_empty() && !tallies.is_empty() && tallies.iter().all(|tally| !tally.is_ordered);
-        let max_threads = if has_several_in_flight && only_tallies { MAX_TALLYING_THREADS } else { MAX_THREADS };
-        Plan {
-            sweeps: sweeps::find(ir),
-            max_threads,
-            is_guarded,
-            schedule,
-            proved,
-            is_aligned,
-            streams,
-            spread,
-            tallies,
-        }
+        let max_threads = match schedule {
+            Schedule::Staged => staging::max_threads(&stages),
+            _ if has_several_in_flight && only_tallies => MAX_TALLYING_THREADS,
+            _ => MAX_THREADS,
+        };
+        Plan { sweeps, stages, max_threads, is_guarded, schedule, proved, is_aligned, streams, spread, tallies }
     }
 
     pub fn has_groups(&self) -> bool {
         !self.spread.is_empty()
     }
 
+    pub fn stage(&self, access: ExprId) -> Option<&Stage> {
+        self.stages.iter().find(|stage| stage.accesses.contains(&access))
+    }
+
     pub fn tally(&self, array: ArrayId) -> Option<&Tally> {
         self.tallies.iter().find(|tally| tally.array == array)
     }
+}
+
+fn has_ordered_reduction(ir: &Kernel) -> bool {
+    ir.reductions.iter().any(|each| each.operator.is_order_sensitive(ir[each.variable].ty))
 }
 
 fn light_weight(ir: &Kernel) -> Option<u64> {
@@ -112,8 +122,7 @@ impl Schedule {
             let with_the_grain = tiled(1, if weight < LIGHT_WEIGHT { 8 } else { 4 });
             return kernel.accesses.crossing(ir).map_or(with_the_grain, Schedule::Crossed);
         }
-        let is_order_sensitive = |each: &Reduction<VariableId>| each.operator.is_order_sensitive(ir[each.variable].ty);
-        if ir.reductions.iter().any(is_order_sensitive) || tallies.iter().any(|tally| tally.is_ordered) {
+        if has_ordered_reduction(ir) || tallies.iter().any(|tally| tally.is_ordered) {
             return tiled(2, 4);
         }
         match streams.iter().map(|stream| ir[stream.array].element_bytes as u64).max() {
@@ -126,16 +135,5 @@ impl Schedule {
 
     pub fn width(self) -> u64 {
         if let Schedule::Tiled { width, .. } = self { width } else { 1 }
-    }
-}
-
-impl fmt::Display for Schedule {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Schedule::Tiled { width, rounds } => write!(f, "acc::Tiled<{width}, {rounds}>()"),
-            Schedule::Crossed(Crossing { across, along }) => write!(f, "acc::Crossed<{across}, {along}>()"),
-            Schedule::Dealt { lanes } => write!(f, "acc::Dealt<{lanes}>()"),
-            Schedule::InOrder => write!(f, "acc::InOrder()"),
-        }
     }
 }

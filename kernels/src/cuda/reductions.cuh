@@ -3,6 +3,7 @@
 
 namespace acc {
 
+// A block has fewer only where staged records take the room, and then no result depends on the tree.
 constexpr u32 REDUCING_THREADS = 256, REDUCING_WARPS = REDUCING_THREADS / WARP;
 
 constexpr u64 SLOT_BYTES = 32 * 4096;
@@ -37,8 +38,9 @@ template <class T, class Combine> ACC_FUNCTION T reduce_block(T value, u32 count
 // Where the blocks leave their partial results for one variable.
 ACC_FUNCTION u8* slot(const Mailbox& mailbox, u32 number) { return mailbox.partials + number * SLOT_BYTES; }
 
-template <class T, class Combine> ACC_FUNCTION void leave_partial(void* partials, T value, Combine combine) {
-  value = reduce_block(value, REDUCING_THREADS, combine);
+template <u32 Threads = REDUCING_THREADS, class T, class Combine>
+ACC_FUNCTION void leave_partial(void* partials, T value, Combine combine) {
+  value = reduce_block(value, Threads, combine);
   if (threadIdx.x == 0) static_cast<T*>(partials)[blockIdx.x] = value;
 }
 
@@ -55,13 +57,14 @@ ACC_FUNCTION bool is_last_block(const Mailbox& mailbox) {
 }
 
 // Leaves the result of all blocks in thread zero's `value`.
-template <class T, class Combine> ACC_FUNCTION void combine_partials(const void* partials, T& value, Combine combine) {
+template <u32 Threads = REDUCING_THREADS, class T, class Combine>
+ACC_FUNCTION void combine_partials(const void* partials, T& value, Combine combine) {
   const T* blocks = static_cast<const T*>(partials);
   if (threadIdx.x < gridDim.x) value = blocks[threadIdx.x];
 #pragma unroll 8
-  for (u32 block = threadIdx.x + REDUCING_THREADS; block < gridDim.x; block += REDUCING_THREADS)
+  for (u32 block = threadIdx.x + Threads; block < gridDim.x; block += Threads)
     value = combine(value, blocks[block]);
-  value = reduce_block(value, min(gridDim.x, REDUCING_THREADS), combine);
+  value = reduce_block(value, min(gridDim.x, Threads), combine);
 }
 
 template <class T> ACC_FUNCTION void deliver(const Mailbox& mailbox, u32 number, T result) {

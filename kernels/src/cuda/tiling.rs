@@ -1,7 +1,7 @@
 //! Shares a loop's iterations among blocks and threads. `loops.cuh` is the other half.
 //!
-//! A loop with reductions is tiled from its ranges alone, never from the device, the alignment of its arrays or the
-//! variant of its kernel, because the tiling is the order in which a float sum is added up.
+//! A loop with a float sum is tiled from its ranges alone, never from the device, the alignment of its arrays or the
+//! variant of its kernel, because the tiling is the order in which the sum is added up.
 
 use super::Source;
 use super::plan::Schedule;
@@ -22,8 +22,9 @@ pub const MAX_ITERATIONS: u64 = 1 << 46;
 
 pub(super) const WARP: u64 = 32;
 const MAX_GRID_WIDTH: u64 = i32::MAX as u64;
-/// A block's room for tallies. With its reductions' share, it stays under the 48 KiB that need no special request.
-const MAX_SHARED_BYTES: u64 = 32 << 10;
+/// A block's room for tallies, or for staged records. With its reductions' share, it stays under the 48 KiB that need
+/// no special request.
+pub(super) const MAX_SHARED_BYTES: u64 = 32 << 10;
 /// What CUDA adds to each block's shared memory.
 const RESERVED_SHARED_BYTES: u64 = 1 << 10;
 /// The iterations in a thread's line under [`Schedule::Crossed`].
@@ -75,10 +76,11 @@ impl Tiling {
         let ir = &kernel.ir;
         let copies = source.tallies.iter().any(|tally| tally.is_ordered);
         let reduces = copies || !ir.reductions.is_empty();
-        let resources = if reduces { NOMINAL_RESOURCES } else { resources };
+        let resources =
+            if reduces { Resources { block_threads: source.max_threads, ..NOMINAL_RESOURCES } } else { resources };
         let iterations: u64 = values.loops.iter().map(|steps| steps.count).product();
-        let hint =
-            ir.options.vector_length.filter(|_| !reduces).map(|hint| 1 << hint.clamp(WARP as u32, MAX_THREADS).ilog2());
+        let rounded = |hint: u32| 1 << hint.clamp(WARP as u32, MAX_THREADS.min(source.max_threads)).ilog2();
+        let hint = ir.options.vector_length.filter(|_| !reduces).map(rounded);
         let fills_the_device = iterations >= 2 * resources.resident_threads;
         // A few heavy iterations would otherwise crowd onto a few multiprocessors.
         let spread_thinly = |threads: u64| match (threads / resources.multiprocessors).next_power_of_two() {
@@ -96,6 +98,10 @@ impl Tiling {
             Schedule::Crossed(crossing) => {
                 tiling.threads = hint.unwrap_or(resources.block_threads);
                 tiling.cross(crossing, values.loops, if fills_the_device { CROSSED_DEPTH } else { 1 });
+            }
+            Schedule::Staged => {
+                tiling.threads = hint.unwrap_or_else(|| spread_thinly(iterations));
+                tiling.tile(ir, values.loops, 1, 1);
             }
             Schedule::Tiled { width, rounds } => {
                 tiling.threads = match hint {

@@ -23,6 +23,10 @@ impl Polynomial {
         Polynomial([(vec![id], 1)].into())
     }
 
+    pub fn as_constant(&self) -> Option<i128> {
+        self.0.keys().all(Vec::is_empty).then(|| self.0.values().sum())
+    }
+
     pub fn is_even(&self) -> bool {
         self.0.values().all(|factor| factor % 2 == 0)
     }

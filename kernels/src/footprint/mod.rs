@@ -12,6 +12,7 @@ mod domain;
 mod independence;
 mod launch;
 mod placement;
+mod records;
 mod streams;
 mod symbolic;
 mod trace;
@@ -22,6 +23,7 @@ pub use crate::conflict::Conflict;
 pub use crossing::Crossing;
 pub use launch::{ArrayFootprint, Footprints, LaunchValues, Steps, hull};
 pub(crate) use launch::{Doubt, length_scalars};
+pub use records::{RecordAccess, Records};
 pub use streams::Stream;
 pub use symbolic::Objection;
 
@@ -48,7 +50,7 @@ impl TracedKernel {
 #[derive(Debug, Default)]
 pub struct Accesses {
     list: Vec<Access>,
-    /// The checks that depend on no value that is only known to be bounded.
+    /// The checks that depend on no value that is only known to be bounded, in the order of their guards.
     checks: Vec<Check>,
     guards: Vec<Guard>,
     vector_loops: Vec<VectorLoop>,

@@ -16,18 +16,21 @@ pub struct Stream {
 }
 
 impl Accesses {
+    /// The variable of the parallel loop, if there is only one and it counts up.
+    pub(super) fn ascending_variable(&self, kernel: &Kernel) -> Option<Affine> {
+        let first = self.uniforms.iter().position(|uniform| matches!(uniform, Uniform::First(0)))?;
+        let ascends = matches!(kernel.loops.as_slice(), [only] if only.stride == Stride::Up);
+        Affine::counter(0).plus(&Polynomial::uniform(first).into()).filter(|_| ascends)
+    }
+
     /// Empty unless every array that is written, other than atomically, is one. They hold where a launch is in bounds.
     pub fn streams(&self, kernel: &Kernel) -> Vec<Stream> {
-        let first = self.uniforms.iter().position(|uniform| matches!(uniform, Uniform::First(0)));
-        let variable = first.and_then(|first| Affine::counter(0).plus(&Polynomial::uniform(first).into()));
-        if !matches!(kernel.loops.as_slice(), [only] if only.stride == Stride::Up) {
-            return Vec::new();
-        }
-        let is_proved = |guard| self.checks.iter().any(|check| check.guard == guard);
+        let Some(variable) = self.ascending_variable(kernel) else { return Vec::new() };
+        let is_proved = |guard| self.proved_value(guard).is_some();
         let is_own = |Access { index, atomic, .. }: &Access| {
             // A subscript that may wrap around is only known not to once its check is proved.
             let is_exact = index.provisos.is_empty() || !index.guards.is_empty();
-            !atomic && Some(&index.form) == variable.as_ref() && is_exact && index.guards.iter().copied().all(is_proved)
+            !atomic && index.form == variable && is_exact && index.guards.iter().copied().all(is_proved)
         };
         let mut streams = Vec::new();
         for array in kernel.shared_arrays() {

@@ -2,7 +2,7 @@
 
 use super::affine::{Affine, Polynomial};
 use super::uniform::Uniform;
-use super::{Access, Accesses, Constraint, Guard, Integer};
+use super::{Access, Accesses, Constraint, Guard, GuardId, Integer, ScopeId};
 use crate::dry_run::{Knowledge, Unknown, Unknowns};
 use crate::ir::{ArrayId, ExprId, Kernel, Storage};
 use std::cell::LazyCell;
@@ -24,6 +24,17 @@ impl Accesses {
         self.list.iter().filter(move |access| access.array == array)
     }
 
+    /// `scope` and those around it.
+    pub(super) fn enclosing(&self, scope: ScopeId) -> impl Iterator<Item = ScopeId> {
+        std::iter::successors(Some(scope), |at| (*at > 0).then(|| self.scopes[*at].parent))
+    }
+
+    /// What the guard checks, if it is sure to pass in a launch that is in bounds.
+    pub(super) fn proved_value(&self, guard: GuardId) -> Option<&Integer> {
+        let Guard::Passed { value, .. } = &self.guards[guard] else { return None };
+        self.checks.binary_search_by_key(&guard, |check| check.guard).is_ok().then_some(value)
+    }
+
     fn is_vague(&self, value: &Integer) -> bool {
         value.guards.iter().any(|guard| matches!(self.guards[*guard], Guard::Bounded { .. }))
     }
@@ -43,7 +54,7 @@ impl Accesses {
 
     /// Whether no launch with two iterations can keep `access` clear of the others by algebra.
     fn defies_algebra(&self, kernel: &Kernel, access: &Access) -> bool {
-        let mut scopes = std::iter::successors(Some(access.scope), |at| (*at > 0).then(|| self.scopes[*at].parent));
+        let mut scopes = self.enclosing(access.scope);
         let is_restricted =
             scopes.any(|at| matches!(self.scopes[at].constraint, Constraint::Holds(..) | Constraint::Nothing));
         let Integer { form, guards, .. } = &access.index;

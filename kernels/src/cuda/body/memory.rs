@@ -3,8 +3,9 @@
 use super::{Emitter, value};
 use crate::Type;
 use crate::cuda::code::Code;
+use crate::cuda::staging::Stage;
 use crate::cuda::text;
-use crate::ir::{AtomicAction, Element, ExprId, Place, Storage};
+use crate::ir::{AtomicAction, Element, ExprId, ExprKind, Place, Storage};
 use crate::tally::Commuting;
 
 impl Emitter<'_> {
@@ -105,12 +106,28 @@ impl Emitter<'_> {
             }
             _ => (name.to_string(), subscripts),
         };
-        let whole = format!("{start}[{}]", subscripts[0].bare());
-        let Some(field) = element.field else { return whole };
-        let offset = match (self.ir.constant(field.part), self.ir.constant(field.inside)) {
+        let offset = element.field.map(|field| match (self.ir.constant(field.part), self.ir.constant(field.inside)) {
             (Some(part), Some(inside)) => Code::Atom((part + inside).to_string()),
             _ => subscripts[1].infix("+", &subscripts[2]),
-        };
-        format!("acc::field<{ty}>({whole}, {})", offset.bare())
+        });
+        if let Some(stage) = self.plan.stage(access) {
+            let method = if matches!(self.ir[access].kind, ExprKind::Read(_)) { "at" } else { "changed" };
+            return format!("{name}stage.{method}<{ty}>({})", self.offset_in_record(stage, &subscripts[0], offset));
+        }
+        let whole = format!("{start}[{}]", subscripts[0].bare());
+        match offset {
+            Some(offset) => format!("acc::field<{ty}>({whole}, {})", offset.bare()),
+            None => whole,
+        }
+    }
+
+    fn offset_in_record(&self, stage: &Stage, index: &Code, field: Option<Code>) -> String {
+        let (variable, bytes) = (self.names.variable(self.ir.loops[0].variable), self.ir[stage.array].element_bytes);
+        let element = format!("({} - {} * usize({variable})) * {bytes}", index.operand(), stage.stride);
+        match field {
+            Some(field) if stage.stride == 1 => field.bare().to_string(),
+            Some(field) => format!("{element} + {}", field.operand()),
+            None => element,
+        }
     }
 }
