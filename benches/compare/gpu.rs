@@ -1,7 +1,7 @@
 //! The workloads that have CUDA peers.
 
 use crate::table::{Table, bandwidth, seconds};
-use crate::{histogram, loops, nbody, sparse, transpose};
+use crate::{histogram, loops, nbody, points, pressure, sparse, transpose};
 use accrt::Array;
 use std::sync::Mutex;
 
@@ -19,6 +19,8 @@ pub fn run(table: &mut Table) {
     nbody::run(table);
     histogram::run(table);
     transpose::run(table);
+    points::run(table);
+    pressure::run(table);
 }
 
 const CALLS: u32 = 10_000;

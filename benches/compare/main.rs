@@ -9,6 +9,8 @@ mod host;
 mod loops;
 mod nbody;
 mod peers;
+mod points;
+mod pressure;
 mod shapes;
 mod sparse;
 mod table;
