@@ -4,34 +4,54 @@
 
 namespace acc {
 
-template <u32 Bytes> struct __attribute__((may_alias, aligned(Bytes))) Piece {
-  u32 words[Bytes / 4];
+// One integer, since the compiler splits the copy of an array.
+template <u32 Bytes> struct __attribute__((may_alias)) Piece {
+  typename Sized<Bytes>::Unsigned bits;
 };
 
+// Given a branch around each copy, the compiler works out both addresses afresh inside it.
+#define ACC_IF(condition, instruction, ...) \
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p " instruction "; }" ::"r"(u32(condition)), __VA_ARGS__)
+
 // From sm_80 on this takes no register, so a thread has all its pieces in flight at once.
-template <u32 Bytes> ACC_FUNCTION void start_copy(Piece<Bytes>* slot, const Piece<Bytes>* source) {
+template <u32 Bytes> ACC_FUNCTION void start_load(bool is_wanted, Piece<Bytes>* slot, const Piece<Bytes>* home) {
 #if __CUDA_ARCH__ >= 800
   const u32 target = __cvta_generic_to_shared(slot);
-  if constexpr (Bytes == 16) asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(target), "l"(source));
-  else asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(target), "l"(source), "n"(Bytes));
+  if constexpr (Bytes == 16) ACC_IF(is_wanted, "cp.async.cg.shared.global [%1], [%2], 16", "r"(target), "l"(home));
+  else ACC_IF(is_wanted, "cp.async.ca.shared.global [%1], [%2], %3", "r"(target), "l"(home), "n"(Bytes));
 #else
-  *slot = *source;
+  if (is_wanted) slot->bits = home->bits;
 #endif
 }
 
-ACC_FUNCTION void finish_copies() {
+template <u32 Bytes> ACC_FUNCTION void store_back(bool is_wanted, const Piece<Bytes>* slot, Piece<Bytes>* home) {
+#ifdef __CUDACC__
+  const u128 bits = slot->bits;
+  const u64 low = bits, high = bits >> 64;
+  if constexpr (Bytes == 16) ACC_IF(is_wanted, "st.global.v2.b64 [%1], {%2, %3}", "l"(home), "l"(low), "l"(high));
+  else if constexpr (Bytes == 8) ACC_IF(is_wanted, "st.global.b64 [%1], %2", "l"(home), "l"(low));
+  else ACC_IF(is_wanted, "st.global.b32 [%1], %2", "l"(home), "r"(u32(low)));
+#else
+  if (is_wanted) home->bits = slot->bits;
+#endif
+}
+
+ACC_FUNCTION void finish_loads() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
   __syncwarp();
 }
 
-// A record is `Stride` elements. A slot holds `Count` of its pieces from `First` on, of which `Loaded` are filled.
-template <class Element, u32 Stride, u32 Bytes, u32 First, u32 Count, u32 Pitch, u64 Loaded> struct Stage {
-  Element* array;
+// A record is `Record` pieces. A slot holds `Count` of them from `First` on, of which `Loaded` are filled.
+template <bool Written, u32 Bytes, u32 Record, u32 First, u32 Count, u32 Pitch, u64 Loaded> struct Stage {
+  // A bit for each piece.
+  using Mask = typename Sized<Count <= 32 ? 4 : 8>::Unsigned;
+
+  Piece<Bytes>* pieces;
   Piece<Bytes> (*slots)[Pitch];
   // The pieces that this lane has written. No others go back.
-  u64 dirty;
+  Mask dirty;
 
   // The offset is in bytes from the start of the record.
   template <class T> ACC_FUNCTION T& at(usize offset) const {
@@ -39,24 +59,22 @@ template <class Element, u32 Stride, u32 Bytes, u32 First, u32 Count, u32 Pitch,
   }
 
   template <class T> ACC_FUNCTION T& changed(usize offset) {
-    dirty |= 1ull << (u32(offset) / Bytes - First);
+    dirty |= Mask(1) << (u32(offset) / Bytes - First);
     return at<T>(offset);
   }
 
   // Lane zero has record `first`, and `lanes` has a bit for each lane that has a record at all.
   ACC_FUNCTION void load(usize first, u32 lanes) {
     dirty = 0;
-    const auto wanted = [&](u32 lane) { return lanes >> lane & 1 ? Loaded : 0; };
-    each_piece(first, wanted, [](Piece<Bytes>* slot, Piece<Bytes>* home) { start_copy(slot, home); });
+    if constexpr (Loaded == 0) return;
+    const auto wanted = [&](u32 lane) { return Mask(Loaded) & -Mask(lanes >> lane & 1); };
+    each_piece(first, wanted, [](auto... arguments) { start_load(arguments...); });
   }
 
   ACC_FUNCTION void store(usize first, bool is_complete) const {
-    const u64 own = is_complete ? dirty : 0;
-    const auto wanted = [&](u32 lane) -> u64 {
-      if constexpr (Count <= 32) return __shfl_sync(~0u, u32(own), lane);
-      else return __shfl_sync(~0u, own, lane);
-    };
-    each_piece(first, wanted, [](Piece<Bytes>* slot, Piece<Bytes>* home) { *home = *slot; });
+    if constexpr (!Written) return;
+    const auto wanted = [own = is_complete ? dirty : 0](u32 lane) { return __shfl_sync(~0u, own, lane); };
+    each_piece(first, wanted, [](auto... arguments) { store_back(arguments...); });
   }
 
  private:
@@ -65,23 +83,31 @@ template <class Element, u32 Stride, u32 Bytes, u32 First, u32 Count, u32 Pitch,
 
   // Every address is a constant away from one that the lane works out once.
   template <class Wanted, class Move> ACC_FUNCTION void each_piece(usize first, Wanted wanted, Move move) const {
-    constexpr u32 RECORD = Stride * sizeof(Element) / Bytes;
     const u32 team = threadIdx.x % WARP / TEAM, member = threadIdx.x % TEAM;
-    auto* home = reinterpret_cast<Piece<Bytes>*>(usize(array) + ((first + team) * RECORD + First + member) * Bytes);
+    Piece<Bytes>* home = pieces + (first + team) * Record + First + member;
     Piece<Bytes>(*slot)[Pitch] = slots + threadIdx.x / WARP * WARP + team;
 #pragma unroll
     for (u32 row = 0; row < WARP; row += WARP / TEAM) {
-      const u64 pieces = wanted(row + team) >> member;
+      const Mask bits = wanted(row + team);
 #pragma unroll
-      for (u32 piece = 0; piece < Count; piece += TEAM)
-        if (pieces >> piece & 1) move(slot[row] + member + piece, home + row * RECORD + piece);
+      for (u32 piece = 0; piece < Count; piece += TEAM) {
+        // A lane past the last piece moves nothing, but may read its slot.
+        const u32 place = piece + TEAM <= Count ? member + piece : min(member + piece, Count - 1);
+        move((bits & Mask(1) << member << piece) != 0, slot[row] + place, home + row * Record + piece);
+      }
     }
   }
 };
 
+template <class T> constexpr bool is_const = false;
+template <class T> constexpr bool is_const<const T> = true;
+
+// A record is `Stride` elements.
 template <u32 Stride, u32 First, u32 Count, u64 Loaded, class Element, u32 Bytes, u32 Pitch>
 ACC_FUNCTION auto stage(Element* array, Piece<Bytes> (*slots)[Pitch]) {
-  return Stage<Element, Stride, Bytes, First, Count, Pitch, Loaded>{array, slots, 0};
+  auto* pieces = const_cast<Piece<Bytes>*>(reinterpret_cast<const Piece<Bytes>*>(array));
+  constexpr u32 RECORD = Stride * sizeof(Element) / Bytes;
+  return Stage<!is_const<Element>, Bytes, RECORD, First, Count, Pitch, Loaded>{pieces, slots};
 }
 
 // The schedule of plan.rs. `each` calls its argument on every stage.
@@ -95,9 +121,6 @@ template <class... Stages> ACC_FUNCTION auto staged(usize origin, Stages&... sta
   return Staged<decltype(each)>{origin, each};
 }
 
-template <class T> constexpr bool is_written(T*) { return true; }
-template <class T> constexpr bool is_written(const T*) { return false; }
-
 // A thread does one iteration. One that faults stores nothing, as it may have filled only part of a piece.
 template <class, class Each, class Body>
 ACC_FUNCTION void do_tile(Staged<Each> schedule, const Space<1>& space, u64 tile, Fault& fault, Body body) {
@@ -109,12 +132,10 @@ ACC_FUNCTION void do_tile(Staged<Each> schedule, const Space<1>& space, u64 tile
   __syncwarp();
   const u32 lanes = __ballot_sync(~0u, is_live);
   schedule.each([&](auto& stage) ACC_INLINE { stage.load(first, lanes); });
-  finish_copies();
+  finish_loads();
   if (is_live && !body(run)(Exact())) fault.iteration = run.along[0], is_live = false;
   __syncwarp();
-  schedule.each([&](auto& stage) ACC_INLINE {
-    if (is_written(stage.array)) stage.store(first, is_live);
-  });
+  schedule.each([&](auto& stage) ACC_INLINE { stage.store(first, is_live); });
 }
 
 }  // namespace acc
