@@ -64,9 +64,10 @@ fn record(input: &DeriveInput, fields: &Fields) -> TokenStream {
         (fields.members().collect(), fields.iter().map(|field| &field.ty).collect());
     let (names, samples) = (members.iter().map(name_of), samples(fields));
     let mut captured = input.generics.clone();
-    captured.type_params_mut().for_each(|parameter| parameter.bounds.push(parse_quote!(::accrt::__private::Capture)));
+    captured.type_params_mut().for_each(|parameter| parameter.bounds.push(parse_quote!(::accrt::Capture)));
     // A field of any other type, such as a name, is left out, which matters only if a kernel uses it.
     let capture = quote! {
+        type __Itself = Self;
         const HAS_ARRAY: bool = {
             #[allow(unused_imports)]
             use ::accrt::__private::Opaque as _;
@@ -99,7 +100,7 @@ fn record(input: &DeriveInput, fields: &Fields) -> TokenStream {
         }
     };
     TokenStream::from_iter([
-        implement(input, &captured, quote!(::accrt::__private::Capture), capture),
+        implement(input, &captured, quote!(::accrt::Capture), capture),
         implement(input, &as_value, quote!(::accrt::Value), value),
         implement(input, &input.generics, quote!(::accrt::__private::Variable), variable),
     ])
@@ -137,6 +138,7 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> Result<TokenStream> {
         })
     });
     let capture = quote! {
+        type __Itself = Self;
         const HAS_ARRAY: bool = false;
 
         fn layout() -> ::accrt::__private::Layout {
@@ -154,7 +156,7 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> Result<TokenStream> {
         }
     };
     let generics = value_bounds(input, data.variants.iter().flat_map(|variant| &variant.fields).map(|field| &field.ty));
-    Ok([(quote!(::accrt::__private::Capture), capture), (quote!(::accrt::Value), value)]
+    Ok([(quote!(::accrt::Capture), capture), (quote!(::accrt::Value), value)]
         .into_iter()
         .map(|(name, members)| implement(input, &generics, name, members))
         .collect())

@@ -37,9 +37,12 @@ impl Errors {
         );
     }
 
-    /// Statements for the function that the directives are in, so that its lint levels apply.
-    pub fn take_warnings(&mut self) -> TokenStream {
-        std::mem::take(&mut self.warnings)
+    /// They go into the function that the directives are in, so that its lint levels apply.
+    pub fn put_warnings_in(&mut self, body: &mut syn::Block) {
+        let warnings = std::mem::take(&mut self.warnings);
+        if !warnings.is_empty() {
+            body.stmts.insert(0, syn::parse_quote!({ #warnings };));
+        }
     }
 
     pub fn count(&self) -> usize {

@@ -37,10 +37,7 @@ pub fn expand(function: &mut ItemFn, errors: &mut Errors) {
     }
     walker.visit_block_mut(&mut function.block);
     Strays(walker.errors).visit_block_mut(&mut function.block);
-    let warnings = errors.take_warnings();
-    if !warnings.is_empty() {
-        function.block.stmts.insert(0, parse_quote!({ #warnings }));
-    }
+    errors.put_warnings_in(&mut function.block);
 }
 
 #[derive(Default)]

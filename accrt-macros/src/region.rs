@@ -5,7 +5,7 @@ use crate::host_use::{self, Position};
 use crate::path::{VariablePath, mentions};
 use crate::scope::Scope;
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::Ident;
 use syn::spanned::Spanned;
 
@@ -14,10 +14,11 @@ pub fn hidden(name: impl std::fmt::Display) -> Ident {
     Ident::new(&format!("__accrt_{name}"), Span::mixed_site())
 }
 
-/// The same local, with rustc's errors about it shown at `span`.
-pub fn placed(mut local: Ident, span: Span) -> Ident {
-    local.set_span(local.span().located_at(span));
-    local
+/// `usage` of `value`, with rustc's errors about it shown at `span` alone.
+pub fn used_at(span: Span, value: impl ToTokens, usage: impl FnOnce(Ident) -> TokenStream) -> TokenStream {
+    let name = Ident::new("__accrt_value", span);
+    let usage = usage(name.clone());
+    quote_spanned!(span=> match #value { #name => #usage })
 }
 
 /// Binds a borrow of the variable, with errors placed at its clause. Gives the statement and the local.

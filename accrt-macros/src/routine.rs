@@ -12,15 +12,33 @@ use proc_macro2::{Literal, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Block, Expr, FnArg, ImplItem, Item, ItemFn, ItemImpl, ReturnType, Signature, Type, Visibility, parse_quote};
+use syn::{
+    Attribute, Block, Expr, FnArg, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, ReturnType, Signature, TraitItem, Type,
+    Visibility, parse_quote,
+};
+
+/// The companions of their methods go beside the `impl`. Any other trait has the attribute, and room for them.
+const STANDARD_TRAITS: [&str; 2] = ["Default", "From"];
+
+/// What holds a routine's companion.
+#[derive(Clone, Copy, PartialEq)]
+enum Owner {
+    None,
+    Type,
+    Trait,
+}
 
 pub fn expand(mut item: Item, errors: &mut Errors) -> TokenStream {
     Parenthesise.visit_item_mut(&mut item);
     let companions = match &mut item {
         Item::Fn(function) if function.sig.receiver().is_none() => free_function(function, errors),
         Item::Impl(block) => impl_block(block, errors),
+        Item::Trait(definition) => {
+            trait_definition(definition, errors);
+            TokenStream::new()
+        }
         other => {
-            let problem = "`routine` goes on a function or an `impl` block";
+            let problem = "`routine` goes on a function, an `impl` block or a trait";
             errors.add_at(Span::call_site(), with_help(problem, "for a method, put it on the `impl` around it"));
             crate::stray::forget_in_item(other);
             TokenStream::new()
@@ -31,46 +49,69 @@ pub fn expand(mut item: Item, errors: &mut Errors) -> TokenStream {
 
 fn free_function(function: &mut ItemFn, errors: &mut Errors) -> TokenStream {
     let ItemFn { attrs, vis, sig, block } = function;
-    let conditions: Vec<_> = attrs.iter().filter(|attribute| attribute.path().is_ident("cfg")).collect();
-    let (name, description) = (sig.ident.clone(), Description::of(sig, true, block, errors));
+    let conditions = conditions(attrs);
+    let (name, description) = (sig.ident.clone(), Description::of(sig, Owner::None, Some(block), errors));
     let method = description.companion(&companion("this", Span::call_site()), &parse_quote!(pub));
     quote! {
-        #(#conditions)*
+        #conditions
         #[doc(hidden)]
         #[allow(non_camel_case_types, dead_code)]
         #vis enum #name {}
 
-        #(#conditions)*
+        #conditions
         impl #name { #method }
     }
+}
+
+fn conditions(attrs: &[Attribute]) -> TokenStream {
+    attrs.iter().filter(|attribute| attribute.path().is_ident("cfg")).map(ToTokens::to_token_stream).collect()
+}
+
+/// An `impl` without the attribute could override a method and keep the description of the default, so it must not
+/// compile. rustc's error shows this name.
+fn proof_of_attribute() -> TokenStream {
+    quote!(#[doc(hidden)] fn this_impl_needs_accrt_routine() where Self: Sized)
+}
+
+fn trait_definition(definition: &mut ItemTrait, errors: &mut Errors) {
+    let proof = proof_of_attribute();
+    let mut companions = quote!(#proof;);
+    for member in &mut definition.items {
+        let TraitItem::Fn(method) = member else { continue };
+        let description = Description::of(&method.sig, Owner::Trait, method.default.as_mut(), errors);
+        companions.extend(description.of_method(&method.attrs, &Visibility::Inherited, errors));
+    }
+    definition.items.push(TraitItem::Verbatim(companions));
 }
 
 fn impl_block(block: &mut ItemImpl, errors: &mut Errors) -> TokenStream {
     let named_trait = block.trait_.as_ref().and_then(|(_, path, _)| path.segments.last()).cloned();
     let operator = named_trait.as_ref().and_then(|last| operator_code(&last.ident.to_string()));
+    let is_users =
+        |last: &syn::PathSegment| operator.is_none() && !STANDARD_TRAITS.iter().any(|name| last.ident == name);
+    let owner = if named_trait.as_ref().is_some_and(is_users) { Owner::Trait } else { Owner::Type };
+    // Outside a trait's `impl`, its types have no short names.
     let associated_types = Vec::from_iter(block.items.iter().filter_map(|member| match member {
-        ImplItem::Type(alias) => Some((format!("Self::{}", alias.ident), alias.ty.clone())),
+        ImplItem::Type(alias) if owner == Owner::Type => Some((format!("Self::{}", alias.ident), alias.ty.clone())),
         _ => None,
     }));
     let mut members = TokenStream::new();
     for member in &mut block.items {
         let ImplItem::Fn(method) = member else { continue };
-        // The companions are outside the trait's `impl`, where its types have no short names.
         let mut signature = method.sig.clone();
         Substitute(&associated_types).visit_signature_mut(&mut signature);
-        let description = Description::of(&signature, false, &mut method.block, errors);
-        let conditions = method.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
-        let (name, conditions) = (method.sig.ident.unraw().to_string(), quote!(#(#conditions)*));
-        if operator.is_some() {
-            let closure = &description.closure;
-            members.extend(quote!(#conditions fn describe() -> ::accrt::__private::Routine { (#closure)() }));
-            continue;
-        }
-        let visibility = if named_trait.is_some() { &parse_quote!(pub) } else { &method.vis };
-        members.extend([conditions.clone(), description.companion(&companion(&name, Span::call_site()), visibility)]);
-        if is_standard_method(&name) && method.sig.receiver().is_some() {
-            members.extend([conditions, description.lookup(&name, visibility, errors)]);
-        }
+        let description = Description::of(&signature, owner, Some(&mut method.block), errors);
+        let (conditions, closure) = (conditions(&method.attrs), &description.closure);
+        members.extend(match (operator, &named_trait, owner) {
+            (Some(_), ..) => quote!(#conditions fn describe() -> ::accrt::__private::Routine { (#closure)() }),
+            (_, Some(_), Owner::Type) => description.of_method(&method.attrs, &parse_quote!(pub), errors),
+            _ => description.of_method(&method.attrs, &method.vis, errors),
+        });
+    }
+    if owner == Owner::Trait {
+        let proof = proof_of_attribute();
+        block.items.push(ImplItem::Verbatim(quote!(#proof {} #members)));
+        return TokenStream::new();
     }
     let ((generics, _, bounds), ty) = (block.generics.split_for_impl(), &block.self_ty);
     let implemented = operator.zip(named_trait).map(|(code, last)| {
@@ -137,88 +178,93 @@ struct Description {
     signature: Signature,
     result: TokenStream,
     /// It captures nothing, so its type alone is enough to describe the routine.
-    closure: TokenStream,
+    /// A trait may only declare the routine.
+    closure: Option<TokenStream>,
 }
 
 impl Description {
     /// Leaves `block` ready to run on the host.
-    fn of(signature: &Signature, is_free: bool, block: &mut Block, errors: &mut Errors) -> Description {
+    fn of(signature: &Signature, owner: Owner, block: Option<&mut Block>, errors: &mut Errors) -> Description {
         let errors_before = errors.count();
         refuse_unsupported(signature, errors);
-        let mut prepared = block.clone();
-        let inner = body::prepare_routine(signature, &mut prepared, errors);
-        refuse_recursion(signature, is_free, &mut prepared, errors);
-        Strays(errors).visit_block_mut(&mut prepared);
-        if first_directive(block.to_token_stream()).is_some()
-            || crate::path::mentions(block.to_token_stream(), "acc") > 0
-        {
-            let mut runnable = prepared.clone();
-            Runnable.visit_block_mut(&mut runnable);
-            let warnings = errors.take_warnings();
-            *block = parse_quote!({ #warnings #[allow(unused_braces, unused_parens, clippy::all)] #runnable });
-        }
-        Forget.visit_block_mut(block);
-
         let mut signature = signature.clone();
         signature.inputs.iter_mut().for_each(|input| NameAnonymous(&mut signature.generics).visit_fn_arg_mut(input));
+        if owner == Owner::Trait {
+            // The trait may still be used as `dyn`.
+            signature.generics.make_where_clause().predicates.push(parse_quote!(Self: Sized));
+        }
         let result = match &signature.output {
             ReturnType::Type(_, ty) if !is_opaque(ty) && !matches!(**ty, Type::Never(_)) => ty.to_token_stream(),
             _ => quote!(()),
         };
+        let mut description = Description { signature, result, closure: None };
+        // After an error the companion is still there, so that callers draw no further errors.
+        let or_stand_in =
+            |closure, is_sound| if is_sound { closure } else { quote!(|| -> ::accrt::__private::Routine { loop {} }) };
+        description.closure =
+            block.map(|block| or_stand_in(description.describe(owner, block, errors), errors.count() == errors_before));
+        description
+    }
+
+    fn describe(&self, owner: Owner, block: &mut Block, errors: &mut Errors) -> TokenStream {
+        let (Description { signature, result, .. }, mut prepared) = (self, block.clone());
+        let inner = body::prepare_routine(signature, &mut prepared, errors);
+        refuse_recursion(signature, owner == Owner::None, &mut prepared, errors);
+        Strays(errors).visit_block_mut(&mut prepared);
+        if first_directive(block.to_token_stream()).is_some() {
+            let mut runnable = prepared.clone();
+            Runnable.visit_block_mut(&mut runnable);
+            *block = parse_quote!({ #[allow(unused_braces, unused_parens, clippy::all)] #runnable });
+        }
+        Forget.visit_block_mut(block);
+        errors.put_warnings_in(block);
+
         let parameters = signature.inputs.iter().map(|input| match input {
             FnArg::Receiver(syn::Receiver { ty, self_token, .. }) => {
                 quote::quote_spanned!(self_token.span=> __accrt_self: #ty)
             }
             FnArg::Typed(syn::PatType { pat, ty, .. }) => quote!(#pat: #ty),
         });
-
         let mut translator = Translator::new(inner.loops, errors);
-        let syntax = Literal::byte_string(&syntax::to_bytes(&translate(&signature, &mut prepared, &mut translator)));
+        let syntax = Literal::byte_string(&syntax::to_bytes(&translate(signature, &mut prepared, &mut translator)));
         let probe = translator.probe(quote!(let _ = |#(#parameters),*| -> #result { let () = loop {}; #prepared };));
         let slots = translator.slot_tree();
-        // After an error the companion is still there, so that callers draw no further errors.
-        let closure = match errors.count() == errors_before {
-            true => quote!(|| { #probe ::accrt::__private::routine(#syntax, ::core::file!(), #slots) }),
-            false => quote!(|| -> ::accrt::__private::Routine { loop {} }),
-        };
-        Description { signature, result, closure }
+        quote!(|| { #probe ::accrt::__private::routine(#syntax, ::core::file!(), #slots) })
+    }
+
+    fn hidden_function(&self, signature: TokenStream, body: impl FnOnce(&TokenStream) -> TokenStream) -> TokenStream {
+        let (bounds, body) = (&self.signature.generics.where_clause, self.closure.as_ref().map_or(quote!(;), body));
+        quote!(#[doc(hidden)] #[allow(warnings, clippy::all, clippy::pedantic)] #signature #bounds #body)
     }
 
     fn companion(&self, name: &syn::Ident, visibility: &Visibility) -> TokenStream {
-        let ((generics, _, bounds), result, closure) =
-            (self.signature.generics.split_for_impl(), &self.result, &self.closure);
+        let (generics, result) = (self.signature.generics.split_for_impl().0, &self.result);
         let parameters = self.signature.inputs.iter().map(|input| match input {
             FnArg::Receiver(syn::Receiver { ty, self_token, .. }) => quote!(#self_token: #ty),
-            FnArg::Typed(typed) => {
-                let ty = &typed.ty;
-                quote!(_: #ty)
-            }
+            FnArg::Typed(syn::PatType { ty, .. }) => quote!(_: #ty),
         });
-        quote! {
-            #[doc(hidden)]
-            #[allow(warnings, clippy::all, clippy::pedantic)]
-            #visibility fn #name #generics(#(#parameters),*) -> (#result, impl ::accrt::__private::Describe) #bounds {
-                (::accrt::__private::never(), #closure)
-            }
-        }
+        let signature =
+            quote!(#visibility fn #name #generics(#(#parameters),*) -> (#result, impl ::accrt::__private::Describe));
+        self.hidden_function(signature, |closure| quote!({ (::accrt::__private::never(), #closure) }))
     }
 
-    fn lookup(&self, name: &str, visibility: &Visibility, errors: &mut Errors) -> TokenStream {
-        let generics = &self.signature.generics;
+    /// The companion, and for a method that has a standard one's name, what tells the two apart.
+    fn of_method(&self, attrs: &[Attribute], visibility: &Visibility, errors: &mut Errors) -> TokenStream {
+        let (name, generics, conditions) =
+            (self.signature.ident.unraw().to_string(), &self.signature.generics, conditions(attrs));
+        let companion = self.companion(&companion(&name, Span::call_site()), visibility);
+        if !is_standard_method(&name) || self.signature.receiver().is_none() {
+            return quote!(#conditions #companion);
+        }
         if generics.type_params().next().is_some() || generics.const_params().next().is_some() {
             let problem = format!("a generic routine cannot be called `{name}`, as a standard method is");
             errors.add(&self.signature.ident, with_help(problem, "rename it"));
             return TokenStream::new();
         }
-        let (name, (generics, _, bounds), closure) =
-            (lookup(name, Span::call_site()), generics.split_for_impl(), &self.closure);
-        quote! {
-            #[doc(hidden)]
-            #[allow(warnings, clippy::all, clippy::pedantic)]
-            #visibility fn #name #generics(&self) -> ::accrt::__private::Called<impl ::accrt::__private::Describe> #bounds {
-                ::accrt::__private::Called::new(#closure)
-            }
-        }
+        let (name, generics) = (lookup(&name, Span::call_site()), generics.split_for_impl().0);
+        let signature = quote!(#visibility fn #name #generics(&self) -> ::accrt::__private::Called<impl ::accrt::__private::Describe>);
+        let lookup = self.hidden_function(signature, |closure| quote!({ ::accrt::__private::Called::new(#closure) }));
+        quote!(#conditions #companion #conditions #lookup)
     }
 }
 

@@ -39,6 +39,7 @@ mod value;
 
 pub use accrt_macros::{Value, offload, routine};
 pub use array::{Array, Extents};
+pub use capture::Capture;
 pub use device::{DeviceType, device_name, device_type, set_device};
 pub use error::Error;
 pub use float::Float;
@@ -66,7 +67,7 @@ macro_rules! acc {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::capture::{
-        Address, Capture, Direct, Field, Local, Opaque, Place, Private, Sample, enumeration, member, record,
+        Address, Direct, Field, Local, Opaque, Place, Private, Sample, enumeration, member, record,
     };
     pub use crate::data::{
         Clause, Fields, Label, Mapped, Region, RootType, Storage, Unshared, Variable, is_std_swap, rows, whole,

@@ -11,12 +11,6 @@ fn scalar_in_a_clause(n: usize) {
 }
 
 #[accrt::offload]
-fn nested_in_a_clause(rows: Vec<Vec<f64>>) {
-    #[acc(data copyin(rows))]
-    {}
-}
-
-#[accrt::offload]
 fn reads_a_deque(a: &mut [f64], queue: &VecDeque<f64>) {
     #[acc(parallel loop)]
     for i in 0..a.len() {
@@ -24,19 +18,22 @@ fn reads_a_deque(a: &mut [f64], queue: &VecDeque<f64>) {
     }
 }
 
-#[accrt::offload]
-fn writes_a_deque(a: &mut VecDeque<f64>) {
-    #[acc(parallel loop)]
-    for i in 0..4 {
-        a[i] = 0.0;
+#[derive(accrt::Value)]
+struct Grid(Vec<f64>);
+
+impl std::ops::Index<usize> for Grid {
+    type Output = f64;
+
+    fn index(&self, at: usize) -> &f64 {
+        &self.0[at + 1]
     }
 }
 
 #[accrt::offload]
-fn copies_pairs(a: &mut [(f64, f64)], b: &[(f64, f64)]) {
+fn indexes_a_struct(a: &mut [f64], grid: &Grid) {
     #[acc(parallel loop)]
     for i in 0..a.len() {
-        a[i] = b[i];
+        a[i] = grid[i];
     }
 }
 

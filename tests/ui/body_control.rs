@@ -17,21 +17,12 @@ fn jumps(a: &mut [f64]) {
 }
 
 #[accrt::offload]
-fn statements(a: &mut [f64], weights: &[f64]) {
+fn statements(a: &mut [f64]) {
     #[acc(parallel loop)]
     for i in 0..a.len() {
-        const HALF: f64 = 0.5;
+        fn nested() {}
         println!("{i}");
-        let 0 = i else { continue };
-        for _weight in weights {}
-        let _unit = {};
-        let _value = loop {
-            break 1;
-        };
-        a[i] = match i {
-            0 => HALF,
-            _ => 1.0,
-        };
+        a[i] = 0.0;
     }
 }
 

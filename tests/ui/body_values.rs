@@ -1,25 +1,19 @@
 //! Values that a kernel cannot compute.
 
-fn helper(x: f64) -> f64 {
-    x
-}
-
 #[accrt::offload]
-fn values(a: &mut [f64], rows: &[Vec<f64>], pair: (f64, f64)) {
+fn values(a: &mut [f64], scale: impl Fn(f64) -> f64) {
     #[acc(parallel loop)]
     for i in 0..a.len() {
         let _text = "text";
-        let _closure = || 1;
-        let _reference = &a[i];
-        let _range = 0..i;
-        let _several = [1.0, 2.0];
-        let _other = async {};
-        let (x, y) = pair;
-        let copy = pair;
-        a[i] = helper(x + y);
-        a[i] = copy.0;
-        a[i] = rows[i][0];
-        (a[i], _) = (1.0, 2.0);
+        let _future = async {};
+        let _heap = vec![0.0; 3];
+        let _raw = &raw const a[i];
+        a[i] = unsafe { *a.get_unchecked(i) };
+        a[i] = scale(a[i]);
+        assert!(a[i] > 0.0, "{:>8}", a[i]);
+        let ((x, 0) | (0, x) | (x, _)) = (i, i);
+        let mut count = x;
+        (move || (count += 1, count))();
     }
 }
 

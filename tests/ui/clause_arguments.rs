@@ -52,7 +52,7 @@ fn clauses(a: &[f64], n: usize) {
     for _ in 0..n {
         let _ = a[0];
     }
-    #[acc(parallel loop reduction(+: a[0]))]
+    #[acc(parallel loop reduction(+: a.len()))]
     for _ in 0..n {
         let _ = a[0];
     }

@@ -1,7 +1,7 @@
 //! Loops whose iterations depend on each other.
 
 #[accrt::offload]
-fn dependent(a: &mut [f64], targets: &[usize], mut hits: usize) {
+fn dependent(a: &mut [f64], targets: &mut [usize], mut hits: usize) {
     #[acc(parallel loop)]
     for i in 1..99 {
         a[i] = a[i - 1] + a[i + 1];
@@ -12,7 +12,7 @@ fn dependent(a: &mut [f64], targets: &[usize], mut hits: usize) {
     }
     #[acc(parallel loop)]
     for i in 0..a.len() {
-        a[targets[i]] = 1.0;
+        targets[targets[i]] = i;
     }
     #[acc(parallel loop)]
     for i in 0..a.len() {

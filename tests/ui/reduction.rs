@@ -24,6 +24,15 @@ fn subtracts(a: &[u32], mut left: u32) {
     for i in 0..a.len() {
         left -= a[i];
     }
+    #[acc(parallel loop reduction(+: left))]
+    for _ in 0..9 {
+        let mut own = 100_u32;
+        #[acc(loop vector reduction(+: own))]
+        for value in a {
+            own -= value;
+        }
+        left += own;
+    }
     println!("{left}");
 }
 

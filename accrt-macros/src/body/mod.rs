@@ -19,6 +19,8 @@ use syn::{Attribute, Block, Expr, FnArg, Signature, parse_quote};
 pub struct InnerLoop {
     pub auto: bool,
     pub reductions: Vec<Reduction<Expr>>,
+    /// The reduction variables that are subtracted from, and so must be signed.
+    pub subtracted: Vec<Expr>,
 }
 
 pub const INNER_LOOP: &str = "accrt_inner_loop";
@@ -32,8 +34,6 @@ pub struct Inner {
     pub privates: Vec<VariablePath>,
     pub trusted: Vec<VariablePath>,
     pub vector_length: Option<u32>,
-    /// The reduction variables that are subtracted from, and so must be signed.
-    pub subtracted: Vec<Expr>,
 }
 
 /// `locals` are the names that are bound where the body starts.
@@ -87,14 +87,14 @@ impl Visitor for Directives<'_> {
 impl Directives<'_> {
     fn inner_loop(&mut self, directive: Directive, source: &mut syn::ExprForLoop, locals: &Locals) {
         directive.report_ignored(self.errors);
-        let mut reductions = Vec::new();
+        let (mut reductions, mut subtracted) = (Vec::new(), Vec::new());
         for item in directive.reductions {
             if !locals.has(&item.variable) {
                 self.inner.reductions.push(item);
             } else if directive.schedule != Schedule::Seq {
                 match updates::of_local(&item, &mut source.body) {
                     Ok((reduction, subtracts)) => {
-                        self.inner.subtracted.extend(subtracts.then_some(item.target));
+                        subtracted.extend(subtracts.then_some(item.target));
                         reductions.push(reduction);
                     }
                     Err(error) => self.errors.push(error),
@@ -121,7 +121,7 @@ impl Directives<'_> {
         }
         let (name, at) = (quote::format_ident!("{INNER_LOOP}"), self.inner.loops.len());
         source.attrs.push(parse_quote!(#[#name(#at)]));
-        self.inner.loops.push(InnerLoop { auto, reductions });
+        self.inner.loops.push(InnerLoop { auto, reductions, subtracted });
     }
 }
 

@@ -267,7 +267,8 @@ impl Speller<'_> {
     /// Any other function that is handed over by name looks like a call, since its name is not a variable's.
     fn mark_function(&self, argument: &mut Expr) {
         let Expr::Path(function) = unwrapped(argument) else { return };
-        let is_lowercase = function.path.segments.last().is_some_and(|last| last.ident.to_string().starts_with(char::is_lowercase));
+        let is_lowercase =
+            function.path.segments.last().is_some_and(|last| last.ident.to_string().starts_with(char::is_lowercase));
         if is_lowercase && function.path.get_ident().is_none_or(|name| !(self.is_variable)(&name.unraw().to_string())) {
             let marker = syn::Ident::new(BY_NAME, function.span());
             *argument = parse_quote_spanned!(function.span()=> #function(#marker));

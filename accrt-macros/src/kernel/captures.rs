@@ -197,7 +197,7 @@ impl<'a> Captures<'a> {
             }
             let Some(at) = stands_for(expr, list) else { return true };
             let (span, name) = (expr.span(), reference(at, expr.span()));
-            *expr = parse_quote_spanned!(Span::mixed_site().located_at(span)=> (*#name));
+            *expr = parse_quote_spanned!(span=> (*#name));
             false
         });
         self.list

@@ -22,7 +22,7 @@ fn made_up(syntax: &Loop, captures: &[Captured], sources: &[SlotSource]) -> Vec<
     let guess = |source: &SlotSource| match source {
         SlotSource::Tag(ty) => Inferred::Type(Layout::Scalar(*ty)),
         SlotSource::Given => Inferred::Type(NUMBER),
-        SlotSource::Constant(_) => Inferred::Constant(NUMBER, None),
+        SlotSource::Constant => Inferred::Constant(NUMBER, None),
         _ => Inferred::Nothing,
     };
     let mut slots: Vec<_> = sources.iter().map(guess).collect();

@@ -8,7 +8,7 @@ use super::captures::{Captured, reference};
 use crate::body::Runnable;
 use crate::host_use::{self, Position};
 use crate::nest::{Adaptor, Header, Nest};
-use crate::region::{borrow, hidden, placed};
+use crate::region::{borrow, hidden, used_at};
 use crate::scope::Scope;
 use crate::stray::Forget;
 use crate::translate::{as_capture, slot_name};
@@ -132,9 +132,9 @@ fn hold(at: usize, captured: &Captured, slot: Ident, scope: &Scope) -> TokenStre
         None if captured.is_constant => quote!(let #held = &#place;),
         None => quote!(let #held = &raw const #place;),
     };
-    let method = Ident::new(if captured.element.is_some() { "element_types" } else { "types" }, span);
-    let types = placed(held.clone(), span);
-    quote!(#address let #held = unsafe { ::accrt::__private::Place::new(#held).hold() }; let (#typed, #slot) = #types.#method();)
+    let method = Ident::new(if captured.element.is_some() { "element" } else { "typed" }, span);
+    let checked = used_at(span, &typed, |typed| quote_spanned!(span=> ::accrt::__private::checked(#typed)));
+    quote!(#address let #held = unsafe { ::accrt::__private::Place::new(#held).hold() }; let #typed = #held.#method(); let #slot = #checked;)
 }
 
 /// Ends the loans of the mapped variables that the loop captures, and gives their guards.
@@ -201,11 +201,16 @@ fn iteration(nest: &Nest, kernel: &Kernel) -> TokenStream {
         per_block.extend(quote!(let mut #local = unsafe { ::accrt::__private::Local::<_, _, #in_place>::new((#typed, #slot), #addresses[#position]) };));
         per_iteration.extend(quote!(let #name = #local.get();));
         if captured.role == Role::Private {
-            let original = reference(position, span);
-            per_iteration.extend(quote!(let #name = &mut ::accrt::__private::Private::copy(#original);));
+            let copy =
+                used_at(span, &name, |original| quote_spanned!(span=> ::accrt::__private::Private::copy(#original)));
+            per_iteration.extend(quote!(let #name = &mut #copy;));
         } else if captured.rank.is_some() {
-            let variable = reference(position, span);
-            per_block.extend(quote!(let #name = #local.get(); let #view = unsafe { ::accrt::__private::View::of(#variable) };));
+            let of = used_at(
+                span,
+                quote!(#local.get()),
+                |variable| quote_spanned!(span=> ::accrt::__private::View::of(#variable)),
+            );
+            per_block.extend(quote!(let #view = unsafe { #of };));
             per_iteration.extend(quote!(let mut #view = #view;));
         }
     }
@@ -234,7 +239,7 @@ impl VisitMut for UseViews<'_> {
     fn visit_expr_index_mut(&mut self, element: &mut syn::ExprIndex) {
         if let Some((at, span)) = as_capture(&element.expr).filter(|(at, _)| !self.0[*at].is_copied()) {
             let view = Ident::new(&format!("__accrt_view{at}"), span);
-            *element.expr = syn::parse_quote!(#view);
+            *element.expr = syn::parse_quote_spanned!(element.expr.span()=> (#view));
         }
         visit_mut::visit_expr_index_mut(self, element);
     }

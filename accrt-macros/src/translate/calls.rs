@@ -8,7 +8,7 @@ use crate::prelude::is_standard_method;
 use crate::region::hidden;
 use accrt_kernels::Type;
 use accrt_kernels::syntax::{Atomic, Kind, Node, TypeSource};
-use proc_macro2::Span;
+use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Expr, Ident};
@@ -126,16 +126,16 @@ impl Translator<'_> {
             }
             // Whatever it returns once, it is taken to return always.
             _ if name == "default" && arguments.is_empty() => {
-                let slot = self.slot(SlotSource::Constant(span));
+                let slot = self.slot(SlotSource::Constant);
                 let name = slot_name(slot);
                 *expr = Expr::Verbatim(quote_spanned!(span=> #name.constant(#expr, || #expr)));
                 Kind::Constant(slot)
             }
             _ => {
-                redirect_to_companion(function, span);
+                let import = redirect_to_companion(function, span);
                 let slot = self.slot(SlotSource::Found);
                 let name = slot_name(slot);
-                *expr = Expr::Verbatim(quote_spanned!(span=> #name.call(#call)));
+                *expr = Expr::Verbatim(quote_spanned!(span=> ({ #import #name.call(#call) })));
                 Kind::Routine(slot, arguments)
             }
         }
@@ -143,12 +143,16 @@ impl Translator<'_> {
 
     fn function_by_name(&mut self, function: Expr, expr: &mut Expr, span: Span) -> Kind {
         let (Expr::Path(mut companion), None) = (function.clone(), standard_function(&function)) else {
-            return self.refuse(function, "only a routine can be handed over by name here", "write a closure that calls this");
+            return self.refuse(
+                function,
+                "only a routine can be handed over by name here",
+                "write a closure that calls this",
+            );
         };
-        redirect_to_companion(&mut companion, span);
+        let import = redirect_to_companion(&mut companion, span);
         let slot = self.slot(SlotSource::Found);
         let name = slot_name(slot);
-        *expr = Expr::Verbatim(quote_spanned!(span=> #name.function(#function, #companion)));
+        *expr = Expr::Verbatim(quote_spanned!(span=> ({ #import #name.function(#function, #companion) })));
         Kind::Function(slot)
     }
 
@@ -167,17 +171,20 @@ impl Translator<'_> {
     }
 }
 
-/// A method's companion is beside it. A function's is in an empty enum that has the function's name.
-fn redirect_to_companion(function: &mut syn::ExprPath, span: Span) {
+/// A method's companion is beside it. A function's is in an empty enum that has the function's name, which
+/// the `use` that this gives renames, so that rustc's "not found" explains itself.
+fn redirect_to_companion(function: &mut syn::ExprPath, span: Span) -> Option<TokenStream> {
     let segments = &mut function.path.segments;
     let owner = segments.iter().rev().nth(1).map(|owner| owner.ident.to_string());
     let is_associated = function.qself.is_some()
         || owner.is_some_and(|owner| owner.starts_with(char::is_uppercase) || Type::named(&owner).is_some());
     let last = segments.last_mut().expect("a path has a name");
+    let name = companion(&last.ident.unraw().to_string(), span);
     if is_associated {
-        last.ident = companion(&last.ident.unraw().to_string(), span);
-    } else {
-        let arguments = std::mem::take(&mut last.arguments);
-        segments.push(syn::PathSegment { ident: companion("this", span), arguments });
+        last.ident = name;
+        return None;
     }
+    let (arguments, method) = (std::mem::take(&mut last.arguments), companion("this", span));
+    let original = std::mem::replace(&mut function.path, syn::parse_quote!(#name::#method #arguments));
+    Some(quote_spanned!(span=> use #original as #name;))
 }

@@ -157,11 +157,15 @@ impl Translator<'_> {
             .collect();
         let at = marks.first().and_then(|mark| mark.parse_args::<syn::LitInt>().ok()?.base10_parse::<usize>().ok());
         let lanes = at.map(|at| {
-            let InnerLoop { auto, reductions } = &mut self.inner_loops[at];
+            let InnerLoop { auto, reductions, .. } = &mut self.inner_loops[at];
             let (auto, reductions) = (*auto, std::mem::take(reductions));
             Lanes { auto, reductions: reductions.into_iter().map(|reduction| self.reduction(reduction)).collect() }
         });
         let values = self.expr(&mut source.expr);
+        for variable in at.iter().flat_map(|at| &self.inner_loops[*at].subtracted) {
+            let range = &source.expr;
+            *source.expr = Expr::Verbatim(quote!(({ ::accrt::__private::subtractable(#variable); #range })));
+        }
         self.labelled(&source.label, true, |translator, label| {
             let (parameters, body) = (vec![translator.pattern(&source.pat, false)], translator.block(&mut source.body));
             let body = Arc::new(Function { name: String::new(), receiver: None, parameters, has_effects: true, body });

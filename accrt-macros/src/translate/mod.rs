@@ -14,7 +14,7 @@ pub use values::{CAPTURE, as_capture, operator_code};
 
 use crate::body::InnerLoop;
 use crate::errors::{Errors, with_help};
-use crate::region::{hidden, placed};
+use crate::region::{hidden, used_at};
 use accrt_kernels::Type;
 use accrt_kernels::syntax::{Kind, Node, Position, Slot};
 use proc_macro2::{Span, TokenStream};
@@ -36,7 +36,7 @@ pub enum SlotSource {
     Length,
     /// The probe hands it a routine, or says that there is none.
     Found,
-    Constant(Span),
+    Constant,
     /// The probe passes the operands of this operator through it.
     Operands(usize),
     /// The expansion binds it.
@@ -148,17 +148,20 @@ impl<'a> Translator<'a> {
             let name = slot_name(Slot(at));
             let initial = match source {
                 SlotSource::Given => continue,
-                SlotSource::Tag(_) | SlotSource::CheckedTag(_) | SlotSource::OptionalTag | SlotSource::Length => quote!(Typed),
+                SlotSource::Tag(_) | SlotSource::CheckedTag(_) | SlotSource::OptionalTag | SlotSource::Length => {
+                    quote!(Typed)
+                }
                 SlotSource::Found => quote!(Found),
-                SlotSource::Constant(_) => quote!(Constant),
+                SlotSource::Constant => quote!(Constant),
                 SlotSource::Operands(code) => quote!(Operands::<#code, _, _>),
             };
             before.extend(quote!(let #name = ::accrt::__private::#initial::unknown();));
             match source {
                 SlotSource::OptionalTag | SlotSource::Operands(_) => after.extend(quote!(let #name = #name.resolve();)),
-                SlotSource::CheckedTag(span) | SlotSource::Constant(span) => {
-                    let (slot, method) = (placed(name.clone(), *span), Ident::new("checked", *span));
-                    after.extend(quote!(let #name = #slot.#method();));
+                SlotSource::CheckedTag(span) => {
+                    let checked =
+                        used_at(*span, &name, |slot| quote::quote_spanned!(*span=> ::accrt::__private::checked(#slot)));
+                    after.extend(quote!(let #name = #checked;));
                 }
                 SlotSource::Length => after.extend(quote!(let #name = #name.length();)),
                 _ => {}

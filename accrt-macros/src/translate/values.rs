@@ -138,10 +138,7 @@ impl Translator<'_> {
             Expr::Array(array) => Kind::Array(self.exprs(&mut array.elems)),
             Expr::Repeat(repeat) => {
                 let item = self.expr(&mut repeat.expr);
-                Kind::Repeat(
-                    item,
-                    self.tag(expr, SlotSource::Length, span).expect("the prelude repeats nothing"),
-                )
+                Kind::Repeat(item, self.tag(expr, SlotSource::Length, span).expect("the prelude repeats nothing"))
             }
             Expr::Struct(literal) => {
                 let fields = literal
@@ -194,7 +191,7 @@ impl Translator<'_> {
         } else if path.qself.is_none() && path.path.get_ident().is_some() && !name.starts_with(char::is_uppercase) {
             Kind::Local(name)
         } else {
-            let slot = self.slot(SlotSource::Constant(span));
+            let slot = self.slot(SlotSource::Constant);
             let name = slot_name(slot);
             *expr = Expr::Verbatim(quote_spanned!(span=> #name.constant(#expr, || const { #expr })));
             Kind::Constant(slot)
@@ -318,8 +315,7 @@ impl Translator<'_> {
 
     /// A constant in a pattern, which cannot be wrapped where it stands.
     pub(super) fn pattern_constant(&mut self, path: impl ToTokens) -> Kind {
-        let span = syn::spanned::Spanned::span(&path);
-        let slot = self.slot(SlotSource::Constant(span));
+        let slot = self.slot(SlotSource::Constant);
         let name = slot_name(slot);
         self.afterwards.extend(quote!(#name.constant(#path, || const { #path });));
         Kind::Constant(slot)

@@ -18,18 +18,28 @@ use std::ptr;
 use std::rc::Rc;
 use std::sync::Arc;
 
+/// A type that a parallel loop can take from the function around it, as a bound for generic code.
+///
+/// That is any [`Value`], any struct that [derives](derive@crate::Value) it, and references to, boxes of and arrays of
+/// those.
+///
 /// # Safety
 ///
-/// The layout is true, and whatever it leaves out cannot change while it is shared, unless `HAS_ARRAY` is set.
+/// Only the derive may implement it.
 #[diagnostic::on_unimplemented(
     message = "a parallel loop cannot use a value of type `{Self}`",
     label = "not a number, an array, or something made of those",
     note = "for a struct or an enum of your own, add `#[derive(accrt::Value)]`"
 )]
 pub unsafe trait Capture: Sized {
+    /// `Self`. Of any other type it is unknown, which keeps rustc from repeating its error at each later use.
+    #[doc(hidden)]
+    type __Itself: Capture;
     /// Its own bytes hold elements, or an `Array`, so a loop must work on it and not on a copy of it.
+    #[doc(hidden)]
     const HAS_ARRAY: bool;
 
+    #[doc(hidden)]
     fn layout() -> Layout;
 }
 
@@ -38,6 +48,7 @@ macro_rules! capture {
         // SAFETY: each layout comes from `offset_of!`, `size_of` or a sample.
         #[diagnostic::do_not_recommend]
         unsafe impl<$($generics)*> Capture for $ty {
+            type __Itself = Self;
             const HAS_ARRAY: bool = $has_array;
 
             fn layout() -> Layout {

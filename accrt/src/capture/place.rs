@@ -1,12 +1,11 @@
 //! Takes the address and type of a captured variable, and gives the body its access to it on the CPU.
 
-use super::Capture;
-use crate::Value;
 use crate::data::Variable;
 use crate::launch::probe::{Slots, Typed};
 use std::borrow::Cow;
 use std::cell::{Ref, RefMut};
 use std::mem::MaybeUninit;
+use std::ops::Deref;
 use std::rc::Rc;
 use std::sync::{Arc, LazyLock, MutexGuard, RwLockReadGuard, RwLockWriteGuard};
 
@@ -47,19 +46,31 @@ impl<V> Direct<V> for Place<V> {
     }
 }
 
+/// # Safety
+///
+/// `Reference` is a reference to its target.
+pub unsafe trait Pointer<'a>: Deref {
+    type Reference;
+}
+
+impl<'a, V: Pointer<'a>> Place<V> {
+    /// Being inherent, this hides [`Direct::hold`].
+    ///
+    /// # Safety
+    ///
+    /// As for that.
+    #[inline(always)]
+    pub unsafe fn hold(self) -> Held<V::Reference> {
+        // SAFETY: the caller's promise. The loop as written has shown that it may do what it does there.
+        Held::Own(unsafe { std::mem::transmute_copy(&&**self.0) })
+    }
+}
+
 macro_rules! pointers {
     ($([$($generics:tt)*] $pointer:ty => $reference:ty;)*) => {$(
-        impl<$($generics)*> Place<$pointer> {
-            /// Being inherent, this hides [`Direct::hold`].
-            ///
-            /// # Safety
-            ///
-            /// As for that.
-            #[inline(always)]
-            pub unsafe fn hold<'a>(self) -> Held<$reference> {
-                // SAFETY: the caller's promise. The loop as written has shown that it may do what it does there.
-                Held::Own(unsafe { std::mem::transmute_copy(&&**self.0) })
-            }
+        // SAFETY: it is.
+        unsafe impl<'a, $($generics)*> Pointer<'a> for $pointer where T: 'a {
+            type Reference = $reference;
         }
     )*};
 }
@@ -86,21 +97,16 @@ impl<P> Held<P> {
         Address(address.cast_mut().cast())
     }
 
-    /// The type for the body, and the slot. That is opaque, so that a wrong type is reported only here.
     #[inline(always)]
-    pub fn types(&self) -> (Typed<P>, impl Slots + use<P>)
-    where
-        P: Capture,
-    {
-        (Typed::unknown(), Typed::<P>::unknown())
+    pub fn typed(&self) -> Typed<P> {
+        Typed::unknown()
     }
+}
 
+impl<P: Variable> Held<P> {
     #[inline(always)]
-    pub fn element_types(&self) -> (Typed<P::Element>, impl Slots + use<P>)
-    where
-        P: Variable<Element: Value>,
-    {
-        (Typed::unknown(), Typed::<P::Element>::unknown())
+    pub fn element(&self) -> Typed<P::Element> {
+        Typed::unknown()
     }
 }
 

@@ -20,6 +20,11 @@ pub trait Slots: Copy {
     fn describe(slots: &mut Vec<Inferred>);
 }
 
+#[inline(always)]
+pub fn checked<T: Capture>(_slot: Typed<T>) -> Typed<T::__Itself> {
+    Typed::unknown()
+}
+
 pub(super) fn described<T: Slots>() -> Vec<Inferred> {
     let mut slots = Vec::new();
     T::describe(&mut slots);
@@ -102,15 +107,6 @@ impl<T> Typed<T> {
 
     pub fn place<'a>(self) -> &'a mut T {
         never()
-    }
-
-    /// It is opaque, so that a wrong type is reported only here.
-    #[inline(always)]
-    pub fn checked(self) -> impl Slots + use<T>
-    where
-        T: Capture,
-    {
-        self
     }
 }
 
@@ -209,17 +205,11 @@ macro_rules! companions {
 companions!(() (P) (P Q) (P Q R) (P Q R S) (P Q R S U) (P Q R S U V));
 
 impl<T, F: Fn() -> T + Copy> Constant<T, F> {
-    pub fn constant(self, value: T, _again: F) -> T {
-        value
-    }
-
-    /// As [`Typed::checked`].
-    #[inline(always)]
-    pub fn checked(self) -> impl Slots + use<T, F>
+    pub fn constant(self, value: T, _again: F) -> T
     where
         T: Value,
     {
-        self
+        value
     }
 }
 

@@ -31,7 +31,9 @@ impl Elaborator {
         match self.deref(value)? {
             Value::Scalar(atom) => Ok(self.snapshot(atom)),
             Value::Stored(address, Layout::Scalar(ty)) => Ok(self.load_primitive(&address, ty)),
-            Value::Choice(choice) => self.with_chosen(&choice, |elaborator, option| elaborator.atom(option).map(Value::from)).and_then(|number| self.atom(&number)),
+            Value::Choice(choice) => self
+                .with_chosen(&choice, |elaborator, option| elaborator.atom(option).map(Value::from))
+                .and_then(|number| self.atom(&number)),
             _ => self.refuse("this is not a number", "mark the `impl` of an operator with `#[accrt::routine]`"),
         }
     }
@@ -109,9 +111,9 @@ impl Elaborator {
         match (place, value) {
             (Value::Unset(holder), _) => self.deliver(&holder.0, value),
             (Value::Ref(old), Value::Ref(new)) => self.repoint(old, new),
-            (Value::Choice(choice), _) => {
-                self.with_chosen(choice, |elaborator, option| elaborator.store(option, value).map(|()| Value::unit())).map(drop)
-            }
+            (Value::Choice(choice), _) => self
+                .with_chosen(choice, |elaborator, option| elaborator.store(option, value).map(|()| Value::unit()))
+                .map(drop),
             (Value::Scalar(Atom::Cell(variable)), _) => self.atom(value).map(|atom| self.assign(*variable, atom)),
             (Value::Scalar(Atom::Fixed(variable)), _) => self.refuse_shared_write(&self.kernel[*variable].name),
             (Value::Stored(address, Layout::Scalar(_)), _) => {

@@ -28,7 +28,12 @@ impl Elaborator {
         let option = self.pointer_like(new, false);
         match target {
             Value::Choice(choice) => choice.options.push(option),
-            only => *only = Value::Choice(Box::new(Choice { which: self.cell(Atom::size(0)), options: vec![only.clone(), option] })),
+            only => {
+                *only = Value::Choice(Box::new(Choice {
+                    which: self.cell(Atom::size(0)),
+                    options: vec![only.clone(), option],
+                }))
+            }
         }
     }
 
@@ -96,18 +101,35 @@ impl Elaborator {
             })
         };
         let rank = options.iter().map(|option| option.extents.len()).min().unwrap_or(0);
-        let (len, extents) = (size(&|option| option.len), (0..rank).map(|axis| size(&|option| option.extents[axis])).collect());
-        let (sized, frozen) = (len.known().is_some() && options.iter().all(|option| option.sized), options.iter().all(|option| option.frozen));
-        Ok(Sequence { store: Store::Choice(Choice { which, options }), start: Atom::size(0), len, extents, sized, frozen })
+        let (len, extents) =
+            (size(&|option| option.len), (0..rank).map(|axis| size(&|option| option.extents[axis])).collect());
+        let (sized, frozen) = (
+            len.known().is_some() && options.iter().all(|option| option.sized),
+            options.iter().all(|option| option.frozen),
+        );
+        Ok(Sequence {
+            store: Store::Choice(Choice { which, options }),
+            start: Atom::size(0),
+            len,
+            extents,
+            sized,
+            frozen,
+        })
     }
 
     /// Runs `visit` on the option that is chosen, and gives its result.
-    pub(super) fn with_chosen(&mut self, choice: &Choice<Value>, mut visit: impl FnMut(&mut Self, &Value) -> Flow<Value>) -> Flow<Value> {
+    pub(super) fn with_chosen(
+        &mut self,
+        choice: &Choice<Value>,
+        mut visit: impl FnMut(&mut Self, &Value) -> Flow<Value>,
+    ) -> Flow<Value> {
         self.scope(|elaborator, exit| {
             let (last, others) = choice.options.split_last().expect("there are at least two");
             for (at, option) in others.iter().enumerate() {
                 let is_this = elaborator.operate("eq", &[choice.which, Atom::size(at)]);
-                elaborator.when(is_this, |elaborator| visit(elaborator, option).and_then(|value| elaborator.leave(exit, &value)))?;
+                elaborator.when(is_this, |elaborator| {
+                    visit(elaborator, option).and_then(|value| elaborator.leave(exit, &value))
+                })?;
             }
             visit(elaborator, last)
         })
@@ -125,7 +147,8 @@ impl Elaborator {
         for at in 0..ty.variants.len() {
             // An option that cannot be of this variant is never asked for its fields, so any stand in for them.
             let any = opened.iter().find_map(|option| option.variants[at].clone());
-            let parts = any.map(|any| opened.iter().map(|option| option.variants[at].clone().unwrap_or(any.clone())).collect());
+            let parts =
+                any.map(|any| opened.iter().map(|option| option.variants[at].clone().unwrap_or(any.clone())).collect());
             variants.push(parts.map(|parts| self.distribute(choice.which, parts)).transpose()?);
         }
         Ok(Some(Enum { ty, tag, variants }))

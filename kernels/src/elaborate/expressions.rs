@@ -88,14 +88,21 @@ impl Elaborator {
     fn explicit_borrow(&mut self, node: &Node, mutable: bool, environment: &Environment) -> Flow<Value> {
         let place = self.place(node, environment)?;
         let is_sized = |target: &Value| !matches!(target, Value::Sequence(sequence) if !sequence.sized);
-        if mutable && environment.frame.file.is_some() && is_own(node, environment) && matches!(&place, Value::Ref(target) if is_sized(target)) {
+        if mutable
+            && environment.frame.file.is_some()
+            && is_own(node, environment)
+            && matches!(&place, Value::Ref(target) if is_sized(target))
+        {
             return self.refuse_double_reference();
         }
         self.reference_to(node, place, mutable)
     }
 
     fn refuse_double_reference<T>(&self) -> Flow<T> {
-        self.refuse("a reference cannot be changed through another", "assign to the variable that holds it, or hand over the reference itself")
+        self.refuse(
+            "a reference cannot be changed through another",
+            "assign to the variable that holds it, or hand over the reference itself",
+        )
     }
 
     fn reference_to(&mut self, node: &Node, mut place: Value, mutable: bool) -> Flow<Value> {
@@ -154,9 +161,9 @@ impl Elaborator {
                 (arguments, Some(callee)) => self.inline(callee, arguments),
                 (_, None) => self.unsupported("this call"),
             },
-            Kind::Function(slot) => {
-                self.routine(Some(*slot), environment)?.map_or_else(|| self.unsupported("this function"), |callee| Ok(callee.into()))
-            }
+            Kind::Function(slot) => self
+                .routine(Some(*slot), environment)?
+                .map_or_else(|| self.unsupported("this function"), |callee| Ok(callee.into())),
             Kind::Intrinsic(name, arguments) => self.intrinsic(name, arguments, environment),
             Kind::Closure { function, moves } => {
                 let environment = if *moves { self.with_copies(environment)? } else { environment.clone() };

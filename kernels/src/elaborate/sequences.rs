@@ -101,7 +101,8 @@ impl Elaborator {
             Store::Private(columns, element) => self.private_element(columns, element, index),
             Store::List(element) => self.list_element(element, index)?,
             Store::Choice(choice) => {
-                let elements = choice.options.iter().map(|option| self.element_at(option, index)).collect::<Flow<_>>()?;
+                let elements =
+                    choice.options.iter().map(|option| self.element_at(option, index)).collect::<Flow<_>>()?;
                 self.distribute_part(choice.which, elements)?
             }
         })

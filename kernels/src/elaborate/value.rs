@@ -196,9 +196,11 @@ impl Sequence {
         let mut atoms = match &mut self.store {
             Store::Elements { row, .. } => row.iter_mut().collect(),
             Store::Inside(address, _) => address.atoms().collect(),
-            Store::Choice(Choice { which, options }) => {
-                [which].into_iter().chain(options.iter_mut().flat_map(Sequence::coordinates)).chain(&mut self.extents).collect()
-            }
+            Store::Choice(Choice { which, options }) => [which]
+                .into_iter()
+                .chain(options.iter_mut().flat_map(Sequence::coordinates))
+                .chain(&mut self.extents)
+                .collect(),
             _ => Vec::new(),
         };
         atoms.extend([&mut self.start].into_iter().chain((!self.sized).then_some(&mut self.len)));
@@ -246,7 +248,9 @@ impl Value {
                 [&mut enumeration.tag].into_iter().chain(variants).flat_map(Value::coordinates).collect()
             }
             Value::Sequence(sequence) => sequence.coordinates(),
-            Value::Choice(choice) => [&mut choice.which].into_iter().chain(choice.options.iter_mut().flat_map(Value::coordinates)).collect(),
+            Value::Choice(choice) => {
+                [&mut choice.which].into_iter().chain(choice.options.iter_mut().flat_map(Value::coordinates)).collect()
+            }
             Value::Scalar(_) | Value::Ref(_) | Value::Closure(_) | Value::Text(_) | Value::Unset(_) => Vec::new(),
         }
     }

@@ -31,7 +31,8 @@ struct Wide {
     cells: [[u16; 3]; 7],
 }
 
-const ORIGIN: Particle = Particle { flag: true, position: [1.0, 2.0, 3.0], kind: 9, charge: Charge(0.5), pair: (1, -2) };
+const ORIGIN: Particle =
+    Particle { flag: true, position: [1.0, 2.0, 3.0], kind: 9, charge: Charge(0.5), pair: (1, -2) };
 static WEIGHTS: [(i32, f64); 3] = [(-1, 0.25), (0, 0.5), (1, 0.25)];
 
 #[derive(accrt::Value)]
@@ -61,7 +62,8 @@ impl Solver<'_> {
     }
 
     fn advance(&mut self, at: usize) {
-        let mean: f64 = WEIGHTS.iter().map(|(offset, weight)| weight * self.value(at as isize + *offset as isize)).sum();
+        let mean: f64 =
+            WEIGHTS.iter().map(|(offset, weight)| weight * self.value(at as isize + *offset as isize)).sum();
         let (low, high) = self.limits.range;
         self.next[at] = (mean + self.dt * self.forcing[at]).clamp(low, high) + self.limits.table[at % 40];
     }
@@ -74,7 +76,8 @@ fn solver(forcing: &[f64]) -> Solver<'_> {
 }
 
 fn particles(len: usize) -> Vec<Particle> {
-    let particle = |(at, x): (usize, f64)| Particle { flag: x > 0.0, position: [x, -x, 0.5], kind: at as u16, ..ORIGIN };
+    let particle =
+        |(at, x): (usize, f64)| Particle { flag: x > 0.0, position: [x, -x, 0.5], kind: at as u16, ..ORIGIN };
     noise(len).into_iter().enumerate().map(particle).collect()
 }
 

@@ -90,11 +90,56 @@ fn copy_from_next(values: &mut [i64], at: usize) {
     values[at] = values[at + 1];
 }
 
+#[accrt::routine]
+trait Gas {
+    const GAMMA: f64;
+
+    fn pressure(&self, density: f64) -> f64;
+
+    fn sound_speed(&self, density: f64) -> f64 {
+        (Self::GAMMA * self.pressure(density) / density).abs().sqrt()
+    }
+}
+
+#[derive(accrt::Value)]
+struct Isothermal(f64);
+
+#[accrt::routine]
+impl Gas for Isothermal {
+    const GAMMA: f64 = 1.0;
+
+    fn pressure(&self, density: f64) -> f64 {
+        self.0 * density
+    }
+
+    fn sound_speed(&self, _: f64) -> f64 {
+        -self.0.sqrt()
+    }
+}
+
+#[accrt::routine]
+impl Gas for f64 {
+    const GAMMA: f64 = 2.0;
+
+    fn pressure(&self, density: f64) -> f64 {
+        self * density * density
+    }
+}
+
 fn unordered(len: usize) -> Vec<i64> {
     noise(len).iter().map(|value| (value * 100.0) as i64).collect()
 }
 
 twins! {
+    fn speeds(gas: &(impl Gas + accrt::Capture), densities: &[f64]) -> Vec<f64> {
+        let mut speeds = densities.to_vec();
+        #[acc(parallel loop)]
+        for speed in &mut speeds {
+            *speed = gas.sound_speed(*speed);
+        }
+        speeds
+    }
+
     fn searches(values: &[f64]) -> Vec<Option<f64>> {
         let mut found = vec![None; values.len()];
         #[acc(parallel loop)]
@@ -215,6 +260,12 @@ fn methods_and_operators_come_from_another_crate() {
 }
 
 #[test]
+fn generic_code_calls_the_methods_of_a_trait() {
+    assert_agree!(speeds(&Isothermal(3.0), &noise(9)));
+    assert_agree!(speeds(&0.5, &noise(9)));
+}
+
+#[test]
 fn a_routine_may_index_an_array_of_any_kind() {
     let field = Array::from(noise(30)).reshape([5, 6]);
     assert_eq!(smoothed(&field, Array::device_only([5, 6])), smoothed::plain(&field, Array::zeros([5, 6])));
@@ -249,7 +300,10 @@ fn recursion_through_other_routines_is_refused() {
         }
     }
     let message = panic_of(|| parities(&mut [false; 3]));
-    assert!(message.starts_with("a routine cannot be recursive: `is_even` calls `is_odd` calls `is_even`"), "{message}");
+    assert!(
+        message.starts_with("a routine cannot be recursive: `is_even` calls `is_odd` calls `is_even`"),
+        "{message}"
+    );
 }
 
 #[test]
