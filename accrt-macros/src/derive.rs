@@ -67,7 +67,7 @@ fn record(input: &DeriveInput, fields: &Fields) -> TokenStream {
     captured.type_params_mut().for_each(|parameter| parameter.bounds.push(parse_quote!(::accrt::Capture)));
     // A field of any other type, such as a name, is left out, which matters only if a kernel uses it.
     let capture = quote! {
-        type __Itself = Self;
+        type __Checked = Self;
         const HAS_ARRAY: bool = {
             #[allow(unused_imports)]
             use ::accrt::__private::Opaque as _;
@@ -138,7 +138,7 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> Result<TokenStream> {
         })
     });
     let capture = quote! {
-        type __Itself = Self;
+        type __Checked = Self;
         const HAS_ARRAY: bool = false;
 
         fn layout() -> ::accrt::__private::Layout {

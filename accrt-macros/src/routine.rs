@@ -228,8 +228,7 @@ impl Description {
         let mut translator = Translator::new(inner.loops, errors);
         let syntax = Literal::byte_string(&syntax::to_bytes(&translate(signature, &mut prepared, &mut translator)));
         let probe = translator.probe(quote!(let _ = |#(#parameters),*| -> #result { let () = loop {}; #prepared };));
-        let slots = translator.slot_tree();
-        quote!(|| { #probe ::accrt::__private::routine(#syntax, ::core::file!(), #slots) })
+        quote!(|| ::accrt::__private::routine(#syntax, ::core::file!(), #probe))
     }
 
     fn hidden_function(&self, signature: TokenStream, body: impl FnOnce(&TokenStream) -> TokenStream) -> TokenStream {

@@ -178,7 +178,7 @@ impl<T, const D: usize> Array<T, D> {
 // SAFETY: the functions are true to `Variable::storage`.
 #[diagnostic::do_not_recommend]
 unsafe impl<T: Value, const D: usize> Capture for Array<T, D> {
-    type __Itself = Self;
+    type __Checked = Self;
     const HAS_ARRAY: bool = true;
 
     fn layout() -> described::Layout {

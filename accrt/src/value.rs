@@ -47,7 +47,7 @@ macro_rules! primitives {
         // SAFETY: that is its layout.
         #[diagnostic::do_not_recommend]
         unsafe impl Capture for $rust {
-            type __Itself = Self;
+            type __Checked = Self;
             const HAS_ARRAY: bool = false;
 
             fn layout() -> Layout {

@@ -27,7 +27,7 @@ fn numbered(role: &str, at: usize) -> Ident {
 /// Follows the directive's clauses, which leave the value of its `if` in a local.
 pub fn launch(mut written: Expr, nest: &Nest, kernel: &Kernel, scope: &Scope) -> TokenStream {
     Forget.visit_expr_mut(&mut written);
-    let Kernel { syntax, captures, probe, slots, .. } = kernel;
+    let Kernel { syntax, captures, probe, .. } = kernel;
     let ranges = nest.headers.iter().zip(&syntax.headers).enumerate().map(|(depth, (header, described))| {
         let (evaluate, slot, range) =
             (evaluate_range(depth, header, scope), slot_name(described.ty), numbered("range", depth));
@@ -62,7 +62,7 @@ pub fn launch(mut written: Expr, nest: &Nest, kernel: &Kernel, scope: &Scope) ->
         .iter()
         .filter(|captured| captured.role != Role::Plain && captured.element.is_none())
         .map(|captured| &captured.path.expr);
-    let [enabled, call, body, seeds] = ["enabled", "call", "body", "seeds"].map(hidden);
+    let [enabled, call, body, seeds, slots] = ["enabled", "call", "body", "seeds", "slots"].map(hidden);
     quote! {
         // It diverges so that what it moves, such as a range, is still there afterwards.
         #[allow(unreachable_code, clippy::needless_range_loop, clippy::manual_memcpy)]
@@ -76,7 +76,7 @@ pub fn launch(mut written: Expr, nest: &Nest, kernel: &Kernel, scope: &Scope) ->
         use ::accrt::__private::Direct as _;
         #reclaim
         #(#holds)*
-        #probe
+        let #slots = #probe;
         let #seeds = #initial;
         let #body = ::accrt::__private::per_block(#iteration);
         let #call = ::accrt::__private::Call {

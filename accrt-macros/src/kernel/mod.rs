@@ -30,8 +30,8 @@ pub struct Kernel {
     captures: Vec<Captured>,
     /// The body in terms of the captures.
     body: Block,
+    /// Gives the slots.
     probe: TokenStream,
-    slots: TokenStream,
 }
 
 /// Why a loop became no kernel.
@@ -124,13 +124,13 @@ pub fn translate(
     let once = expand::nest_once(nest, &probe, |_| quote!(0));
     let probe =
         translator.probe(quote!(#bindings #once #(::accrt::__private::subtractable(#subtracted);)* #(#hygiene)*));
-    let (slots, sources, elements) = (translator.slot_tree(), translator.slots, translator.elements);
+    let (sources, elements) = (translator.slots.sources, translator.elements);
     // What follows would draw false conclusions from the stand-ins for refused expressions.
     if errors.count() == errors_before && !auto {
         check::refuse_what_is_certain(&syntax, &captures, &sources, &elements, errors);
     }
     if errors.count() == errors_before {
-        Ok(Kernel { syntax, captures, body, probe, slots })
+        Ok(Kernel { syntax, captures, body, probe })
     } else {
         Err(Failure::Refused)
     }

@@ -11,6 +11,8 @@ use std::sync::Arc;
 use syn::spanned::Spanned;
 use syn::{Block, Expr, Item, Stmt};
 
+const PARTS_IN_A_GROUP: usize = 4;
+
 const NO_EARLY_EXIT: &str =
     "every iteration runs; skip the rest of one with `continue`, or record a result with a reduction";
 
@@ -21,28 +23,45 @@ impl Translator<'_> {
     }
 
     fn block_kind(&mut self, block: &mut Block, label: LabelName, cast: Option<Slot>) -> Kind {
-        let (count, mut statements, mut value) = (block.stmts.len(), Vec::new(), None);
-        for (at, statement) in block.stmts.iter_mut().enumerate() {
-            match statement {
-                Stmt::Expr(expr, None) if at + 1 == count => value = Some(self.expr_for(expr, cast)),
-                Stmt::Expr(expr, _) => statements.push(self.expr(expr)),
-                Stmt::Local(local) => {
-                    let (mut value, mut otherwise) = (None, None);
-                    if let Some(init) = &mut local.init {
-                        value = Some(self.expr(&mut init.expr));
-                        otherwise = init.diverge.as_mut().map(|(_, otherwise)| self.expr(otherwise));
-                    }
-                    let pattern = self.pattern(&local.pat, false);
-                    statements.push(node(Kind::Let { pattern, value, otherwise }, local.let_token.span));
-                }
-                // rustc resolves whatever uses these.
-                Stmt::Item(Item::Const(_) | Item::Use(_) | Item::Type(_)) => {}
-                other => {
-                    drop(self.refuse(other, "a kernel cannot hold this item", "move it out of the loop or routine"))
-                }
-            }
+        let has_value = matches!(block.stmts.last(), Some(Stmt::Expr(_, None)));
+        let mut statements = Vec::new();
+        block.stmts = self.statements(std::mem::take(&mut block.stmts), cast.filter(|_| has_value), &mut statements);
+        Kind::Block { label, value: statements.pop_if(|_| has_value), statements }
+    }
+
+    /// Gives their probe. `cast` is for the last one.
+    fn statements(&mut self, mut rest: Vec<Stmt>, cast: Option<Slot>, nodes: &mut Vec<Node>) -> Vec<Stmt> {
+        if let [only] = rest.as_mut_slice() {
+            nodes.extend(self.statement(only, cast));
+            return rest;
         }
-        Kind::Block { label, statements, value }
+        self.slots.open_group();
+        let (part_len, mut probe) = (rest.len().div_ceil(PARTS_IN_A_GROUP), Vec::new());
+        while !rest.is_empty() {
+            let part = Vec::from_iter(rest.drain(..part_len.min(rest.len())));
+            probe.extend(self.statements(part, cast.filter(|_| rest.is_empty()), nodes));
+        }
+        probe.insert(0, Stmt::Item(Item::Verbatim(self.slots.close_group())));
+        probe
+    }
+
+    fn statement(&mut self, statement: &mut Stmt, cast: Option<Slot>) -> Option<Node> {
+        match statement {
+            Stmt::Expr(expr, _) => return Some(self.expr_for(expr, cast)),
+            Stmt::Local(local) => {
+                let (mut value, mut otherwise) = (None, None);
+                if let Some(init) = &mut local.init {
+                    value = Some(self.expr(&mut init.expr));
+                    otherwise = init.diverge.as_mut().map(|(_, otherwise)| self.expr(otherwise));
+                }
+                let pattern = self.pattern(&local.pat, false);
+                return Some(node(Kind::Let { pattern, value, otherwise }, local.let_token.span));
+            }
+            // rustc resolves whatever uses these.
+            Stmt::Item(Item::Const(_) | Item::Use(_) | Item::Type(_)) => {}
+            other => _ = self.refuse(other, "a kernel cannot hold this item", "move it out of the loop or routine"),
+        }
+        None
     }
 
     fn labelled<T>(

@@ -7,50 +7,30 @@
 mod calls;
 mod control;
 mod patterns;
+mod slots;
 mod values;
 
 pub use calls::{companion, lookup, standard_function};
+pub use slots::{SlotSource, slot_name};
 pub use values::{CAPTURE, as_capture, operator_code};
 
 use crate::body::InnerLoop;
 use crate::errors::{Errors, with_help};
-use crate::region::{hidden, used_at};
-use accrt_kernels::Type;
+use crate::region::hidden;
 use accrt_kernels::syntax::{Kind, Node, Position, Slot};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::Display;
 use syn::spanned::Spanned;
-use syn::{Expr, Ident};
-
-/// How a slot gets what it holds.
-pub enum SlotSource {
-    /// The probe passes a value through it. The type is a guess, for checks made without rustc.
-    Tag(Type),
-    /// The same, for a type that is an error, at this place, unless it has a layout.
-    CheckedTag(Span),
-    /// The same, for a type that may have no layout.
-    OptionalTag,
-    /// The same, for an array of which only the length matters.
-    Length,
-    /// The probe hands it a routine, or says that there is none.
-    Found,
-    Constant,
-    /// The probe passes the operands of this operator through it.
-    Operands(usize),
-    /// The expansion binds it.
-    Given,
-}
+use syn::Expr;
 
 pub struct Translator<'a> {
     errors: &'a mut Errors,
     /// The prelude has no types, and so no slots.
     is_typed: bool,
-    pub slots: Vec<SlotSource>,
+    pub slots: slots::Slots,
     pub inner_loops: Vec<InnerLoop>,
-    /// Statements for the end of the probe.
-    afterwards: TokenStream,
     /// The standard methods whose names are used, any of which may turn out to be a user's.
     standard_names: BTreeSet<String>,
     /// The text of each element's place, for errors found later.
@@ -66,10 +46,6 @@ struct Label {
     is_loop: bool,
     /// Nothing may leave it, and only the innermost may be continued.
     is_parallel: bool,
-}
-
-pub fn slot_name(slot: Slot) -> Ident {
-    hidden(format!("slot{}", slot.0))
 }
 
 pub fn position(span: Span) -> Position {
@@ -106,9 +82,8 @@ impl<'a> Translator<'a> {
         Translator {
             errors,
             is_typed: true,
-            slots: Vec::new(),
+            slots: Default::default(),
             inner_loops,
-            afterwards: TokenStream::new(),
             standard_names: BTreeSet::new(),
             elements: HashMap::new(),
             labels: Vec::new(),
@@ -127,8 +102,7 @@ impl<'a> Translator<'a> {
     }
 
     pub fn slot(&mut self, source: SlotSource) -> Slot {
-        self.slots.push(source);
-        Slot(self.slots.len() - 1)
+        self.slots.add(source)
     }
 
     fn typed_slot(&mut self, source: SlotSource) -> Option<Slot> {
@@ -141,37 +115,13 @@ impl<'a> Translator<'a> {
         Kind::Array(Vec::new())
     }
 
-    /// Statements that declare the slots, run the probe through rustc, and leave each slot ready to be described.
+    /// A block that runs the probe through rustc, and gives all the slots as one value.
     pub fn probe(&self, body: TokenStream) -> TokenStream {
-        let (mut before, mut after) = (TokenStream::new(), TokenStream::new());
-        for (at, source) in self.slots.iter().enumerate() {
-            let name = slot_name(Slot(at));
-            let initial = match source {
-                SlotSource::Given => continue,
-                SlotSource::Tag(_) | SlotSource::CheckedTag(_) | SlotSource::OptionalTag | SlotSource::Length => {
-                    quote!(Typed)
-                }
-                SlotSource::Found => quote!(Found),
-                SlotSource::Constant => quote!(Constant),
-                SlotSource::Operands(code) => quote!(Operands::<#code, _, _>),
-            };
-            before.extend(quote!(let #name = ::accrt::__private::#initial::unknown();));
-            match source {
-                SlotSource::OptionalTag | SlotSource::Operands(_) => after.extend(quote!(let #name = #name.resolve();)),
-                SlotSource::CheckedTag(span) => {
-                    let checked =
-                        used_at(*span, &name, |slot| quote::quote_spanned!(*span=> ::accrt::__private::checked(#slot)));
-                    after.extend(quote!(let #name = #checked;));
-                }
-                SlotSource::Length => after.extend(quote!(let #name = #name.length();)),
-                _ => {}
-            }
-        }
-        let (names, afterwards) =
-            (self.standard_names.iter().map(|name| lookup(name, Span::call_site())), &self.afterwards);
+        let (names, all) = (self.standard_names.iter().map(|name| lookup(name, Span::call_site())), hidden("slots"));
         let methods = quote!(#(fn #names(&self) -> ::accrt::__private::Nothing { ::accrt::__private::Nothing })*);
-        quote! {
-            #before
+        let body = self.slots.around(body, &all);
+        quote!({
+            let #all = ::accrt::__private::Found::unknown();
             #[allow(warnings, clippy::all, clippy::pedantic)]
             if false {
                 trait StandardMethods { #methods }
@@ -180,26 +130,8 @@ impl<'a> Translator<'a> {
                 impl<T: ::core::iter::Iterator> IteratorMethods for T {}
                 let () = loop {};
                 #body
-                #afterwards
             }
-            #[allow(unused_imports)]
-            use ::accrt::__private::Unresolved as _;
-            #after
-        }
-    }
-
-    /// All the slots as one value. It is balanced, since a long list would meet rustc's recursion limit.
-    pub fn slot_tree(&self) -> TokenStream {
-        fn tree(slots: &[Ident]) -> TokenStream {
-            match slots {
-                [] => quote!(()),
-                [only] => quote!(#only),
-                _ => {
-                    let [left, right] = <[_; 2]>::from(slots.split_at(slots.len() / 2)).map(tree);
-                    quote!((#left, #right))
-                }
-            }
-        }
-        tree(&Vec::from_iter((0..self.slots.len()).map(Slot).map(slot_name)))
+            #all
+        })
     }
 }

@@ -317,7 +317,7 @@ impl Translator<'_> {
     pub(super) fn pattern_constant(&mut self, path: impl ToTokens) -> Kind {
         let slot = self.slot(SlotSource::Constant);
         let name = slot_name(slot);
-        self.afterwards.extend(quote!(#name.constant(#path, || const { #path });));
+        self.slots.fill(quote!(#name.constant(#path, || const { #path });));
         Kind::Constant(slot)
     }
 }

@@ -32,9 +32,9 @@ use std::sync::Arc;
     note = "for a struct or an enum of your own, add `#[derive(accrt::Value)]`"
 )]
 pub unsafe trait Capture: Sized {
-    /// `Self`. Of any other type it is unknown, which keeps rustc from repeating its error at each later use.
+    /// A type of the same layout. Of any other type it is unknown, which keeps rustc from repeating its error at each later use.
     #[doc(hidden)]
-    type __Itself: Capture;
+    type __Checked: Capture;
     /// Its own bytes hold elements, or an `Array`, so a loop must work on it and not on a copy of it.
     #[doc(hidden)]
     const HAS_ARRAY: bool;
@@ -45,10 +45,13 @@ pub unsafe trait Capture: Sized {
 
 macro_rules! capture {
     ([$($generics:tt)*] $ty:ty, $has_array:expr, $layout:expr) => {
+        capture!([$($generics)*] $ty => Self, $has_array, $layout);
+    };
+    ([$($generics:tt)*] $ty:ty => $checked:ty, $has_array:expr, $layout:expr) => {
         // SAFETY: each layout comes from `offset_of!`, `size_of` or a sample.
         #[diagnostic::do_not_recommend]
         unsafe impl<$($generics)*> Capture for $ty {
-            type __Itself = Self;
+            type __Checked = $checked;
             const HAS_ARRAY: bool = $has_array;
 
             fn layout() -> Layout {
@@ -130,14 +133,14 @@ capture!([T: Value] RangeInclusive<T>, T::HAS_ARRAY, {
     Layout::record("RangeInclusive", size_of::<Self>(), members)
 });
 
-capture!([T: Capture] &T, false, Layout::Pointer(Arc::new(T::layout())));
-capture!([T: Capture] &mut T, false, Layout::Pointer(Arc::new(T::layout())));
+capture!([T: Capture] &T => Box<T::__Checked>, false, Layout::Pointer(Arc::new(T::layout())));
+capture!([T: Capture] &mut T => Box<T::__Checked>, false, Layout::Pointer(Arc::new(T::layout())));
 capture!([T: Capture] Box<T>, false, Layout::Pointer(Arc::new(T::layout())));
 
 /// Each row gives the elements of `own` without borrowing them, and makes another of the type from such a pointer.
 macro_rules! buffers {
-    ($($ty:ty: |$own:ident| $elements:expr, |$slice:ident| $rebuilt:expr;)*) => {$(
-        capture!([T: Capture] $ty, false, Layout::Buffer(Arc::new(Buffer {
+    ($($ty:ty => $checked:ty: |$own:ident| $elements:expr, |$slice:ident| $rebuilt:expr;)*) => {$(
+        capture!([T: Capture] $ty => $checked, false, Layout::Buffer(Arc::new(Buffer {
             element: T::layout(),
             rank: 1,
             is_resident: false,
@@ -162,10 +165,10 @@ macro_rules! buffers {
 }
 
 buffers! {
-    &[T]: |own| *own, |slice| &*slice;
-    &mut [T]: |own| own.cast::<*const [T]>().read(), |slice| &mut *slice;
-    Box<[T]>: |own| own.cast::<*const [T]>().read(), |slice| Box::from_raw(slice);
-    Vec<T>: |own| ptr::slice_from_raw_parts((*own).as_ptr(), (*own).len()), |slice| Vec::from_raw_parts(slice.cast(), slice.len(), slice.len());
-    Rc<[T]>: |own| Rc::as_ptr(&*own), |slice| Rc::from_raw(slice);
-    Arc<[T]>: |own| Arc::as_ptr(&*own), |slice| Arc::from_raw(slice);
+    &[T] => Box<[T::__Checked]>: |own| *own, |slice| &*slice;
+    &mut [T] => Box<[T::__Checked]>: |own| own.cast::<*const [T]>().read(), |slice| &mut *slice;
+    Box<[T]> => Self: |own| own.cast::<*const [T]>().read(), |slice| Box::from_raw(slice);
+    Vec<T> => Vec<T::__Checked>: |own| ptr::slice_from_raw_parts((*own).as_ptr(), (*own).len()), |slice| Vec::from_raw_parts(slice.cast(), slice.len(), slice.len());
+    Rc<[T]> => Self: |own| Rc::as_ptr(&*own), |slice| Rc::from_raw(slice);
+    Arc<[T]> => Self: |own| Arc::as_ptr(&*own), |slice| Arc::from_raw(slice);
 }

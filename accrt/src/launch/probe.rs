@@ -21,7 +21,7 @@ pub trait Slots: Copy {
 }
 
 #[inline(always)]
-pub fn checked<T: Capture>(_slot: Typed<T>) -> Typed<T::__Itself> {
+pub fn checked<T: Capture>(_slot: Typed<T>) -> Typed<T::__Checked> {
     Typed::unknown()
 }
 
@@ -67,7 +67,7 @@ macro_rules! slots {
 slots! {
     /// The type of a value.
     Typed[T][T]: T;
-    /// A routine, or [`Nothing`].
+    /// A routine, [`Nothing`], or other slots.
     Found[Kind][Kind]: Kind;
     /// A named constant, carried by the type of a closure that returns it.
     Constant[T, F][T, F]: (T, F);
@@ -177,6 +177,10 @@ impl<D> Called<D> {
 
 impl<Kind> Found<Kind> {
     pub fn is(self, _kind: Kind) {}
+
+    pub fn open(self) -> Kind {
+        never()
+    }
 }
 
 impl<D> Found<Called<D>> {
@@ -213,9 +217,9 @@ impl<T, F: Fn() -> T + Copy> Constant<T, F> {
     }
 }
 
-impl Slots for Found<Nothing> {
+impl<Kind: Slots> Slots for Found<Kind> {
     fn describe(slots: &mut Vec<Inferred>) {
-        Nothing::describe(slots);
+        Kind::describe(slots);
     }
 }
 
