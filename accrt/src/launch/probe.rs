@@ -20,6 +20,11 @@ pub trait Slots: Copy {
     fn describe(slots: &mut Vec<Inferred>);
 }
 
+#[inline(always)]
+pub fn checked<T: Capture>(_slot: Typed<T>) -> Typed<T::__Checked> {
+    Typed::unknown()
+}
+
 pub(super) fn described<T: Slots>() -> Vec<Inferred> {
     let mut slots = Vec::new();
     T::describe(&mut slots);
@@ -62,7 +67,7 @@ macro_rules! slots {
 slots! {
     /// The type of a value.
     Typed[T][T]: T;
-    /// A routine, or [`Nothing`].
+    /// A routine, [`Nothing`], or other slots.
     Found[Kind][Kind]: Kind;
     /// A named constant, carried by the type of a closure that returns it.
     Constant[T, F][T, F]: (T, F);
@@ -102,15 +107,6 @@ impl<T> Typed<T> {
 
     pub fn place<'a>(self) -> &'a mut T {
         never()
-    }
-
-    /// It is opaque, so that a wrong type is reported only here.
-    #[inline(always)]
-    pub fn checked(self) -> impl Slots + use<T>
-    where
-        T: Capture,
-    {
-        self
     }
 }
 
@@ -181,6 +177,10 @@ impl<D> Called<D> {
 
 impl<Kind> Found<Kind> {
     pub fn is(self, _kind: Kind) {}
+
+    pub fn open(self) -> Kind {
+        never()
+    }
 }
 
 impl<D> Found<Called<D>> {
@@ -209,23 +209,17 @@ macro_rules! companions {
 companions!(() (P) (P Q) (P Q R) (P Q R S) (P Q R S U) (P Q R S U V));
 
 impl<T, F: Fn() -> T + Copy> Constant<T, F> {
-    pub fn constant(self, value: T, _again: F) -> T {
-        value
-    }
-
-    /// As [`Typed::checked`].
-    #[inline(always)]
-    pub fn checked(self) -> impl Slots + use<T, F>
+    pub fn constant(self, value: T, _again: F) -> T
     where
         T: Value,
     {
-        self
+        value
     }
 }
 
-impl Slots for Found<Nothing> {
+impl<Kind: Slots> Slots for Found<Kind> {
     fn describe(slots: &mut Vec<Inferred>) {
-        Nothing::describe(slots);
+        Kind::describe(slots);
     }
 }
 
