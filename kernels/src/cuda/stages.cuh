@@ -15,7 +15,7 @@ template <u32 Bytes> struct __attribute__((may_alias)) Piece {
 
 // From sm_80 on this takes no register, so a thread has all its pieces in flight at once.
 template <u32 Bytes> ACC_FUNCTION void start_load(bool is_wanted, Piece<Bytes>* slot, const Piece<Bytes>* home) {
-#if __CUDA_ARCH__ >= 800
+#if defined(__CUDACC__) && __CUDA_ARCH__ >= 800
   const u32 target = __cvta_generic_to_shared(slot);
   if constexpr (Bytes == 16) ACC_IF(is_wanted, "cp.async.cg.shared.global [%1], [%2], 16", "r"(target), "l"(home));
   else ACC_IF(is_wanted, "cp.async.ca.shared.global [%1], [%2], %3", "r"(target), "l"(home), "n"(Bytes));
@@ -37,7 +37,7 @@ template <u32 Bytes> ACC_FUNCTION void store_back(bool is_wanted, const Piece<By
 }
 
 ACC_FUNCTION void finish_loads() {
-#if __CUDA_ARCH__ >= 800
+#if defined(__CUDACC__) && __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
   __syncwarp();

@@ -71,6 +71,12 @@ impl Tracer<'_> {
             ("sub" | "wrapping_sub", [left, right]) => left.combine(right, Affine::minus),
             ("mul" | "wrapping_mul", [left, right]) => left.combine(right, Affine::times),
             ("neg" | "wrapping_neg", [value]) => Integer::default().combine(value, Affine::minus),
+            // The length of a `zip` of chunks.
+            ("min", [left, right]) => left.combine(right, |left, right| {
+                let exact =
+                    |form: &Affine| form.as_uniform()?.as_constant().filter(|c| self.kernel.type_of(id).holds(*c));
+                Some(Affine::constant(exact(left)?.min(exact(right)?)))
+            }),
             ("shl", [value, by]) => {
                 value.combine(&self.derived(id, vec![Polynomial::constant(1), by.as_uniform()?]), Affine::times)
             }
