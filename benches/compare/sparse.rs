@@ -5,6 +5,7 @@ use crate::table::{Table, bandwidth, seconds};
 use accrt::Array;
 
 pub fn run(table: &mut Table) {
+    csr(table, "csr 2^23x8", 1 << 23, 8);
     csr(table, "csr 2^21x32", 1 << 21, 32);
     csr(table, "csr 2^18x256", 1 << 18, 256);
     scatter(table, "scatter 2^24", 1 << 24);

@@ -81,6 +81,7 @@ void scatter() {
 }
 
 int main() {
+  csr("csr 2^23x8", 1 << 23, 8);
   csr("csr 2^21x32", 1 << 21, 32);
   csr("csr 2^18x256", 1 << 18, 256);
   scatter();

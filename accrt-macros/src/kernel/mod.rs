@@ -39,7 +39,7 @@ pub enum Failure {
     /// Errors have been reported.
     Refused,
     /// It was only to be tried in parallel, and each iteration needs this variable from the one before.
-    Carries(VariablePath),
+    Carries(String),
 }
 
 /// With `serial`, the nest is one iteration, which may write whatever it likes.
@@ -84,7 +84,7 @@ pub fn translate(
         match () {
             () if is_reduced || privates.iter().any(|private| private.holds(&path)) => {}
             () if serial => shared.push(path),
-            () if auto => items.push(find_reduction(&path, &mut body).ok_or(Failure::Carries(path))?),
+            () if auto => items.push(find_reduction(&path, &mut body).ok_or(Failure::Carries(path.to_string()))?),
             () => errors.add(&path.expr, body::updated_by_every_iteration(&path)),
         }
     }
@@ -129,11 +129,7 @@ pub fn translate(
     if errors.count() == errors_before && !auto {
         check::refuse_what_is_certain(&syntax, &captures, &sources, &elements, errors);
     }
-    if errors.count() == errors_before {
-        Ok(Kernel { syntax, captures, body, probe })
-    } else {
-        Err(Failure::Refused)
-    }
+    if errors.count() == errors_before { Ok(Kernel { syntax, captures, body, probe }) } else { Err(Failure::Refused) }
 }
 
 /// The reduction that a variable's updates amount to, if any.

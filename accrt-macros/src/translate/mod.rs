@@ -22,8 +22,8 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::Display;
-use syn::spanned::Spanned;
 use syn::Expr;
+use syn::spanned::Spanned;
 
 pub struct Translator<'a> {
     errors: &'a mut Errors,

@@ -90,7 +90,8 @@ impl Slots {
 
     /// Gives the statements that must precede those which use the group.
     pub fn close_group(&mut self) -> TokenStream {
-        let Group { members, declarations } = std::mem::replace(&mut self.current, self.outer.pop().expect("it was opened"));
+        let Group { members, declarations } =
+            std::mem::replace(&mut self.current, self.outer.pop().expect("it was opened"));
         if members.is_empty() {
             return TokenStream::new();
         }
@@ -105,7 +106,9 @@ impl Slots {
         let conclude = |(at, source): (usize, &SlotSource)| match (slot_name(Slot(at)), source) {
             (name, SlotSource::OptionalTag | SlotSource::Operands(_)) => quote!(#name.resolve()),
             (name, SlotSource::Length) => quote!(#name.length()),
-            (name, SlotSource::CheckedTag(span)) => used_at(*span, name, |slot| quote_spanned!(*span=> ::accrt::__private::checked(#slot))),
+            (name, SlotSource::CheckedTag(span)) => {
+                used_at(*span, name, |slot| quote_spanned!(*span=> ::accrt::__private::checked(#slot)))
+            }
             (name, _) => quote!(#name),
         };
         let (declarations, reopenings) = (&self.current.declarations, self.reopenings.iter().rev());

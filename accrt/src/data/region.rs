@@ -228,7 +228,7 @@ impl Drop for Mapped {
         let outcome = unsafe {
             match &self.entries {
                 Entries::One(entry) if self.open => {
-                    table::exit(entry, !self.dies_unseen).map(|was_last| was_last.then(|| settle(entry)).unwrap_or(()))
+                    table::exit(entry, !self.dies_unseen).map(|was_last| _ = was_last.then(|| settle(entry)))
                 }
                 Entries::Parts(parts) if self.open => {
                     parts.borrow_mut().exit().map(|entries| entries.iter().for_each(settle))

@@ -51,8 +51,8 @@ pub(super) unsafe fn run(
         MAX_ITERATIONS.ilog2()
     );
     // SAFETY: the caller's promise.
-    let execution =
-        Execution { instance, loops, gathered: unsafe { Gathered::new(ir, &instance.inputs, captures) }, guards, body };
+    let gathered = unsafe { Gathered::new(ir, &instance.inputs, captures) };
+    let execution = Execution { instance, loops, gathered, guards, body };
     execution.refuse_aliases();
 
     let mut partials = reduce::Values::from_slice(totals);

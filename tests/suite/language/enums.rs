@@ -75,10 +75,10 @@ fn everything(at: usize) -> Everything {
     let cell = CYCLE[at % 3];
     (
         [None, Some(false), Some(true)][at % 3],
-        (at % 5 > 0).then_some((at % 5 > 1).then_some(cell)),
+        (at % 5 < 4).then_some((at % 5 > 1).then_some(cell)),
         if at % 7 < 5 { Slot::Full(at as u16, Shape::numbered(at)) } else { [Slot::Vacant, Slot::Counted(9)][at % 2] },
-        if at % 4 == 0 { None } else { Some([Slot::Vacant, Slot::Counted(1), Slot::Full(2, 0.5)][at % 3]) },
-        if at % 2 == 0 { Foreign::Byte(at as u8) } else { Foreign::Pair(u64::MAX, cell) },
+        if at % 4 == 1 { None } else { Some([Slot::Vacant, Slot::Counted(1), Slot::Full(2, 0.5)][at % 3]) },
+        if at % 2 == 1 { Foreign::Byte(at as u8) } else { Foreign::Pair(u64::MAX, cell) },
         Only::One(-(at as i16)),
         (at as f64).partial_cmp(&[f64::NAN, 20.0][at % 2]),
     )
