@@ -63,10 +63,9 @@ impl Plan {
         let mut tallies = if variant == Variant::InOrder { Vec::new() } else { tally::find(ir) };
         let ordered = tallies.iter_mut().filter(|tally| tally.is_ordered);
         ordered.skip(partial::MAX_COPIED).for_each(|tally| tally.is_ordered = false);
-        let sweeps = sweeps::find(ir);
-        // Tallies and sweeps have better uses for the memory, and smaller blocks would add up a float sum differently.
-        let may_stage = is_aligned && spread.is_empty() && tallies.is_empty() && sweeps.is_empty();
-        let stages = if may_stage && !has_ordered_reduction(ir) { staging::find(kernel) } else { Vec::new() };
+        // Tallies need the shared memory, and smaller blocks would add up a float sum differently.
+        let may_stage = is_aligned && spread.is_empty() && tallies.is_empty() && !has_ordered_reduction(ir);
+        let stages = if may_stage { staging::find(kernel) } else { Vec::new() };
         let schedule = match variant {
             Variant::InOrder => Schedule::InOrder,
             _ if !spread.is_empty() => Schedule::Dealt { lanes: spreading::lanes(ir, &spread) },
@@ -84,7 +83,18 @@ impl Plan {
             _ if has_several_in_flight && only_tallies => MAX_TALLYING_THREADS,
             _ => MAX_THREADS,
         };
-        Plan { sweeps, stages, max_threads, is_guarded, schedule, proved, is_aligned, streams, spread, tallies }
+        Plan {
+            sweeps: sweeps::find(ir),
+            stages,
+            max_threads,
+            is_guarded,
+            schedule,
+            proved,
+            is_aligned,
+            streams,
+            spread,
+            tallies,
+        }
     }
 
     pub fn has_groups(&self) -> bool {
