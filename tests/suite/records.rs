@@ -65,10 +65,11 @@ twins! {
                     break;
                 }
             }
+            to[i][44] = 1.0;
             if from[i][0] > 0.0 {
                 continue;
             }
-            (to[i][44], to[i][45]) = (1.0, 2.0);
+            to[i][45] = 2.0;
         }
         to
     }
