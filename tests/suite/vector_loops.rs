@@ -129,6 +129,30 @@ fn segments_of_any_length_are_summed() {
 }
 
 #[test]
+fn a_segments_float_sum_does_not_depend_on_the_other_segments() {
+    #[accrt::offload]
+    fn sums(starts: &[usize], values: &[f64]) -> Vec<f64> {
+        let mut sums = vec![0.3; starts.len() - 1];
+        #[acc(parallel loop)]
+        for row in 0..sums.len() {
+            let mut sum = sums[row];
+            #[acc(loop vector reduction(+: sum))]
+            for k in starts[row]..starts[row + 1] {
+                sum += values[k];
+            }
+            sums[row] = sum;
+        }
+        sums
+    }
+    // The mean length is short in the first, and long in the second.
+    let (starts, values) = (triangle(30), noise(9000));
+    let (short, long) = (sums(&starts, &values[..starts[30]]), sums(&[&starts[..], &[9000]].concat(), &values));
+    assert_eq!(short, long[..30]);
+    let plain = |row: usize| 0.3 + values[starts[row]..starts[row + 1]].iter().sum::<f64>();
+    assert!((0..30).all(|row| (short[row] - plain(row)).abs() < 1e-12));
+}
+
+#[test]
 fn the_first_bad_column_of_a_sparse_product_is_reported() {
     let starts = triangle(70);
     let mut columns = vec![0; starts[70]];

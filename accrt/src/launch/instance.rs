@@ -119,7 +119,7 @@ impl Instance {
             weight: kernel.ir.weight(),
             ran_long: AtomicBool::new(true),
             #[cfg(feature = "gpu")]
-            compiled: Default::default(),
+            compiled: crate::device::cuda::Variants::new(&kernel),
             kernel,
         }
     }

@@ -174,7 +174,7 @@ impl Frame<'_> {
         let align = |(array, _)| format!("{0} = acc::aligned<{ALIGNMENT}>({0});", self.names.array(array));
         let mut lines: Vec<_> = records.map(align).collect();
         if let (Schedule::Dealt { lanes }, true) = (self.plan.schedule, self.plan.has_groups()) {
-            lines.push(format!("const acc::Group<{lanes}> group;"));
+            lines.push(format!("const acc::Group<{lanes}, {}> group;", self.plan.is_folded));
         }
         for stage in &self.plan.stages {
             lines.extend(stage.declarations(self.names.array(stage.array), self.plan.max_threads));

@@ -4,7 +4,21 @@
 
 namespace acc {
 
-template <u32 Lanes> struct Group {
+// In a folded group each lane does the turns of this many lanes of a wider one, and keeps their float sums apart.
+constexpr u32 FOLDS = 4;
+
+template <class T> struct Folds {
+  T parts[FOLDS];
+
+  ACC_FUNCTION Folds(T own, T identity) : parts{own, identity, identity, identity} {}
+
+  // The first steps of the wider group's `combine`, so that the bits are the same.
+  template <class Combine> ACC_FUNCTION T total(Combine combine) const {
+    return combine(combine(parts[0], parts[2]), combine(parts[1], parts[3]));
+  }
+};
+
+template <u32 Lanes, bool IsFolded> struct Group {
   static constexpr u32 LANES = Lanes;
 
   ACC_FUNCTION Group() {}
@@ -50,7 +64,7 @@ template <u32 Lanes> struct Group {
   // Likewise for a guarded body, with several turns in flight.
   template <class T, class Body> ACC_FUNCTION bool hope(Fault& fault, const Steps<T>& steps, Body body) const {
     // With a fourth, a sparse product no longer fits the 32 registers that allow the most threads.
-    constexpr u32 IN_FLIGHT = 3;
+    constexpr u32 IN_FLIGHT = IsFolded ? FOLDS : 3;
     u64 turn = lane();
     ACC_ROLLED for (; steps.has(turn); turn += IN_FLIGHT * Lanes) {
       const u32 further = steps.remaining - turn < MAX<u32> ? steps.remaining - turn : MAX<u32>;
@@ -58,14 +72,14 @@ template <u32 Lanes> struct Group {
 #pragma unroll
       for (u32 ahead = 0; ahead < IN_FLIGHT * Lanes; ahead += Lanes) {
         Hopeful guard{ahead <= further};
-        body(turn + ahead, guard);
+        body(turn + ahead, guard, ahead / Lanes);
         failed |= guard.live != (ahead <= further);
       }
       if (failed) break;
     }
     return attempt(fault, turn, [&]() ACC_INLINE {
       ACC_ROLLED for (; steps.has(turn); turn += Lanes)
-        if (!body(turn, Exact())) return false;
+        if (!body(turn, Exact(), 0)) return false;
       return true;
     });
   }

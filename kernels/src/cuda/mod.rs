@@ -19,6 +19,7 @@ pub use parameters::{Arguments, Mailbox, Parameters, parameters_fit};
 pub use tiling::{MAX_ITERATIONS, Resources, Tiling};
 
 use crate::TracedKernel;
+use crate::footprint::{Footprints, Steps};
 use crate::ir::Kernel;
 use crate::tally::Tally;
 
@@ -59,24 +60,57 @@ pub const MAX_COLLAPSE: usize = 6;
 pub enum Variant {
     /// Every provable check holds, and the arrays are aligned.
     Proved,
+    /// The same, with fewer lanes for each vector loop.
+    Folded,
     Checked,
     /// One thread runs the iterations, in the order of the plain loops.
     InOrder,
 }
 
 impl Variant {
-    pub const ALL: [Variant; 3] = [Variant::Proved, Variant::Checked, Variant::InOrder];
+    pub const ALL: [Variant; 4] = [Variant::Proved, Variant::Folded, Variant::Checked, Variant::InOrder];
 
-    /// Those that some launch of `kernel` may need.
-    pub fn all_of(kernel: &Kernel) -> impl Iterator<Item = Variant> + use<> {
-        let may_run_in_order = kernel.options.auto;
-        Self::ALL.into_iter().filter(move |variant| may_run_in_order || *variant != Variant::InOrder)
+    fn is_proved(self) -> bool {
+        matches!(self, Variant::Proved | Variant::Folded)
+    }
+}
+
+/// What decides, for one kernel, which variant a launch gets.
+#[derive(Clone, Copy)]
+pub struct Chooser {
+    needs_alignment: bool,
+    can_fold: bool,
+    may_run_in_order: bool,
+}
+
+impl Chooser {
+    pub fn new(kernel: &TracedKernel) -> Chooser {
+        let (needs_alignment, can_fold) = (proof_covers_alignment(&kernel.ir), spreading::can_fold(kernel));
+        Chooser { needs_alignment, can_fold, may_run_in_order: kernel.ir.options.auto }
+    }
+
+    /// Those that some launch may need.
+    pub fn variants(self) -> impl Iterator<Item = Variant> {
+        Variant::ALL.into_iter().filter(move |variant| match variant {
+            Variant::Folded => self.can_fold,
+            Variant::InOrder => self.may_run_in_order,
+            Variant::Proved | Variant::Checked => true,
+        })
     }
 
     /// For a launch whose iterations are independent.
-    pub fn side_by_side(kernel: &Kernel, in_bounds: bool, addresses: &[u64]) -> Variant {
-        let aligned = || addresses.iter().all(|address| address % ALIGNMENT == 0) || !proof_covers_alignment(kernel);
-        if in_bounds && aligned() { Variant::Proved } else { Variant::Checked }
+    pub fn side_by_side(self, footprints: &Footprints, loops: &[Steps], addresses: &[u64]) -> Variant {
+        let is_aligned = !self.needs_alignment || addresses.iter().all(|address| address % ALIGNMENT == 0);
+        // The segments lie in the longest array.
+        let has_short_segments = || {
+            let most = loops.iter().fold(spreading::SHORT_SEGMENT, |most, steps| most.saturating_mul(steps.count));
+            footprints.arrays.iter().all(|array| array.touched.len() as u64 <= most)
+        };
+        match footprints.in_bounds && is_aligned {
+            true if self.can_fold && has_short_segments() => Variant::Folded,
+            true => Variant::Proved,
+            false => Variant::Checked,
+        }
     }
 }
 

@@ -66,6 +66,19 @@ impl<'a> Partial<'a> {
         (!operator.is_idempotent()).then(|| format!("if (!group.leads()) {name} = {identity};"))
     }
 
+    /// For a folded group, if the order matters: what declares a lane's parts, picks one for a turn, and totals them.
+    pub fn folds(&self) -> Option<[String; 3]> {
+        let Reduction { variable, operator, .. } = *self.reduction;
+        let (name, ty, folds) = (self.names.variable(variable), self.ir[variable].ty, format!("{}folds", self.prefix));
+        operator.is_order_sensitive(ty).then(|| {
+            [
+                format!("acc::Folds<{ty}> {folds}({name}, {});", text::constant(ty, operator.identity(ty))),
+                format!("{ty}& {name} = {folds}.parts[fold];"),
+                format!("{name} = {folds}.total(acc::{operator:?}());"),
+            ]
+        })
+    }
+
     /// Declares the thread's partial result, and the function that combines two.
     pub fn gather(&self, location: Location, faults: &mut Faults) -> [String; 2] {
         let Reduction { variable, operator, tie, companions, .. } = self.reduction;

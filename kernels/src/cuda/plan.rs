@@ -31,6 +31,7 @@ pub(super) struct Plan {
     pub max_threads: u32,
     /// A thread first runs the iterations that it has in flight with a hopeful guard.
     pub is_guarded: bool,
+    pub is_folded: bool,
 }
 
 /// Which iterations a thread does. `loops.cuh` has a type for each.
@@ -55,7 +56,7 @@ pub(super) enum Schedule {
 impl Plan {
     pub fn new(kernel: &TracedKernel, variant: Variant) -> Plan {
         let ir = &kernel.ir;
-        let is_proved = variant == Variant::Proved;
+        let (is_proved, is_folded) = (variant.is_proved(), variant == Variant::Folded);
         let is_aligned = is_proved && proof_covers_alignment(ir);
         let mut streams =
             if is_aligned && light_weight(ir).is_some() { kernel.accesses.streams(ir) } else { Vec::new() };
@@ -69,6 +70,7 @@ impl Plan {
         let stages = if may_stage && !has_ordered_reduction(ir) { staging::find(kernel) } else { Vec::new() };
         let schedule = match variant {
             Variant::InOrder => Schedule::InOrder,
+            Variant::Folded => Schedule::Dealt { lanes: spreading::lanes(ir, &spread) / spreading::FOLDS },
             _ if !spread.is_empty() => Schedule::Dealt { lanes: spreading::lanes(ir, &spread) },
             _ if !stages.is_empty() => Schedule::Staged,
             _ => Schedule::for_single_threads(kernel, &streams, &tallies),
@@ -84,7 +86,19 @@ impl Plan {
             _ if has_several_in_flight && only_tallies => MAX_TALLYING_THREADS,
             _ => MAX_THREADS,
         };
-        Plan { sweeps, stages, max_threads, is_guarded, schedule, proved, is_aligned, streams, spread, tallies }
+        Plan {
+            sweeps,
+            stages,
+            max_threads,
+            is_guarded,
+            is_folded,
+            schedule,
+            proved,
+            is_aligned,
+            streams,
+            spread,
+            tallies,
+        }
     }
 
     pub fn has_groups(&self) -> bool {

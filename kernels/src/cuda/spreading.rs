@@ -1,12 +1,33 @@
 //! Chooses the marked inner loops that a group of lanes shares. `groups.cuh` is the other half.
 
-use super::Variant;
 use super::tiling::WARP;
+use super::{Variant, guarding};
+use crate::TracedKernel;
 use crate::ir::{ExprId, ExprKind, Kernel, Label, Lanes, Place, VariableId};
 use std::collections::HashSet;
 
 /// For ranges that an array delimits, such as the rows of a sparse matrix. Most are too short to occupy a warp.
 const SEGMENT_LANES: u32 = 8;
+
+/// Mirrors `acc::FOLDS`.
+pub(super) const FOLDS: u32 = 4;
+/// The longest mean segment for which a folded group is the faster.
+pub(super) const SHORT_SEGMENT: u64 = 20;
+
+/// Whether a quarter of the lanes can do a group's work with the same results, which suits short segments.
+pub(super) fn can_fold(kernel: &TracedKernel) -> bool {
+    let (ir, spread) = (&kernel.ir, loops(&kernel.ir, Variant::Proved));
+    let proved = kernel.accesses.provable_checks().collect();
+    let is_guarded =
+        |id: &ExprId| matches!(ir[*id].kind, ExprKind::For { body, .. } if guarding::suits(ir, body, &proved));
+    // The kernel's own float reductions depend on how iterations are dealt out.
+    let is_free = ir.reductions.is_empty() && ir.arrays.iter().all(|array| array.reduction.is_none());
+    !spread.is_empty()
+        && is_free
+        && ir.options.vector_length.is_none()
+        && are_segments(ir, &spread)
+        && spread.iter().all(is_guarded)
+}
 
 /// The threads in a group that shares the loops in `spread`: a power of two up to a warp.
 pub(super) fn lanes(ir: &Kernel, spread: &HashSet<ExprId>) -> u32 {
@@ -44,8 +65,7 @@ pub(super) fn loops(ir: &Kernel, variant: Variant) -> HashSet<ExprId> {
     while let Some(id) = pending.pop() {
         match &ir[id].kind {
             ExprKind::For { label, variable, lanes: Some(lanes), body, .. }
-                if (variant == Variant::Proved || !lanes.auto)
-                    && is_self_contained(ir, *label, *variable, lanes, *body) =>
+                if (variant.is_proved() || !lanes.auto) && is_self_contained(ir, *label, *variable, lanes, *body) =>
             {
                 spread.insert(id);
             }

@@ -110,6 +110,12 @@ impl Elaborator {
 
     /// Gives the old value.
     pub(super) fn atomically(&mut self, address: &Address, ty: Type, action: AtomicAction) -> Flow<Atom> {
+        if ty.bytes() > size_of::<u64>() {
+            return self.refuse(
+                format!("a GPU cannot update a `{ty}` atomically"),
+                "use a narrower type, or a `reduction` into a variable",
+            );
+        }
         let element = match action {
             AtomicAction::Read => self.element(address),
             _ => self.written_element(address)?,

@@ -19,6 +19,7 @@ mod sequences;
 mod tidy;
 mod value;
 
+use crate::cuda;
 use crate::inputs::{ArrayInput, Elements, Inputs};
 use crate::ir::{ArrayId, ExprId, Kernel, Label, Location, ParallelLoop};
 use crate::syntax::{Inferred, Loop, Prelude, Slot};
@@ -90,15 +91,27 @@ pub fn elaborate(request: &Request) -> Result<(Kernel, Inputs), Refusal> {
         }
         _ => None,
     });
-    match Vec::from_iter(by_value) {
-        by_value if by_value.is_empty() => Ok((kernel, inputs)),
-        by_value => attempt(request, by_value),
+    let by_value = Vec::from_iter(by_value);
+    let second = (!by_value.is_empty()).then(|| attempt(request, by_value)).transpose()?;
+    // Every device refuses what a GPU would.
+    second.into_iter().chain([(kernel, inputs)]).find(|(kernel, _)| cuda::parameters_fit(kernel)).ok_or_else(|| {
+        Refusal {
+            location: request.location(),
+            problem: "the numbers that this loop takes from outside fill more than 4 KiB".to_string(),
+            mend: "keep some of them in an array",
+        }
+    })
+}
+
+impl Request<'_> {
+    fn location(&self) -> Location {
+        Location { file: self.file, line: self.syntax.at.line, column: self.syntax.at.column }
     }
 }
 
 fn attempt(request: &Request, by_value: Vec<(usize, Elements)>) -> Result<(Kernel, Inputs), Refusal> {
     let Request { syntax, slots, file, overflow_checks, prelude } = *request;
-    let location = Location { file, line: syntax.at.line, column: syntax.at.column };
+    let location = request.location();
     let function = syntax.function.clone();
     let mut elaborator = Elaborator {
         kernel: Kernel { function, location, options: syntax.options, overflow_checks, ..Kernel::default() },

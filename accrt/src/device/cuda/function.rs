@@ -3,7 +3,7 @@
 use super::{Cuda, During, supply};
 use crate::error::Result;
 use accrt_kernels::TracedKernel;
-use accrt_kernels::cuda::{Parameters, Resources, Source, Tiling, Variant};
+use accrt_kernels::cuda::{Chooser, Parameters, Resources, Source, Tiling, Variant};
 use cudarc::driver::{result, sys};
 use once_cell::sync::OnceCell;
 use smallvec::SmallVec;
@@ -14,12 +14,18 @@ use std::ptr;
 const OVERLAPS_LAUNCHES: u32 = 90;
 
 /// The variants of one kernel, each loaded when it is first needed.
-#[derive(Default)]
-pub(crate) struct Variants([OnceCell<Function>; Variant::ALL.len()]);
+pub(crate) struct Variants {
+    pub(super) chooser: Chooser,
+    functions: [OnceCell<Function>; Variant::ALL.len()],
+}
 
 impl Variants {
+    pub fn new(kernel: &TracedKernel) -> Variants {
+        Variants { chooser: Chooser::new(kernel), functions: Default::default() }
+    }
+
     pub(super) fn get(&self, cuda: &Cuda, kernel: &'static TracedKernel, variant: Variant) -> Result<&Function> {
-        self.0[variant as usize].get_or_try_init(|| Function::load(cuda, kernel, variant))
+        self.functions[variant as usize].get_or_try_init(|| Function::load(cuda, kernel, variant))
     }
 }
 

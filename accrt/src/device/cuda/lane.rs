@@ -69,7 +69,9 @@ impl Lane for CudaLane {
         let kernel = &launch.instance.kernel;
         let variant = match launch.in_order {
             true => Variant::InOrder,
-            false => Variant::side_by_side(&kernel.ir, launch.footprints.in_bounds, &launch.addresses),
+            false => {
+                launch.instance.compiled.chooser.side_by_side(&launch.footprints, &launch.loops, &launch.addresses)
+            }
         };
         self.cuda.bind()?;
         let function: &'static Function = launch.instance.compiled.get(self.cuda, kernel, variant)?;

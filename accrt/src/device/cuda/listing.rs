@@ -6,7 +6,7 @@
 use super::{nvrtc, supply};
 use crate::launch::Describe;
 use accrt_kernels::bundle::{Bundle, Image};
-use accrt_kernels::cuda::{HEADERS, Source, Variant};
+use accrt_kernels::cuda::{Chooser, HEADERS, Source};
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -68,7 +68,7 @@ fn add_to_bundle(folder: &Path, architectures: &str) -> Result<(), Box<dyn Error
         describe().inspect_err(|refusal| eprintln!("warning: {refusal}")).ok().map(|description| description.kernel)
     });
     let sources =
-        kernels.flat_map(|kernel| Variant::all_of(&kernel.ir).map(move |variant| Source::emit(&kernel, variant)));
+        kernels.flat_map(|kernel| Chooser::new(&kernel).variants().map(move |variant| Source::emit(&kernel, variant)));
     let mut sources: BTreeMap<_, _> = sources.map(|source| (supply::hash(&source), source)).collect();
     sources.retain(|hash, _| bundle.images.iter().all(|image| image.source != *hash));
     for (hash, source) in &sources {

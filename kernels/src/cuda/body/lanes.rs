@@ -34,7 +34,7 @@ impl<'a> Emitter<'a> {
         self.each_line(at, meeting);
         self.in_unison = false;
         match guarding::suits(ir, body, &self.plan.proved) {
-            true => self.guarded_turns(counted, &steps, &turn),
+            true => self.guarded_turns(counted, &steps, &turn, &partials),
             false => self.own_turns(counted, &steps, &turn),
         }
         self.in_unison = true;
@@ -74,17 +74,27 @@ impl<'a> Emitter<'a> {
         self.line(at, "})) return false;");
     }
 
-    fn guarded_turns(&mut self, Counted { at, variable, body, .. }: Counted, steps: &str, turn: &str) {
+    fn guarded_turns(
+        &mut self,
+        Counted { at, variable, body, .. }: Counted,
+        steps: &str,
+        turn: &str,
+        partials: &[Partial],
+    ) {
         let (ty, name) = (self.ir[variable].ty, self.names.variable(variable));
-        self.line(at, format!("if (!group.hope(fault, {steps}, [&](u64 {turn}, auto&& guard) ACC_INLINE {{"));
+        let folds = Vec::from_iter(partials.iter().filter(|_| self.plan.is_folded).filter_map(Partial::folds));
+        self.each_line(at, folds.iter().map(|[declare, ..]| declare.clone()));
+        self.line(at, format!("if (!group.hope(fault, {steps}, [&](u64 {turn}, auto&& guard, u32 fold) ACC_INLINE {{"));
         self.is_guarded = true;
         self.indented(|emitter| {
             emitter.line(at, format!("{ty} {name} = {steps}.at({turn});"));
+            emitter.each_line(at, folds.iter().map(|[_, choose, _]| choose.clone()));
             emitter.statement(body);
             emitter.line(at, "return true;");
         });
         self.is_guarded = false;
         self.line(at, "})) return false;");
+        self.each_line(at, folds.into_iter().map(|[.., total]| total));
     }
 
     fn combine_lanes(&mut self, at: ExprId, partial: &Partial) {
