@@ -1,6 +1,6 @@
 //! Runs a stretch of iterations of the user's own Rust, on one thread, in a form that LLVM vectorises.
 
-use super::reduce::{Reducer, Values, merge};
+use super::reduce::Reducer;
 use crate::Value;
 use crate::capture::Address;
 use accrt_kernels::Bits;
@@ -17,6 +17,8 @@ pub trait Partials: Copy + 'static {
 
     fn from_bits(bits: &[Bits]) -> Self;
     fn for_each(self, take: &mut impl FnMut(Bits));
+    /// For reductions without companions.
+    fn combine(self, other: Self, reducers: &[Reducer]) -> Self;
 }
 
 impl Partials for () {
@@ -27,6 +29,9 @@ impl Partials for () {
 
     #[inline(always)]
     fn for_each(self, _take: &mut impl FnMut(Bits)) {}
+
+    #[inline(always)]
+    fn combine(self, _other: (), _reducers: &[Reducer]) {}
 }
 
 impl<T: Value, Rest: Partials> Partials for (T, Rest) {
@@ -42,6 +47,11 @@ impl<T: Value, Rest: Partials> Partials for (T, Rest) {
     fn for_each(self, take: &mut impl FnMut(Bits)) {
         take(self.0.__to_bits());
         self.1.for_each(take);
+    }
+
+    #[inline(always)]
+    fn combine(self, other: Self, reducers: &[Reducer]) -> Self {
+        (reducers[0].combine_values(self.0, other.0), self.1.combine(other.1, &reducers[1..]))
     }
 }
 
@@ -115,15 +125,12 @@ where
             at = next_row(counts, at);
         }
 
-        let mut results = partials.iter_mut();
-        lanes[0].for_each(&mut |bits| results.next().into_iter().for_each(|result| *result = bits));
+        let mut total = lanes[0];
         if has_lanes && block.iterations.end - block.iterations.start >= LANES as u64 {
-            for lane in &lanes[1..] {
-                let mut other = Values::new();
-                lane.for_each(&mut |bits| other.push(bits));
-                merge(block.reducers, partials, &other, 0);
-            }
+            total = lanes[1..].iter().fold(total, |total, lane| total.combine(*lane, block.reducers));
         }
+        let mut results = partials.iter_mut();
+        total.for_each(&mut |bits| results.next().into_iter().for_each(|result| *result = bits));
     }
 }
 

@@ -50,9 +50,10 @@ pub(super) unsafe fn run(
         ir.location,
         MAX_ITERATIONS.ilog2()
     );
+    let mut execution =
+        Execution { instance, loops, gathered: Gathered::new(ir, &instance.inputs, captures), guards, body };
     // SAFETY: the caller's promise.
-    let gathered = unsafe { Gathered::new(ir, &instance.inputs, captures) };
-    let execution = Execution { instance, loops, gathered, guards, body };
+    unsafe { execution.gathered.fill() };
     execution.refuse_aliases();
 
     let mut partials = reduce::Values::from_slice(totals);

@@ -87,31 +87,42 @@ pub(crate) struct Gathered<'a> {
 }
 
 impl<'a> Gathered<'a> {
-    /// The captures must stay borrowed for as long as the result lives.
+    /// With nothing in it yet. It is large, so it is filled where it will stay.
     #[inline]
-    pub unsafe fn new(kernel: &'a Kernel, inputs: &'a Inputs, captures: &'a [Address]) -> Gathered<'a> {
-        let (scalars, operands, spans) = Default::default();
-        let mut gathered = Gathered { kernel, inputs, captures, scalars, operands, spans };
+    pub fn new(kernel: &'a Kernel, inputs: &'a Inputs, captures: &'a [Address]) -> Gathered<'a> {
+        Gathered {
+            kernel,
+            inputs,
+            captures,
+            scalars: SmallVec::new(),
+            operands: SmallVec::new(),
+            spans: SmallVec::new(),
+        }
+    }
+
+    /// The captures must stay borrowed for as long as this lives.
+    #[inline]
+    pub unsafe fn fill(&mut self) {
+        let Gathered { kernel, inputs, captures, scalars, operands, spans } = self;
         for (capture, input) in &inputs.scalars {
             // SAFETY: the caller's promise.
-            gathered.scalars.push(unsafe { scalar(captures[*capture].0, input) });
+            scalars.push(unsafe { scalar(captures[*capture].0, input) });
         }
         for (array, (capture, input)) in kernel.shared_arrays().zip(&inputs.arrays) {
-            let (base, first) = (captures[*capture].0, gathered.operands.len());
+            let (base, first) = (captures[*capture].0, operands.len());
             let operand = |(storage, len)| Operand { storage, len, element_bytes: kernel[array].element_bytes };
             // SAFETY: the caller's promise.
             unsafe {
                 match input {
-                    ArrayInput::Direct(elements) => gathered.operands.push(operand(locate(base, elements))),
+                    ArrayInput::Direct(elements) => operands.push(operand(locate(base, elements))),
                     ArrayInput::Rows { list, stride, row } => {
-                        gathered.operands.extend(entries(base, list, *stride).map(|entry| operand(locate(entry, row))));
+                        operands.extend(entries(base, list, *stride).map(|entry| operand(locate(entry, row))));
                     }
                     ArrayInput::Table { .. } => {}
                 }
             }
-            gathered.spans.push((array, first..gathered.operands.len()));
+            spans.push((array, first..operands.len()));
         }
-        gathered
     }
 
     pub fn span(&self, array: ArrayId) -> Range<usize> {
@@ -125,7 +136,7 @@ impl<'a> Gathered<'a> {
         else {
             return None;
         };
-        // SAFETY: promised to `new`.
+        // SAFETY: promised to `fill`.
         let entries = unsafe { entries(self.captures[*capture].0, list, *stride) };
         let record_bytes = self.kernel[array].element_bytes;
         let mut bytes = vec![0; entries.len() * record_bytes];

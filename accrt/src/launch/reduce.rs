@@ -1,5 +1,6 @@
 //! Starts and merges the partial results of reductions.
 
+use crate::Value;
 use accrt_kernels::ir::{Kernel, VariableId};
 use accrt_kernels::operations::Operation;
 use accrt_kernels::reduction::{Reduction, ReductionOperator, Tie};
@@ -37,18 +38,13 @@ pub(crate) fn combiner(operation: Operation, ty: Type, checked: bool) -> impl Fn
 }
 
 /// One reduction of a kernel, ready to merge.
-pub(crate) struct Reducer {
+pub struct Reducer {
     /// Its variable and then its companions, among the partial results.
     pub members: Range<usize>,
     pub ty: Type,
     pub reduction: Reduction<VariableId>,
-    merger: Merger,
-}
-
-enum Merger {
-    Combine(Box<dyn Fn(Bits, Bits) -> Bits + Send + Sync>),
-    /// The comparison under which a later winner replaces an earlier one.
-    Compete(Box<dyn Fn(Bits, Bits) -> Bits + Send + Sync>),
+    /// With companions, the comparison under which an earlier winner yields to a later one.
+    combine: Box<dyn Fn(Bits, Bits) -> Bits + Send + Sync>,
 }
 
 impl Reducer {
@@ -63,11 +59,13 @@ impl Reducer {
                 (_, Some(Tie::Last)) => "ge",
                 _ => "gt",
             };
-            let merger = match reduction.companions.is_empty() {
-                true => Merger::Combine(Box::new(combiner(reduction.combiner(), ty, kernel.overflow_checks))),
-                false => Merger::Compete(Box::new(combiner(Operation::named(comparison), ty, false))),
-            };
-            Reducer { members, ty, reduction: reduction.clone(), merger }
+            let operation = if members.len() == 1 { reduction.combiner() } else { Operation::named(comparison) };
+            Reducer {
+                members,
+                ty,
+                reduction: reduction.clone(),
+                combine: Box::new(combiner(operation, ty, kernel.overflow_checks)),
+            }
         };
         kernel.reductions.iter().map(reducer).collect()
     }
@@ -80,23 +78,33 @@ impl Reducer {
 
     /// The variable's new value, given the result of all iterations.
     pub fn conclude(&self, initial: Bits, result: Bits) -> Bits {
-        match &self.merger {
-            Merger::Combine(combine) if !self.reduction.operator.is_idempotent() => combine(initial, result),
-            _ => result,
-        }
+        if self.reduction.operator.is_idempotent() { result } else { (self.combine)(initial, result) }
+    }
+
+    /// A float sum is done in line, since a short loop would spend most of its time merging lanes.
+    #[inline(always)]
+    pub(super) fn combine_values<T: Value>(&self, first: T, second: T) -> T {
+        let (first, second) = (first.__to_bits(), second.__to_bits());
+        T::__from_bits(match (T::__TYPE, self.reduction.operator) {
+            (Some(Type::F32), ReductionOperator::Sum) => {
+                (f32::__from_bits(first) + f32::__from_bits(second)).__to_bits()
+            }
+            (Some(Type::F64), ReductionOperator::Sum) => {
+                (f64::__from_bits(first) + f64::__from_bits(second)).__to_bits()
+            }
+            _ => (self.combine)(first, second),
+        })
     }
 }
 
 /// Merges the results of later iterations into `totals`.
 pub(crate) fn merge(reducers: &[Reducer], totals: &mut [Bits], later: &[Bits], winners: u32) {
-    for (position, Reducer { members, merger, .. }) in reducers.iter().enumerate() {
-        let at = members.start;
-        match merger {
-            Merger::Combine(combine) => totals[at] = combine(totals[at], later[at]),
-            Merger::Compete(yields) if winners >> position & 1 == 1 && yields(totals[at], later[at]) == 1 => {
-                totals[members.clone()].copy_from_slice(&later[members.clone()]);
-            }
-            Merger::Compete(_) => {}
+    for (position, Reducer { members, combine, .. }) in reducers.iter().enumerate() {
+        let combined = combine(totals[members.start], later[members.start]);
+        if members.len() == 1 {
+            totals[members.start] = combined;
+        } else if winners >> position & 1 == 1 && combined == 1 {
+            totals[members.clone()].copy_from_slice(&later[members.clone()]);
         }
     }
 }
