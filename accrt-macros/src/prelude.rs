@@ -4,7 +4,7 @@ use crate::errors::Errors;
 use crate::path::compact;
 use crate::translate::Translator;
 use crate::{body, routine};
-use accrt_kernels::operations::Operation;
+use accrt_kernels::methods;
 use accrt_kernels::syntax::{self, PRELUDE, Prelude};
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
@@ -14,11 +14,7 @@ use syn::{ImplItem, Item};
 
 /// Whether a kernel knows a method of this name on some standard type.
 pub fn is_standard_method(name: &str) -> bool {
-    static NAMES: LazyLock<HashSet<&str>> = LazyLock::new(|| {
-        let defined = PRELUDE.lines().filter_map(|line| line.trim_start().strip_prefix("fn ")?.split('(').next());
-        let scalar = Operation::all().filter(|operation| operation.symbol().is_none()).map(Operation::name);
-        defined.chain(scalar).chain(["shape", "clone"]).collect()
-    });
+    static NAMES: LazyLock<HashSet<&str>> = LazyLock::new(|| methods::all().iter().map(|method| method.name).collect());
     NAMES.contains(name)
 }
 

@@ -15,6 +15,7 @@ pub mod inputs;
 pub mod ir;
 pub mod layout;
 pub mod message;
+pub mod methods;
 pub mod operations;
 mod print;
 pub mod reduction;

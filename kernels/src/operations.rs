@@ -16,7 +16,43 @@ pub enum Receiver {
     Unsigned,
     /// Floats and signed integers.
     Negatable,
+    /// `u8`
+    Byte,
+    Bool,
+    /// All of these, and `bool`.
     Any,
+}
+
+impl Receiver {
+    /// Those that a type is one of.
+    pub fn all_of(ty: Type) -> impl Iterator<Item = Receiver> {
+        let is_signed = ty.is_signed_integer();
+        let tests = [
+            (Float, ty.is_float()),
+            (Integer, ty.is_integer()),
+            (Signed, is_signed),
+            (Unsigned, ty.is_integer() && !is_signed),
+            (Negatable, ty.is_float() || is_signed),
+            (Byte, ty == Type::U8),
+            (Bool, ty == Type::Bool),
+            (Any, true),
+        ];
+        tests.into_iter().filter_map(|(receiver, holds)| holds.then_some(receiver))
+    }
+
+    /// That of its `impl` in the prelude.
+    pub fn name(self) -> &'static str {
+        match self {
+            Float => "Float",
+            Integer => "Integer",
+            Signed => "Signed",
+            Unsigned => "Unsigned",
+            Negatable => "Negatable",
+            Byte => "Byte",
+            Bool => "Bool",
+            Any => "Number",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -96,7 +132,7 @@ const fn overflow(test: &'static str, message: &'static str) -> Failure {
     failure(When::OverflowChecks, test, message)
 }
 
-use Receiver::{Any, Float, Integer, Negatable, Signed, Unsigned};
+use Receiver::{Any, Bool, Byte, Float, Integer, Negatable, Signed, Unsigned};
 
 const BOOL: Output = Output::Fixed(Type::Bool);
 const U32: Output = Output::Fixed(Type::U32);

@@ -16,9 +16,12 @@ use std::sync::Arc;
 /// rustc never compiles this. It is Rust without types, which the macros translate and the elaborator inlines; the
 /// user's own call has been type-checked against the real method. An `impl` names the kind of its receiver. Free
 /// functions are intrinsics, in `elaborate/calls.rs`. A literal takes the type of the operand before it, or else
-/// `usize`. A method whose result type only rustc knows gets a zero of that type as its last argument.
+/// `usize`. A method whose result type only rustc knows gets a zero of that type as its last argument. One that
+/// the standard library lacks is marked `#[doc(hidden)]`.
 pub const PRELUDE: &str = concat!(
     include_str!("prelude/numbers.rs"),
+    include_str!("prelude/overflow.rs"),
+    include_str!("prelude/conversions.rs"),
     include_str!("prelude/values.rs"),
     include_str!("prelude/slices.rs"),
     include_str!("prelude/iterators.rs"),

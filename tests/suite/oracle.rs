@@ -1,7 +1,9 @@
 //! Compares a function with the same function without its directives.
 
+mod outcome;
+
+pub use outcome::outcome;
 use std::fmt::Debug;
-use std::panic::{self, AssertUnwindSafe};
 
 /// Defines each function as `name`, offloaded, and as `name::plain`.
 macro_rules! twins {
@@ -47,18 +49,6 @@ pub fn assert_identical<T: Debug>(found: T, expected: T) {
         panic!("value {at} is {found}, but the plain loop gives {expected}");
     }
     assert_eq!(found, expected);
-}
-
-/// The result, or the message of the panic, which is not printed.
-pub fn outcome<T>(run: impl FnOnce() -> T) -> Result<T, String> {
-    let hook = panic::take_hook();
-    panic::set_hook(Box::new(|_| {}));
-    let result = panic::catch_unwind(AssertUnwindSafe(run));
-    panic::set_hook(hook);
-    result.map_err(|payload| match payload.downcast::<String>() {
-        Ok(message) => *message,
-        Err(payload) => payload.downcast_ref::<&str>().expect("a panic carries text").to_string(),
-    })
 }
 
 #[track_caller]

@@ -1,6 +1,6 @@
 //! Translates calls: of routines, closures, constructors and standard methods.
 
-use super::values::last_name;
+use super::values::{last_name, pass};
 use super::{SlotSource, Translator, slot_name};
 use crate::body::{atomic, sugar};
 use crate::path::{compact, unwrapped};
@@ -42,6 +42,7 @@ pub fn standard_function(function: &Expr) -> Option<String> {
         ("cmp", "min" | "max") => Some(name),
         ("mem", "swap" | "replace") | ("array", "from_fn") => Some(format!("{owner}_{name}")),
         ("accrt" | "__private", _) => None,
+        (_, "try_from") if owner.starts_with('[') || Type::named(&owner).is_some() => Some("try_into".to_string()),
         _ => Type::named(&owner).map(|_| name),
     }
 }
@@ -75,10 +76,11 @@ impl Translator<'_> {
         expr: &mut Expr,
         span: Span,
     ) -> Kind {
-        let result = TYPED_BY_RESULT
-            .contains(&name.as_str())
-            .then(|| self.tag(expr, SlotSource::CheckedTag(span), span))
-            .flatten();
+        let result = match name.as_str() {
+            "try_into" => self.typed_slot(SlotSource::CheckedTag(span)).inspect(|slot| pass(expr, *slot, "tag_ok", span)),
+            name if TYPED_BY_RESULT.contains(&name) => self.tag(expr, SlotSource::CheckedTag(span), span),
+            _ => None,
+        };
         Kind::Method { name, arguments, routine, result }
     }
 
@@ -122,7 +124,7 @@ impl Translator<'_> {
                 self.method(name, arguments, None, expr, span)
             }
             // Whatever it returns once, it is taken to return always.
-            _ if name == "default" && arguments.is_empty() => {
+            (standard, _) if arguments.is_empty() && (name == "default" || standard.is_some()) => {
                 let slot = self.slot(SlotSource::Constant(span));
                 let name = slot_name(slot);
                 *expr = Expr::Verbatim(quote_spanned!(span=> #name.constant(#expr, || #expr)));

@@ -78,7 +78,7 @@ fn is_plainly_primitive(expr: &Expr) -> bool {
 }
 
 /// Replaces `expr` by `slot.method(expr)`.
-fn pass(expr: &mut Expr, slot: Slot, method: &str, span: Span) {
+pub(super) fn pass(expr: &mut Expr, slot: Slot, method: &str, span: Span) {
     let (slot, method) = (slot_name(slot), syn::Ident::new(method, span));
     *expr = Expr::Verbatim(quote_spanned!(span=> #slot.#method(#expr)));
 }

@@ -123,6 +123,10 @@ impl<T: Value> Typed<T> {
     pub fn sample(self) -> T {
         T::__sample()
     }
+
+    pub fn tag_ok<E>(self, result: Result<T, E>) -> Result<T, E> {
+        result
+    }
 }
 
 impl<T: Capture> Slots for Typed<T> {
@@ -285,5 +289,6 @@ macro_rules! standard {
 standard! {
     [] bool, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize, f32, f64, std::cmp::Ordering, RangeFull;
     [T] [T], Vec<T>, Option<T>, RangeTo<T>, RangeToInclusive<T>;
+    [T, E] Result<T, E>;
     [T, const N: usize] [T; N], Array<T, N>;
 }

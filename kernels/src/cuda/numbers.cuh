@@ -274,7 +274,7 @@ ACC_GENERIC T isqrt(T a) {
 
 ACC_GENERIC bool add_overflows(T a, T b) { return (opaque(add(a, b)) < a) != (b < 0); }
 ACC_GENERIC bool sub_overflows(T a, T b) { return (opaque(sub(a, b)) > a) != (b < 0); }
-ACC_GENERIC bool neg_overflows(T a) { return a == MIN<T>; }
+ACC_GENERIC bool neg_overflows(T a) { return is_signed<T> ? a == MIN<T> : a != 0; }
 ACC_GENERIC bool div_overflows(T a, T b) { return is_signed<T> && a == MIN<T> && b == T(-1); }
 ACC_GENERIC bool mul_overflows(T a, T b) {
   if constexpr (sizeof(T) <= 4) return is_signed<T> ? i64(a) * i64(b) != i64(mul(a, b)) : u64(a) * u64(b) > u64(MAX<T>);

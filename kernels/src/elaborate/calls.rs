@@ -136,12 +136,24 @@ impl Elaborator {
         }
     }
 
+    fn number_type(&self, target: &Value) -> Option<Type> {
+        match target {
+            Value::Scalar(atom) => Some(self.type_of(*atom)),
+            Value::Stored(_, layout) => layout.scalar(),
+            _ => None,
+        }
+    }
+
     fn prelude_function(&self, kind: &str, name: &str) -> Option<&'static Function> {
         self.prelude.get(kind)?.get(name)
     }
 
     fn prelude_method(&self, target: &Value, name: &str) -> Option<&'static Function> {
-        self.prelude_function(&self.kind(target), name).or_else(|| self.prelude_function("Any", name))
+        let own = match self.number_type(target) {
+            Some(ty) => Receiver::all_of(ty).find_map(|receiver| self.prelude_function(receiver.name(), name)),
+            None => self.prelude_function(&self.kind(target), name),
+        };
+        own.or_else(|| self.prelude_function("Any", name))
     }
 
     pub(super) fn standard_method(
@@ -163,7 +175,7 @@ impl Elaborator {
         if let Some(operation) = Operation::method(name, arguments.len()).filter(|_| kind == "Number") {
             let operands = arguments.iter().map(|argument| self.atom(argument)).collect::<Flow<Vec<_>>>()?;
             // With no prelude, the macro is checking the loop with made-up types.
-            if self.prelude.is_empty() || has_method(self.type_of(operands[0]), operation.receiver()) {
+            if self.prelude.is_empty() || Receiver::all_of(self.type_of(operands[0])).any(|own| own == operation.receiver()) {
                 return Ok(self.apply(operation, &operands).into());
             }
         }
@@ -222,6 +234,7 @@ impl Elaborator {
             ("as_signed", [value], _) => self.cast(*value, ty.signed()).into(),
             ("bits_of", ..) => Atom::Constant(Type::U32, Bits::from(ty.width())).into(),
             ("is_float", ..) => Atom::truth(ty.is_float()).into(),
+            ("is_integer", ..) => Atom::truth(ty.is_integer()).into(),
             ("is_signed", ..) => Atom::truth(ty.is_signed_integer()).into(),
             ("checks_overflow", ..) => Atom::truth(self.kernel.overflow_checks).into(),
             ("unsupported", _, Some(what)) => return self.unsupported(what),
@@ -235,15 +248,4 @@ fn interned(text: &str) -> &'static str {
     static TEXTS: std::sync::Mutex<Vec<&'static str>> = std::sync::Mutex::new(Vec::new());
     let mut texts = TEXTS.lock().expect("nothing panics under this lock");
     texts.iter().copied().find(|known| *known == text).unwrap_or_else(|| *texts.push_mut(text.to_string().leak()))
-}
-
-fn has_method(ty: Type, receiver: Receiver) -> bool {
-    match receiver {
-        Receiver::Any => true,
-        Receiver::Float => ty.is_float(),
-        Receiver::Integer => ty.is_integer(),
-        Receiver::Signed => ty.is_signed_integer(),
-        Receiver::Unsigned => ty.is_integer() && !ty.is_signed_integer(),
-        Receiver::Negatable => ty.is_float() || ty.is_signed_integer(),
-    }
 }

@@ -13,8 +13,9 @@ use crate::{Bits, Type};
 use std::sync::Arc;
 
 /// The standard enums that the prelude makes, with the discriminant of each variant.
-const STANDARD_ENUMS: [(&str, &[(&str, i128)]); 3] = [
+const STANDARD_ENUMS: [(&str, &[(&str, i128)]); 4] = [
     ("Option", &[("None", 0), ("Some", 1)]),
+    ("Result", &[("Ok", 0), ("Err", 1)]),
     ("Ordering", &[("Less", -1), ("Equal", 0), ("Greater", 1)]),
     ("FpCategory", &[("Nan", 0), ("Infinite", 1), ("Zero", 2), ("Subnormal", 3), ("Normal", 4)]),
 ];
@@ -414,7 +415,7 @@ fn standard_enum(variant: &str) -> Option<Arc<Enumeration>> {
         name,
         discriminant,
         key: None,
-        fields: (name != "Some").then(|| Layout::record("", 0, Vec::new())),
+        fields: (!matches!(name, "Some" | "Ok" | "Err")).then(|| Layout::record("", 0, Vec::new())),
     };
     Some(Arc::new(Enumeration {
         name,

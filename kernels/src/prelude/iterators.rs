@@ -1,18 +1,21 @@
 // Methods of iterators. `elaborate/loops.rs` explains their two kinds.
 
 impl Rev {
+    #[doc(hidden)]
     fn indexed(self) { self.range.indexed().rev() }
     fn rev(self) { self.range }
     fn step_by(self, step: _) { StepBy { range: self, step: step.checked_step() } }
 }
 
 impl StepBy {
+    #[doc(hidden)]
     fn indexed(self) { self.range.indexed().step_by(self.step) }
     fn rev(self) { Rev { range: self } }
     fn step_by(self, step: _) { StepBy { range: self, step: step.checked_step() } }
 }
 
 impl Number {
+    #[doc(hidden)]
     fn checked_step(self) { if self == 0 { panic!("assertion failed: step != 0"); } self }
 }
 
@@ -47,7 +50,9 @@ impl Pushed {
 
 /// Every iterator has these, unless its own kind has better.
 impl Iterator {
+    #[doc(hidden)]
     fn pushed(self) { Pushed { each: |f| for item in self { f(item); }, reversed: || self.rev().pushed() } }
+    #[doc(hidden)]
     fn one_way(self, each: _) { Pushed { each, reversed: || unsupported("`rev` after this adaptor") } }
 
     fn map(self, f: _) { Pushed { each: |next| for item in self { next(f(item)); }, reversed: || self.rev().map(f) } }

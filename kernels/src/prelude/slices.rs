@@ -50,6 +50,7 @@ impl Slice {
     fn iter(&self) { Indexed { len: self.len(), at: |at| element(self, at) } }
     fn iter_mut(&mut self) { self.iter() }
     fn into_iter(self) { if is_borrowed(self) { self.iter() } else { self.iter().copied() } }
+    #[doc(hidden)]
     fn item(self, at: _) { &self[at] }
     fn windows(&self, size: _) {
         if size == 0 { panic!("window size must be non-zero"); }
@@ -69,22 +70,27 @@ impl Slice {
 }
 
 impl Number {
+    #[doc(hidden)]
     fn get_from(self, slice: _) { if self < slice.len() { Some(element(slice, self)) } else { None } }
 }
 
 impl Range {
+    #[doc(hidden)]
     fn index(self, slice: _) {
         let start = at_most(self.start, slice.len(), "range start index {1} out of range for slice of length {2}");
         let end = at_most(self.end, slice.len(), "range end index {1} out of range for slice of length {2}");
         at_most(self.start, self.end, "slice index starts at {1} but ends at {2}");
         part(slice, start, end.wrapping_sub(start))
     }
+    #[doc(hidden)]
     fn get_from(self, slice: _) {
         if self.start <= self.end && self.end <= slice.len() { Some(self.index(slice)) } else { None }
     }
     fn contains(&self, value: _) { self.start <= *value && *value < self.end }
     fn is_empty(&self) { !(self.start < self.end) }
+    #[doc(hidden)]
     fn item(self, at: _) { self.start.wrapping_add(cast_like(at, self.start)) }
+    #[doc(hidden)]
     fn indexed(self) {
         Indexed { len: as_unsigned(self.end.max(self.start).wrapping_sub(self.start)) as usize, at: |at| self.item(at) }
     }
@@ -93,13 +99,16 @@ impl Range {
 }
 
 impl RangeInclusive {
+    #[doc(hidden)]
     fn index(self, slice: _) {
         below(self.end, slice.len(), "range end index {1} out of range for slice of length {2}");
         Range { start: self.start, end: self.end.wrapping_add(1) }.index(slice)
     }
     fn contains(&self, value: _) { self.start <= *value && *value <= self.end }
     fn is_empty(&self) { !(self.start <= self.end) }
+    #[doc(hidden)]
     fn item(self, at: _) { self.start.wrapping_add(cast_like(at, self.start)) }
+    #[doc(hidden)]
     fn indexed(self) {
         let between = Range { start: self.start, end: self.end }.indexed();
         Indexed { len: between.len.saturating_add((self.start <= self.end) as usize), at: between.at }
@@ -109,22 +118,28 @@ impl RangeInclusive {
 }
 
 impl RangeFrom {
+    #[doc(hidden)]
     fn index(self, slice: _) { Range { start: self.start, end: slice.len() }.index(slice) }
     fn contains(&self, value: _) { self.start <= *value }
+    #[doc(hidden)]
     fn item(self, at: _) { self.start + cast_like(at, self.start) }
+    #[doc(hidden)]
     fn indexed(self) { Indexed { len: !0usize, at: |at| self.item(at) } }
 }
 
 impl RangeTo {
+    #[doc(hidden)]
     fn index(self, slice: _) { Range { start: 0, end: self.end }.index(slice) }
     fn contains(&self, value: _) { *value < self.end }
 }
 
 impl RangeToInclusive {
+    #[doc(hidden)]
     fn index(self, slice: _) { RangeInclusive { start: 0, end: self.end }.index(slice) }
     fn contains(&self, value: _) { *value <= self.end }
 }
 
 impl RangeFull {
+    #[doc(hidden)]
     fn index(self, slice: _) { slice.as_slice() }
 }

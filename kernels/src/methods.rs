@@ -1,0 +1,27 @@
+//! Lists the standard library's methods that a kernel can call, from the two places that implement them.
+
+use crate::operations::Operation;
+use crate::syntax::PRELUDE;
+
+pub struct Method {
+    /// The name of an `impl` in the prelude, which for numbers is that of a [`crate::operations::Receiver`].
+    pub receiver: &'static str,
+    pub name: &'static str,
+}
+
+/// Leaves out the prelude's own helpers, which are marked `#[doc(hidden)]`.
+pub fn all() -> Vec<Method> {
+    let scalar = Operation::all().filter(|operation| operation.symbol().is_none());
+    let mut methods: Vec<_> =
+        scalar.map(|operation| Method { receiver: operation.receiver().name(), name: operation.name() }).collect();
+    // The elaborator itself implements these.
+    methods.extend([("Any", "clone"), ("Slice", "len"), ("Slice", "shape")].map(|(receiver, name)| Method { receiver, name }));
+    let (mut receiver, mut previous) = ("", "");
+    for line in PRELUDE.lines().map(str::trim) {
+        let after = |keyword| line.strip_prefix(keyword)?.split([' ', '(']).next();
+        receiver = after("impl ").unwrap_or(receiver);
+        methods.extend(after("fn ").filter(|_| previous != "#[doc(hidden)]").map(|name| Method { receiver, name }));
+        previous = line;
+    }
+    methods
+}
