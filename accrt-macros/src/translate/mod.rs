@@ -14,7 +14,7 @@ pub use values::{CAPTURE, as_capture, operator_code};
 
 use crate::body::InnerLoop;
 use crate::errors::{Errors, with_help};
-use crate::region::hidden;
+use crate::region::{hidden, used_at};
 use accrt_kernels::Type;
 use accrt_kernels::syntax::{Kind, Node, Position, Slot};
 use proc_macro2::{Span, TokenStream};
@@ -32,9 +32,11 @@ pub enum SlotSource {
     CheckedTag(Span),
     /// The same, for a type that may have no layout.
     OptionalTag,
+    /// The same, for an array of which only the length matters.
+    Length,
     /// The probe hands it a routine, or says that there is none.
     Found,
-    Constant(Span),
+    Constant,
     /// The probe passes the operands of this operator through it.
     Operands(usize),
     /// The expansion binds it.
@@ -146,18 +148,22 @@ impl<'a> Translator<'a> {
             let name = slot_name(Slot(at));
             let initial = match source {
                 SlotSource::Given => continue,
-                SlotSource::Tag(_) | SlotSource::CheckedTag(_) | SlotSource::OptionalTag => quote!(Typed),
+                SlotSource::Tag(_) | SlotSource::CheckedTag(_) | SlotSource::OptionalTag | SlotSource::Length => {
+                    quote!(Typed)
+                }
                 SlotSource::Found => quote!(Found),
-                SlotSource::Constant(_) => quote!(Constant),
+                SlotSource::Constant => quote!(Constant),
                 SlotSource::Operands(code) => quote!(Operands::<#code, _, _>),
             };
             before.extend(quote!(let #name = ::accrt::__private::#initial::unknown();));
             match source {
                 SlotSource::OptionalTag | SlotSource::Operands(_) => after.extend(quote!(let #name = #name.resolve();)),
-                SlotSource::CheckedTag(span) | SlotSource::Constant(span) => {
-                    let method = Ident::new("checked", *span);
-                    after.extend(quote!(let #name = #name.#method();));
+                SlotSource::CheckedTag(span) => {
+                    let checked =
+                        used_at(*span, &name, |slot| quote::quote_spanned!(*span=> ::accrt::__private::checked(#slot)));
+                    after.extend(quote!(let #name = #checked;));
                 }
+                SlotSource::Length => after.extend(quote!(let #name = #name.length();)),
                 _ => {}
             }
         }

@@ -1,12 +1,11 @@
 //! Takes the address and type of a captured variable, and gives the body its access to it on the CPU.
 
-use super::Capture;
-use crate::Value;
 use crate::data::Variable;
 use crate::launch::probe::{Slots, Typed};
 use std::borrow::Cow;
 use std::cell::{Ref, RefMut};
 use std::mem::MaybeUninit;
+use std::ops::Deref;
 use std::rc::Rc;
 use std::sync::{Arc, LazyLock, MutexGuard, RwLockReadGuard, RwLockWriteGuard};
 
@@ -47,19 +46,31 @@ impl<V> Direct<V> for Place<V> {
     }
 }
 
+/// # Safety
+///
+/// `Reference` is a reference to its target.
+pub unsafe trait Pointer<'a>: Deref {
+    type Reference;
+}
+
+impl<'a, V: Pointer<'a>> Place<V> {
+    /// Being inherent, this hides [`Direct::hold`].
+    ///
+    /// # Safety
+    ///
+    /// As for that.
+    #[inline(always)]
+    pub unsafe fn hold(self) -> Held<V::Reference> {
+        // SAFETY: the caller's promise. The loop as written has shown that it may do what it does there.
+        Held::Own(unsafe { std::mem::transmute_copy(&&**self.0) })
+    }
+}
+
 macro_rules! pointers {
     ($([$($generics:tt)*] $pointer:ty => $reference:ty;)*) => {$(
-        impl<$($generics)*> Place<$pointer> {
-            /// Being inherent, this hides [`Direct::hold`].
-            ///
-            /// # Safety
-            ///
-            /// As for that.
-            #[inline(always)]
-            pub unsafe fn hold<'a>(self) -> Held<$reference> {
-                // SAFETY: the caller's promise. The loop as written has shown that it may do what it does there.
-                Held::Own(unsafe { std::mem::transmute_copy(&&**self.0) })
-            }
+        // SAFETY: it is.
+        unsafe impl<'a, $($generics)*> Pointer<'a> for $pointer where T: 'a {
+            type Reference = $reference;
         }
     )*};
 }
@@ -86,21 +97,33 @@ impl<P> Held<P> {
         Address(address.cast_mut().cast())
     }
 
-    /// The type for the body, and the slot. That is opaque, so that a wrong type is reported only here.
     #[inline(always)]
-    pub fn types(&self) -> (Typed<P>, impl Slots + use<P>)
-    where
-        P: Capture,
-    {
-        (Typed::unknown(), Typed::<P>::unknown())
+    pub fn typed(&self) -> Typed<P> {
+        Typed::unknown()
     }
+}
 
+impl<P: Variable> Held<P> {
     #[inline(always)]
-    pub fn element_types(&self) -> (Typed<P::Element>, impl Slots + use<P>)
-    where
-        P: Variable<Element: Value>,
-    {
-        (Typed::unknown(), Typed::<P::Element>::unknown())
+    pub fn element(&self) -> Typed<P::Element> {
+        Typed::unknown()
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a variable of type `{Self}` cannot be private",
+    label = "each iteration would need memory of its own for it",
+    note = "make it a fixed array, or give each iteration a part of one large array"
+)]
+pub trait Private: Sized {
+    fn copy(&self) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Copy> Private for T {
+    #[inline(always)]
+    fn copy(&self) -> T {
+        *self
     }
 }
 
@@ -108,21 +131,22 @@ type Room = [u128; 16];
 
 /// A captured variable, for one block of iterations. A small one is copied, since LLVM then knows that no store to an
 /// array changes it. `IN_PLACE` says that the loop writes the variable itself.
-pub struct Local<P, const IN_PLACE: bool> {
+pub struct Local<P, Slot, const IN_PLACE: bool> {
+    _slot: Slot,
     copy: MaybeUninit<Room>,
     address: *mut P,
 }
 
-impl<P: Capture, const IN_PLACE: bool> Local<P, IN_PLACE> {
+impl<P, Slot: Slots, const IN_PLACE: bool> Local<P, Slot, IN_PLACE> {
     const IS_COPIED: bool =
-        !IN_PLACE && !P::HAS_ARRAY && size_of::<P>() <= size_of::<Room>() && align_of::<P>() <= align_of::<Room>();
+        !IN_PLACE && !Slot::HAS_ARRAY && size_of::<P>() <= size_of::<Room>() && align_of::<P>() <= align_of::<Room>();
 
     /// # Safety
     ///
     /// There is a `P` at the address, and the result is used only as the loop's IR says, for independent iterations.
     #[inline(always)]
-    pub unsafe fn new(_type: Typed<P>, address: Address) -> Self {
-        let mut local = Self { copy: MaybeUninit::uninit(), address: address.0.cast() };
+    pub unsafe fn new((_, _slot): (Typed<P>, Slot), address: Address) -> Self {
+        let mut local = Self { _slot, copy: MaybeUninit::uninit(), address: address.0.cast() };
         if Self::IS_COPIED {
             // SAFETY: it fits, and the copy is never dropped.
             unsafe { local.copy.as_mut_ptr().cast::<P>().write(local.address.read()) };

@@ -13,8 +13,16 @@ use std::sync::LazyLock;
 
 pub use accrt_kernels::syntax::Routine;
 
-pub trait Slots {
+pub trait Slots: Copy {
+    /// That of the captured variable, if this is its slot.
+    const HAS_ARRAY: bool = true;
+
     fn describe(slots: &mut Vec<Inferred>);
+}
+
+#[inline(always)]
+pub fn checked<T: Capture>(_slot: Typed<T>) -> Typed<T::__Itself> {
+    Typed::unknown()
 }
 
 pub(super) fn described<T: Slots>() -> Vec<Inferred> {
@@ -100,14 +108,12 @@ impl<T> Typed<T> {
     pub fn place<'a>(self) -> &'a mut T {
         never()
     }
+}
 
-    /// It is opaque, so that a wrong type is reported only here.
+impl<T, const N: usize> Typed<[T; N]> {
     #[inline(always)]
-    pub fn checked(self) -> impl Slots + use<T>
-    where
-        T: Capture,
-    {
-        self
+    pub fn length(self) -> Typed<[(); N]> {
+        Typed::unknown()
     }
 }
 
@@ -130,6 +136,8 @@ impl<T: Value> Typed<T> {
 }
 
 impl<T: Capture> Slots for Typed<T> {
+    const HAS_ARRAY: bool = T::HAS_ARRAY;
+
     fn describe(slots: &mut Vec<Inferred>) {
         slots.push(Inferred::Type(T::layout()));
     }
@@ -179,20 +187,33 @@ impl<D> Found<Called<D>> {
     pub fn call<T>(self, (result, _description): (T, D)) -> T {
         result
     }
+
+    pub fn function<F, Parameters>(self, function: F, _companion: impl Companion<F, Parameters, D>) -> F {
+        function
+    }
 }
 
-impl<T, F: Fn() -> T + Copy> Constant<T, F> {
-    pub fn constant(self, value: T, _again: F) -> T {
-        value
-    }
+/// Takes the same parameters as `F`, and gives a description.
+pub trait Companion<F, Parameters, D> {}
 
-    /// As [`Typed::checked`].
-    #[inline(always)]
-    pub fn checked(self) -> impl Slots + use<T, F>
+macro_rules! companions {
+    ($(($($parameter:ident)*))*) => {$(
+        impl<C, F, T, D, $($parameter),*> Companion<F, ($($parameter,)*), D> for C
+        where
+            C: Fn($($parameter),*) -> (T, D),
+            F: Fn($($parameter),*) -> T,
+        {}
+    )*};
+}
+
+companions!(() (P) (P Q) (P Q R) (P Q R S) (P Q R S U) (P Q R S U V));
+
+impl<T, F: Fn() -> T + Copy> Constant<T, F> {
+    pub fn constant(self, value: T, _again: F) -> T
     where
         T: Value,
     {
-        self
+        value
     }
 }
 
