@@ -25,3 +25,8 @@ pub fn all() -> Vec<Method> {
     }
     methods
 }
+
+/// Whether the last bits of the result depend on the device's maths library.
+pub fn is_approximate(name: &str) -> bool {
+    name == "sin_cos" || Operation::all().any(|operation| operation.name() == name && operation.is_approximate())
+}

@@ -79,6 +79,7 @@ enum When {
     Integer,
     SignedInteger,
     Float,
+    Bool,
     OverflowChecks,
 }
 
@@ -153,6 +154,7 @@ const LOGARITHM: &[Failure] =
 const CLAMP: &[Failure] = &[
     failure(When::Integer, "bounds_are_crossed", "min > max. min = {1}, max = {2}"),
     failure(When::Float, "bounds_are_crossed", "min > max, or either was NaN. min = {1}, max = {2}"),
+    failure(When::Bool, "bounds_are_crossed", "assertion failed: min <= max"),
 ];
 
 static TABLE: &[Row] = &[
@@ -324,9 +326,10 @@ impl Operation {
 
     pub(crate) fn failures(self, receiver: Type, overflow_checks: bool) -> impl Iterator<Item = &'static Failure> {
         self.row().failures.iter().filter(move |failure| match failure.when {
-            When::Integer => !receiver.is_float(),
+            When::Integer => receiver.is_integer(),
             When::SignedInteger => receiver.is_signed_integer(),
             When::Float => receiver.is_float(),
+            When::Bool => receiver == Type::Bool,
             When::OverflowChecks => overflow_checks && receiver.is_integer(),
         })
     }

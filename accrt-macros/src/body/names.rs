@@ -65,6 +65,29 @@ pub fn assigned(body: &mut Block, bound: &[String]) -> Vec<VariablePath> {
     paths
 }
 
+/// Whether a closure assigns to, or mutably borrows, anything but its own variables.
+pub fn changes_outside(closure: &syn::ExprClosure) -> bool {
+    fn whole(place: &Expr) -> &Expr {
+        match place {
+            Expr::Field(syn::ExprField { base: inner, .. })
+            | Expr::Index(syn::ExprIndex { expr: inner, .. })
+            | Expr::Paren(syn::ExprParen { expr: inner, .. })
+            | Expr::Unary(syn::ExprUnary { expr: inner, .. }) => whole(inner),
+            other => other,
+        }
+    }
+    let mut changes = false;
+    walk(&mut syn::parse_quote!({ #closure }), &[], &mut |expr: &mut Expr, locals: &Locals| {
+        let places = match &*expr {
+            Expr::Reference(reference) if reference.mutability.is_some() => vec![&*reference.expr],
+            other => targets(other),
+        };
+        changes |= places.into_iter().filter_map(|place| VariablePath::of(whole(place))).any(|path| !locals.has(&path));
+        true
+    });
+    changes
+}
+
 struct Walker<'a, V> {
     locals: Locals,
     visitor: &'a mut V,

@@ -8,6 +8,7 @@ use super::captures::{Captured, reference};
 use crate::body::Runnable;
 use crate::host_use::{self, Position};
 use crate::nest::{Adaptor, Header, Nest};
+use crate::path::mentions;
 use crate::region::{borrow, hidden, used_at};
 use crate::scope::Scope;
 use crate::stray::Forget;
@@ -187,6 +188,7 @@ fn iteration(nest: &Nest, kernel: &Kernel) -> TokenStream {
     let mut body = kernel.body.clone();
     UseViews(&kernel.captures).visit_block_mut(&mut body);
     MarkWinners(&kernel.syntax).visit_block_mut(&mut body);
+    LendToClosures(kernel.captures.len()).visit_block_mut(&mut body);
     Runnable.visit_block_mut(&mut body);
     let [addresses, at, seeds] = ["addresses", "at", "seeds"].map(hidden);
     let (mut per_block, mut per_iteration) = (TokenStream::new(), TokenStream::new());
@@ -242,6 +244,20 @@ impl VisitMut for UseViews<'_> {
             *element.expr = syn::parse_quote_spanned!(element.expr.span()=> (#view));
         }
         visit_mut::visit_expr_index_mut(self, element);
+    }
+}
+
+/// Each of this many captures is reached through a `&mut`, which a `move` closure would take for good.
+struct LendToClosures(usize);
+
+impl VisitMut for LendToClosures {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        visit_mut::visit_expr_mut(self, expr);
+        if matches!(expr, Expr::Closure(closure) if closure.capture.is_some()) {
+            let names = (0..self.0).map(|at| reference(at, Span::call_site()));
+            let used: Vec<_> = names.filter(|name| mentions(expr.to_token_stream(), &name.to_string()) > 0).collect();
+            *expr = syn::parse_quote!({ #(let #used = &*#used;)* #expr });
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Translates statements, branches, loops, jumps and closures.
 
 use super::{Label, Translator, node};
+use crate::body::names::changes_outside;
 use crate::body::updates::has_no_effect;
 use crate::body::{INNER_LOOP, InnerLoop};
 use crate::function::is_acc;
@@ -132,8 +133,8 @@ impl Translator<'_> {
 
     fn closure(&mut self, closure: &mut syn::ExprClosure) -> Kind {
         let has_effects = !has_no_effect(&closure.body);
-        if has_effects && closure.capture.is_some() {
-            let problem = "in a kernel, a `move` closure cannot change anything";
+        if closure.capture.is_some() && changes_outside(closure) {
+            let problem = "in a kernel, a `move` closure cannot change what it captures";
             return self.refuse(closure.capture, problem, "remove `move`, so that it changes the variables themselves");
         }
         let outer = (std::mem::take(&mut self.labels), std::mem::take(&mut self.in_parallel_loop));

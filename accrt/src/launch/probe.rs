@@ -4,11 +4,11 @@
 //! The slots have no bytes. Their types are then handed over together, as a balanced tree of pairs.
 
 use crate::capture::Capture;
-use crate::{Array, Value};
+use crate::{Array, Float, Value};
 use accrt_kernels::layout::Layout;
 use accrt_kernels::syntax::{self, Function, Inferred};
 use std::marker::PhantomData;
-use std::ops::{RangeFull, RangeTo, RangeToInclusive};
+use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 use std::sync::LazyLock;
 
 pub use accrt_kernels::syntax::Routine;
@@ -310,6 +310,7 @@ macro_rules! standard {
 standard! {
     [] bool, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize, f32, f64, std::cmp::Ordering, RangeFull;
     [T] [T], Vec<T>, Option<T>, RangeTo<T>, RangeToInclusive<T>;
+    [T: Float] Range<T>, RangeInclusive<T>, RangeFrom<T>;
     [T, E] Result<T, E>;
     [T, const N: usize] [T; N], Array<T, N>;
 }

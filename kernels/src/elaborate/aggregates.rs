@@ -96,9 +96,8 @@ impl Elaborator {
             }
             Value::Sequence(sequence) => {
                 let own = self.private_like(sequence)?.into();
-                if filled {
-                    self.store(&own, like)?;
-                }
+                let blank = self.layout_of(like).filter(|_| !filled).map(|layout| zeros(&layout));
+                self.store(&own, blank.as_ref().unwrap_or(like))?;
                 own
             }
             Value::Ref(target) => self.pointer_like(target, filled).reference(),

@@ -222,6 +222,7 @@ impl Elaborator {
             ("has_effects", ..) => {
                 Atom::truth(matches!(&values[0], Value::Closure(f) if f.0.function.has_effects)).into()
             }
+            ("calls_users_code", ..) => Atom::truth(calls_users_code(&values[0])).into(),
             ("is_indexed", ..) => Atom::truth(self.kind(&values[0]) != "Pushed").into(),
             ("array_of", [len], _) => {
                 let items =
@@ -247,6 +248,19 @@ impl Elaborator {
             ("unsupported", _, Some(what)) => return self.unsupported(what),
             _ => return self.unsupported(format!("`{name}` on these values")),
         })
+    }
+}
+
+/// Whether it is a closure of the user's, or holds or can reach one.
+fn calls_users_code(value: &Value) -> bool {
+    match value {
+        Value::Closure(closure) => {
+            let environment = &closure.0.environment;
+            environment.frame.file.is_some()
+                || environment.names().filter_map(|name| environment.variable(name)).any(calls_users_code)
+        }
+        Value::Record(_, fields) => fields.iter().any(|(_, field)| calls_users_code(field)),
+        _ => false,
     }
 }
 

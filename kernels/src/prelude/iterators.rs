@@ -30,9 +30,18 @@ impl Indexed {
     fn rev(self) { Indexed { len: self.len, at: |at| (self.at)(self.len.wrapping_sub(1).wrapping_sub(at)) } }
     fn take(self, count: _) { Indexed { len: self.len.min(count), at: self.at } }
     fn skip(self, count: _) {
-        Indexed { len: self.len.max(count).wrapping_sub(count), at: |at| (self.at)(at.wrapping_add(count)) }
+        let rest = Indexed { len: self.len.max(count).wrapping_sub(count), at: |at| (self.at)(at.wrapping_add(count)) };
+        self.thinned(rest, |all| all.skip(count))
     }
-    fn step_by(self, step: _) { Indexed { len: self.len.div_ceil(step.checked_step()), at: |at| (self.at)(at.wrapping_mul(step)) } }
+    fn step_by(self, step: _) {
+        let rest = Indexed { len: self.len.div_ceil(step.checked_step()), at: |at| (self.at)(at.wrapping_mul(step)) };
+        self.thinned(rest, |all| all.step_by(step))
+    }
+    /// Rust runs a `map`'s closure for the items that are passed over too, and it may panic or change a variable.
+    #[doc(hidden)]
+    fn thinned(self, rest: _, thin: _) {
+        if calls_users_code(self.at) { Pushed { each: thin(self.pushed()).each, reversed: || rest.rev() } } else { rest }
+    }
     fn zip(self, other: _) {
         let other = other.into_iter();
         if is_indexed(other) {

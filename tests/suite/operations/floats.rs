@@ -1,11 +1,5 @@
 //! The operators and methods of floats.
 
-use accrt_kernels::operations::Operation;
-
-fn is_approximate(name: &str) -> bool {
-    name == "sin_cos" || Operation::all().any(|operation| operation.name() == name && operation.is_approximate())
-}
-
 macro_rules! floats {
     ($($module:ident: $ty:ident),*) => {$(
         pub mod $module {
@@ -37,7 +31,7 @@ macro_rules! floats {
                     let is_near = (found - expected).abs() <= ULPS * expected.abs().max($ty::MIN_POSITIVE);
                     found.to_bits() == expected.to_bits()
                         || (found.is_nan() && expected.is_nan())
-                        || (expected.is_finite() && is_near && super::is_approximate(name))
+                        || (expected.is_finite() && is_near && accrt_kernels::methods::is_approximate(name))
                 });
             }
         }
