@@ -30,8 +30,8 @@ pub struct Kernel {
     captures: Vec<Captured>,
     /// The body in terms of the captures.
     body: Block,
+    /// Gives the slots.
     probe: TokenStream,
-    slots: TokenStream,
 }
 
 /// Why a loop became no kernel.
@@ -39,7 +39,7 @@ pub enum Failure {
     /// Errors have been reported.
     Refused,
     /// It was only to be tried in parallel, and each iteration needs this variable from the one before.
-    Carries(VariablePath),
+    Carries(String),
 }
 
 /// With `serial`, the nest is one iteration, which may write whatever it likes.
@@ -84,7 +84,7 @@ pub fn translate(
         match () {
             () if is_reduced || privates.iter().any(|private| private.holds(&path)) => {}
             () if serial => shared.push(path),
-            () if auto => items.push(find_reduction(&path, &mut body).ok_or(Failure::Carries(path))?),
+            () if auto => items.push(find_reduction(&path, &mut body).ok_or(Failure::Carries(path.to_string()))?),
             () => errors.add(&path.expr, body::updated_by_every_iteration(&path)),
         }
     }
@@ -124,16 +124,12 @@ pub fn translate(
     let once = expand::nest_once(nest, &probe, |_| quote!(0));
     let probe =
         translator.probe(quote!(#bindings #once #(::accrt::__private::subtractable(#subtracted);)* #(#hygiene)*));
-    let (slots, sources, elements) = (translator.slot_tree(), translator.slots, translator.elements);
+    let (sources, elements) = (translator.slots.sources, translator.elements);
     // What follows would draw false conclusions from the stand-ins for refused expressions.
     if errors.count() == errors_before && !auto {
         check::refuse_what_is_certain(&syntax, &captures, &sources, &elements, errors);
     }
-    if errors.count() == errors_before {
-        Ok(Kernel { syntax, captures, body, probe, slots })
-    } else {
-        Err(Failure::Refused)
-    }
+    if errors.count() == errors_before { Ok(Kernel { syntax, captures, body, probe }) } else { Err(Failure::Refused) }
 }
 
 /// The reduction that a variable's updates amount to, if any.
