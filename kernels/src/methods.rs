@@ -15,7 +15,9 @@ pub fn all() -> Vec<Method> {
     let mut methods: Vec<_> =
         scalar.map(|operation| Method { receiver: operation.receiver().name(), name: operation.name() }).collect();
     // The elaborator itself implements these.
-    methods.extend([("Any", "clone"), ("Slice", "len"), ("Slice", "shape")].map(|(receiver, name)| Method { receiver, name }));
+    methods.extend(
+        [("Any", "clone"), ("Slice", "len"), ("Slice", "shape")].map(|(receiver, name)| Method { receiver, name }),
+    );
     let (mut receiver, mut previous) = ("", "");
     for line in PRELUDE.lines().map(str::trim) {
         let after = |keyword| line.strip_prefix(keyword)?.split([' ', '(']).next();

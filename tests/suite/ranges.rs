@@ -168,3 +168,20 @@ fn a_step_of_zero_panics() {
     assert_eq!(crate::oracle::panic_of(|| adapted(0, 9, 0)), crate::oracle::panic_of(|| adapted::plain(0, 9, 0)));
     assert_fail_alike!(inner_adaptors(0));
 }
+
+twins! {
+    fn memberships(values: &[f64]) -> Vec<[bool; 3]> {
+        let mut out = vec![[false; 3]; values.len()];
+        #[acc(parallel loop)]
+        for i in 0..values.len() {
+            let value = values[i];
+            out[i] = [(0.0..1.0).contains(&value), (-1.0..=value).contains(&0.5), (value..).contains(&0.0)];
+        }
+        out
+    }
+}
+
+#[test]
+fn ranges_of_floats_contain_what_rusts_do() {
+    assert_agree!(memberships(&[-0.0, 0.5, 1.0, -2.0, f64::NAN]));
+}

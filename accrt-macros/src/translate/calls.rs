@@ -77,7 +77,9 @@ impl Translator<'_> {
         span: Span,
     ) -> Kind {
         let result = match name.as_str() {
-            "try_into" => self.typed_slot(SlotSource::CheckedTag(span)).inspect(|slot| pass(expr, *slot, "tag_ok", span)),
+            "try_into" => {
+                self.typed_slot(SlotSource::CheckedTag(span)).inspect(|slot| pass(expr, *slot, "tag_ok", span))
+            }
             name if TYPED_BY_RESULT.contains(&name) => self.tag(expr, SlotSource::CheckedTag(span), span),
             _ => None,
         };

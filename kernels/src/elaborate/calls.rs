@@ -182,7 +182,9 @@ impl Elaborator {
         if let Some(operation) = Operation::method(name, arguments.len()).filter(|_| kind == "Number") {
             let operands = arguments.iter().map(|argument| self.atom(argument)).collect::<Flow<Vec<_>>>()?;
             // With no prelude, the macro is checking the loop with made-up types.
-            if self.prelude.is_empty() || Receiver::all_of(self.type_of(operands[0])).any(|own| own == operation.receiver()) {
+            if self.prelude.is_empty()
+                || Receiver::all_of(self.type_of(operands[0])).any(|own| own == operation.receiver())
+            {
                 return Ok(self.apply(operation, &operands).into());
             }
         }

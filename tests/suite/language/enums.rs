@@ -177,3 +177,21 @@ fn a_missing_value_panics_as_in_rust() {
     assert_fail_alike!(unwrapped(&[Some(1), None]));
     assert_fail_alike!(unwrapped(&[None]));
 }
+
+twins! {
+    fn first_flags(values: &[i64]) -> Vec<Option<[bool; 2]>> {
+        let mut out = vec![None; values.len()];
+        #[acc(parallel loop)]
+        for i in 0..values.len() {
+            let flags = values[..i].iter().map(|value| [value % 2 == 0, *value > 2]);
+            out[i] = flags.filter(|flags| flags[1]).reduce(|first, _| first);
+        }
+        out
+    }
+}
+
+/// The shim aborts on reading a `bool` that was never written, if it holds neither 0 nor 1.
+#[test]
+fn an_array_in_an_absent_variant_can_be_copied() {
+    assert_agree!(first_flags(&[1, 2, 3, 4, 5]));
+}

@@ -1,5 +1,6 @@
 //! What a body may be written in, beyond numbers and subscripts.
 
+mod closures;
 mod enums;
 mod iterators;
 mod lists;

@@ -38,7 +38,8 @@ fn every_method_is_tested_on_every_kind_of_number_that_has_it() {
     };
     for method in methods::all() {
         for (ty, rows) in &tables {
-            let has_it = Receiver::all_of(*ty).any(|own| own.name() == method.receiver) && !is_lacking(*ty, method.name);
+            let has_it =
+                Receiver::all_of(*ty).any(|own| own.name() == method.receiver) && !is_lacking(*ty, method.name);
             assert!(!has_it || rows.contains(&method.name), "`{ty}::{}` has no test", method.name);
         }
     }
