@@ -1,5 +1,8 @@
 //! Parses the text of a directive.
 
+#[cfg(test)]
+mod fuzz;
+
 use crate::errors::{Errors, with_help};
 use crate::path::{VariablePath, compact, unwrapped};
 use accrt_kernels::cuda::MAX_COLLAPSE;
