@@ -224,3 +224,9 @@ pub const COMPOUND_STATEMENTS: &[&str] = &[
     "$': for @I in $H { $[if $($b$] { `break continue`; } $;$] }",
     "$S.for_each(|@A| { $($;$] });",
 ];
+
+/// Only for the body's outermost block. The lanes that share such a loop all run the rest of the body too.
+pub const INNER_LOOPS: &[&str] = &[
+    "let mut total = $I;\n#[acc(loop vector reduction(^: total))]\nfor @u in 0..$u % 40 { total ^= $<$I$]; }\nlet @I = total;$!",
+    "let mut total = $I;\n#[acc(loop vector reduction(max: total))]\nfor @n in $n % 3..9 { total = total.max($<$I$]); }\nlet @I = total;$!",
+];

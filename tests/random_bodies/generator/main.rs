@@ -22,13 +22,12 @@ fn seeds() -> Range<u64> {
 
 fn program(seed: u64) -> String {
     let (body, routines) = writer::write(seed);
-    let function = |name, directive| {
-        format!(
-            "pub fn {name}(rows: &[Row], table: &[i32], scale: f32, out: &mut [Output]) {{\n\
-             {directive}for i in 0..rows.len() {{\n{body}}}\n}}\n"
-        )
-    };
-    let (offloaded, plain) = (function("offloaded", "#[acc(parallel loop)]\n"), function("plain", ""));
+    let rest = format!(
+        "(rows: &[Row], table: &[i32], scale: f32, out: &mut [Output]) {{\n\
+         #[acc(parallel loop)]\nfor i in 0..rows.len() {{\n{body}}}\n}}\n"
+    );
+    let (offloaded, plain) =
+        (format!("pub fn offloaded{rest}"), format!("#[undirected::undirected]\npub fn plain{rest}"));
     let test = "#[test]\nfn matches_plain_rust() {\ncrate::compare(offloaded, plain);\n}\n";
     format!("mod seed_{seed} {{\nuse crate::support::*;\n{routines}#[accrt::offload]\n{offloaded}{plain}{test}}}\n")
 }

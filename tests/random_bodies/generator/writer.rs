@@ -1,6 +1,6 @@
 //! Fills in the grammar's templates at random.
 
-use crate::grammar::{COMPOUND_STATEMENTS, CONSTRUCTORS, DECLARATIONS, EXPRESSIONS, SIMPLE_STATEMENTS};
+use crate::grammar::{COMPOUND_STATEMENTS, CONSTRUCTORS, DECLARATIONS, EXPRESSIONS, INNER_LOOPS, SIMPLE_STATEMENTS};
 use crate::scope::{Access, Scope, Target, Variable, places};
 use crate::types::{Letters, NUMBERS, Shape, Type};
 use fastrand::Rng;
@@ -65,8 +65,11 @@ pub fn write(seed: u64) -> (String, String) {
     let mut scope = outermost();
     let mut lines = vec!["let mut seen = 0u64;".to_string()];
     for at in 0..12 {
-        let templates =
-            if at < 3 { DECLARATIONS } else { [DECLARATIONS, SIMPLE_STATEMENTS, COMPOUND_STATEMENTS][at % 3] };
+        let templates = match at {
+            0..3 => DECLARATIONS,
+            6 if seed.is_multiple_of(2) => INNER_LOOPS,
+            _ => [DECLARATIONS, SIMPLE_STATEMENTS, COMPOUND_STATEMENTS][at % 3],
+        };
         writer.risks = usize::from(writer.rng.u8(..3) == 0);
         lines.push(writer.statement(templates, &mut scope, DEPTH));
     }
@@ -155,6 +158,7 @@ impl Writer {
                     self.rng.choice(Vec::from_iter(words.split(' ')))?.to_string()
                 }
                 '#' => match text.next()? {
+                    '[' => "#[".to_string(),
                     'L' => self.length(&mut filling).to_string(),
                     letter => self.settle(letter, &mut filling).to_string(),
                 },
