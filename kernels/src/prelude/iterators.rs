@@ -1,18 +1,21 @@
 // Methods of iterators. `elaborate/loops.rs` explains their two kinds.
 
 impl Rev {
+    #[doc(hidden)]
     fn indexed(self) { self.range.indexed().rev() }
     fn rev(self) { self.range }
     fn step_by(self, step: _) { StepBy { range: self, step: step.checked_step() } }
 }
 
 impl StepBy {
+    #[doc(hidden)]
     fn indexed(self) { self.range.indexed().step_by(self.step) }
     fn rev(self) { Rev { range: self } }
     fn step_by(self, step: _) { StepBy { range: self, step: step.checked_step() } }
 }
 
 impl Number {
+    #[doc(hidden)]
     fn checked_step(self) { if self == 0 { panic!("assertion failed: step != 0"); } self }
 }
 
@@ -27,9 +30,18 @@ impl Indexed {
     fn rev(self) { Indexed { len: self.len, at: |at| (self.at)(self.len.wrapping_sub(1).wrapping_sub(at)) } }
     fn take(self, count: _) { Indexed { len: self.len.min(count), at: self.at } }
     fn skip(self, count: _) {
-        Indexed { len: self.len.max(count).wrapping_sub(count), at: |at| (self.at)(at.wrapping_add(count)) }
+        let rest = Indexed { len: self.len.max(count).wrapping_sub(count), at: |at| (self.at)(at.wrapping_add(count)) };
+        self.thinned(rest, |all| all.skip(count))
     }
-    fn step_by(self, step: _) { Indexed { len: self.len.div_ceil(step.checked_step()), at: |at| (self.at)(at.wrapping_mul(step)) } }
+    fn step_by(self, step: _) {
+        let rest = Indexed { len: self.len.div_ceil(step.checked_step()), at: |at| (self.at)(at.wrapping_mul(step)) };
+        self.thinned(rest, |all| all.step_by(step))
+    }
+    /// Rust runs a `map`'s closure for the items that are passed over too, and it may panic or change a variable.
+    #[doc(hidden)]
+    fn thinned(self, rest: _, thin: _) {
+        if calls_users_code(self.at) { Pushed { each: thin(self.pushed()).each, reversed: || rest.rev() } } else { rest }
+    }
     fn zip(self, other: _) {
         let other = other.into_iter();
         if is_indexed(other) {
@@ -47,7 +59,9 @@ impl Pushed {
 
 /// Every iterator has these, unless its own kind has better.
 impl Iterator {
+    #[doc(hidden)]
     fn pushed(self) { Pushed { each: |f| for item in self { f(item); }, reversed: || self.rev().pushed() } }
+    #[doc(hidden)]
     fn one_way(self, each: _) { Pushed { each, reversed: || unsupported("`rev` after this adaptor") } }
 
     fn map(self, f: _) { Pushed { each: |next| for item in self { next(f(item)); }, reversed: || self.rev().map(f) } }
