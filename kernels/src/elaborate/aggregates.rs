@@ -131,7 +131,11 @@ impl Elaborator {
                 place.variants.iter().zip(&value.variants).try_for_each(|pair| match pair {
                     (_, None) => Ok(()),
                     (Some(place), Some(fields)) => self.store(place, fields),
-                    (None, Some(_)) => self.refuse_mixture(),
+                    // The prelude has no types, so a `None` that it makes on every path has no room for a value.
+                    (None, Some(_)) => self.refuse(
+                        "this `Option` starts as a method's result that is always `None`, so it cannot become `Some`",
+                        "start it as `None`, and assign the method's result to it",
+                    ),
                 })
             }
             (Value::Sequence(place), Value::Sequence(value)) => {

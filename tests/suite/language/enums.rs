@@ -195,3 +195,20 @@ twins! {
 fn an_array_in_an_absent_variant_can_be_copied() {
     assert_agree!(first_flags(&[1, 2, 3, 4, 5]));
 }
+
+#[test]
+fn a_result_that_is_always_none_cannot_become_some() {
+    #[accrt::offload]
+    fn latest(out: &mut [usize]) {
+        #[acc(parallel loop)]
+        for i in 0..out.len() {
+            let mut last = false.then_some(i);
+            if i > 1 {
+                last = Some(1);
+            }
+            out[i] = last.unwrap_or(0);
+        }
+    }
+    let message = crate::oracle::panic_of(|| latest(&mut [0; 4]));
+    assert!(message.contains("always `None`, so it cannot become `Some`"), "{message}");
+}
