@@ -3,6 +3,7 @@
 use crate::directive::{Construct, Directive, Kind, Schedule};
 use crate::errors::Errors;
 use crate::function::is_acc;
+use crate::items;
 use crate::kernel::{self, Failure};
 use crate::nest::Nest;
 use crate::path::mentions;
@@ -44,30 +45,34 @@ impl Context<'_> {
         let mut source = written.clone();
         if directive.kind == Kind::Compute(Construct::Kernels, true) && directive.schedule == Schedule::Unstated {
             directive.schedule = Schedule::Auto;
-            TryInnerLoops.visit_block_mut(&mut source.body);
+            if directive.collapse.is_none() {
+                TryInnerLoops.visit_block_mut(&mut source.body);
+            }
         }
         if directive.kind == Kind::Compute(Construct::Serial, true) || directive.schedule == Schedule::Seq {
             return self.serial(&directive, written.into());
         }
-        let nest = Nest::parse(&source, directive.collapse.unwrap_or(1))?;
-        nest.directives.iter().for_each(|inner| inner.report_ignored(self.errors));
-        match self.expand(&directive, written.clone().into(), &nest, false) {
-            Err(Failure::Carries(variable)) => {
-                let why = format!(
-                    "this loop runs in sequence, because each iteration needs `{variable}` from the one before"
-                );
-                self.errors.warn(source.for_token.span, &why);
-                self.serial(&directive, written.into())
+        let auto = directive.schedule == Schedule::Auto;
+        let reason = match auto.then(|| items::obstacle(&source)).flatten() {
+            Some(reason) => reason,
+            None => {
+                let nest = Nest::parse(&source, directive.collapse.unwrap_or(1), auto)?;
+                nest.directives.iter().for_each(|inner| inner.report_ignored(self.errors));
+                match self.expand(&directive, written.clone().into(), &nest, false) {
+                    Err(Failure::Carries(variable)) => format!("each iteration needs `{variable}` from the one before"),
+                    outcome => return Ok(outcome.ok()),
+                }
             }
-            outcome => Ok(outcome.ok()),
-        }
+        };
+        self.errors.warn(source.for_token.span, &format!("this loop runs in sequence, because {reason}"));
+        self.serial(&directive, written.into())
     }
 
     /// Runs `body` on the device, in one thread.
     pub fn serial(&mut self, directive: &Directive, body: Expr) -> syn::Result<Option<Expr>> {
         let mut inside = body.clone();
         InSequence.visit_expr_mut(&mut inside);
-        let mut nest = Nest::parse(&parse_quote!(for _ in 0..1 {}), 1)?;
+        let mut nest = Nest::parse(&parse_quote!(for _ in 0..1 {}), 1, false)?;
         nest.body = parse_quote!({ #inside; });
         let directive = Directive { schedule: Schedule::Independent, ..directive.clone() };
         Ok(self.expand(&directive, body, &nest, true).ok())

@@ -1,17 +1,11 @@
 //! Derives the description of a struct's or an enum's layout.
 
-use crate::errors::with_help;
-use crate::path::mentions;
+use crate::errors::{Errors, with_help};
+use crate::path::{compact, member_name, mentions};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
-use syn::{Data, DataEnum, DeriveInput, Error, Fields, Generics, Member, Result, Type, parse_quote};
-
-fn name_of(member: &Member) -> String {
-    match member {
-        Member::Named(name) => syn::ext::IdentExt::unraw(name).to_string(),
-        Member::Unnamed(at) => at.index.to_string(),
-    }
-}
+use syn::punctuated::Punctuated;
+use syn::{Attribute, Data, DataEnum, DeriveInput, Error, Fields, Generics, Ident, Result, Token, Type, parse_quote};
 
 /// The fields of a struct or a variant, each with some value of its type.
 fn samples(fields: &Fields) -> TokenStream {
@@ -20,7 +14,7 @@ fn samples(fields: &Fields) -> TokenStream {
 }
 
 /// The `repr` attribute that has this word in it.
-fn representation<'a>(input: &'a DeriveInput, word: &str) -> Option<&'a syn::Attribute> {
+fn representation<'a>(input: &'a DeriveInput, word: &str) -> Option<&'a Attribute> {
     input
         .attrs
         .iter()
@@ -59,12 +53,38 @@ fn implement(input: &DeriveInput, generics: &Generics, name: TokenStream, member
     quote!(#[automatically_derived] unsafe impl #generics #name for #ty #arguments #bounds { #members })
 }
 
+/// Only where the type is named can its traits be asked for.
+fn nominal() -> TokenStream {
+    let own = quote!(::accrt::__private::Field::<Self>);
+    quote!(::accrt::__private::nominal::<Self>(#own::DERIVES_EQ, #own::DERIVES_ORD, #own::DEREFS))
+}
+
+/// Records which comparisons a type derives. Only an attribute sees the `derive`, and nothing later can tell.
+pub fn comparisons(attrs: &[Attribute], ty: &Ident, generics: &Generics, errors: &mut Errors) -> TokenStream {
+    let lists = attrs.iter().filter(|attribute| attribute.path().is_ident("derive"));
+    let lists =
+        lists.filter_map(|list| list.parse_args_with(Punctuated::<syn::Path, Token![,]>::parse_terminated).ok());
+    let (derived, (generics, arguments, bounds)) =
+        (Vec::from_iter(lists.flatten().map(compact)), generics.split_for_impl());
+    let markers = [("PartialEq", quote!(DerivesEq)), ("PartialOrd", quote!(DerivesOrd))].into_iter();
+    let markers = markers.filter(|(name, _)| derived.iter().any(|own| own == name));
+    let impls = TokenStream::from_iter(
+        markers
+            .map(|(_, marker)| quote!(unsafe impl #generics ::accrt::__private::#marker for #ty #arguments #bounds {})),
+    );
+    if impls.is_empty() {
+        errors.add(ty, with_help("`routine` has no effect on this type", "put it above a `derive` of `PartialEq`"));
+    }
+    impls
+}
+
 fn record(input: &DeriveInput, fields: &Fields) -> TokenStream {
     let (members, types): (Vec<_>, Vec<_>) =
         (fields.members().collect(), fields.iter().map(|field| &field.ty).collect());
-    let (names, samples) = (members.iter().map(name_of), samples(fields));
+    let (names, samples) = (members.iter().map(member_name), samples(fields));
     let mut captured = input.generics.clone();
     captured.type_params_mut().for_each(|parameter| parameter.bounds.push(parse_quote!(::accrt::Capture)));
+    let nominal = nominal();
     // A field of any other type, such as a name, is left out, which matters only if a kernel uses it.
     let capture = quote! {
         type __Checked = Self;
@@ -77,7 +97,7 @@ fn record(input: &DeriveInput, fields: &Fields) -> TokenStream {
         fn layout() -> ::accrt::__private::Layout {
             #[allow(unused_imports)]
             use ::accrt::__private::Opaque as _;
-            ::accrt::__private::record::<Self>(&[
+            ::accrt::__private::record::<Self>(#nominal, &[
                 #((#names, ::core::mem::offset_of!(Self, #members), ::accrt::__private::Field::<#types>::layout())),*
             ])
         }
@@ -127,7 +147,7 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> Result<TokenStream> {
     }
     let variants = data.variants.iter().enumerate().map(|(at, variant)| {
         let (name, samples, members) = (&variant.ident, samples(&variant.fields), Vec::from_iter(variant.fields.members()));
-        let (names, bindings) = (members.iter().map(name_of), Vec::from_iter((0..members.len()).map(|at| format_ident!("field{at}"))));
+        let (names, bindings) = (members.iter().map(member_name), Vec::from_iter((0..members.len()).map(|at| format_ident!("field{at}"))));
         let discriminant = if has_fields { quote!(#at) } else { quote!(Self::#name) };
         quote!({
             let value = Self::#name #samples;
@@ -137,6 +157,7 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> Result<TokenStream> {
             ::accrt::__private::Sample { name: ::core::stringify!(#name), discriminant: #discriminant as i128, members, value }
         })
     });
+    let nominal = nominal();
     let capture = quote! {
         type __Checked = Self;
         const HAS_ARRAY: bool = false;
@@ -144,7 +165,7 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> Result<TokenStream> {
         fn layout() -> ::accrt::__private::Layout {
             #[allow(unused_imports)]
             use ::accrt::__private::Opaque as _;
-            ::accrt::__private::enumeration(::core::any::type_name::<Self>(), ::std::vec![#(#variants),*], ::accrt::__private::Field::<Self>::equality())
+            ::accrt::__private::enumeration(#nominal, ::std::vec![#(#variants),*], ::accrt::__private::Field::<Self>::equality())
         }
     };
     let (name, samples) = (&first.ident, samples(&first.fields));

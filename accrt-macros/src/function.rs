@@ -1,11 +1,12 @@
 //! Walks a function, expands its directives, and puts the calls that host code needs before its statements.
 
+use crate::body::names;
 use crate::compute::Context;
 use crate::directive::{Construct, Directive, Kind, Schedule};
 use crate::errors::{Errors, with_help};
 use crate::fragments::Parenthesise;
 use crate::host_use::{self, Position};
-use crate::path::mentions;
+use crate::path::{VariablePath, mentions};
 use crate::region::{self, Surroundings, hidden};
 use crate::scope::{Scope, bound_names};
 use crate::stray::{Forget, Strays, first_directive};
@@ -74,10 +75,26 @@ fn attributes(expr: &mut Expr) -> Option<&mut Vec<Attribute>> {
     }
 }
 
-/// Whether the loop is one of time steps: it holds loops, and its variable tells none of them what to work on.
+/// Whether the loop is one of time steps: it holds loops, and either its variable tells none of them what to work on,
+/// or it swaps or prints between them, as only the host can.
 fn repeats_loops(source: &syn::ExprForLoop) -> bool {
     let body = source.body.to_token_stream();
-    mentions(body.clone(), "for") > 0 && bound_names(&source.pat).iter().all(|name| mentions(body.clone(), name) == 0)
+    let changed = names::handed_over(&source.body, &bound_names(&source.pat));
+    let is_outer = |argument: &Expr| {
+        let place = if let Expr::Reference(reference) = argument { &reference.expr } else { argument };
+        VariablePath::of(place).is_some_and(|path| changed.contains(&path))
+    };
+    let needs_host = |statement: &Stmt| match statement {
+        Stmt::Expr(Expr::Call(call), _) => {
+            mentions(call.func.to_token_stream(), "swap") > 0 && call.args.iter().all(is_outer)
+        }
+        other => {
+            ["print", "println", "eprint", "eprintln"].iter().any(|name| mentions(other.to_token_stream(), name) > 0)
+        }
+    };
+    mentions(body.clone(), "for") > 0
+        && (bound_names(&source.pat).iter().all(|name| mentions(body.clone(), name) == 0)
+            || source.body.stmts.iter().any(needs_host))
 }
 
 impl Walker<'_> {

@@ -67,9 +67,9 @@ pub fn offload(arguments: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Lets parallel loops, and other routines, call a function or the methods of an `impl` block.
 ///
-/// It stays an ordinary function too. It may be generic, and be used from other crates. On an `impl` of `Add` or
-/// another arithmetic operator, it lets loops use that operator. On a trait, and on each `impl` of it, it lets generic
-/// code call the trait's methods.
+/// It stays an ordinary function too. It may be generic, and be used from other crates. On an `impl` of `Add`, `Index`
+/// or another operator, it lets loops use that operator. On a trait, and on each `impl` of it, it lets generic code
+/// call the trait's methods. On a struct or an enum, above its `derive`, it lets loops use the derived comparisons.
 #[proc_macro_attribute]
 pub fn routine(arguments: TokenStream, item: TokenStream) -> TokenStream {
     attribute("routine", arguments, item, routine::expand)

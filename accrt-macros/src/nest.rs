@@ -1,12 +1,13 @@
 //! Takes apart the `for` loops under a `parallel loop` directive.
 
+use crate::body::names;
 use crate::body::updates::has_no_effect;
 use crate::directive::{Directive, Kind, Schedule};
 use crate::errors::with_help;
 use crate::function::is_acc;
 use crate::items::{self, Items};
 use crate::path::{VariablePath, mentions, unwrapped};
-use crate::prelude::is_standard_method;
+use crate::prelude::is_method_of_numbers;
 use crate::region::hidden;
 use crate::scope::bound_names;
 use accrt_kernels::cuda::MAX_COLLAPSE;
@@ -21,6 +22,8 @@ pub struct Nest {
     pub body: Block,
     /// Those of the inner loops that were collapsed.
     pub directives: Vec<Directive>,
+    /// It may run in order, so no check stops an iteration from changing what a later one evaluates again.
+    auto: bool,
 }
 
 pub struct Header {
@@ -43,8 +46,8 @@ pub enum Adaptor<Step> {
 impl Nest {
     /// Collapses `depth` loops, and further ones that have a `loop` directive. Where that would change what the nest
     /// does, as in a triangle, the inner loop becomes a vector loop instead.
-    pub fn parse(outermost: &ExprForLoop, mut depth: usize) -> Result<Nest> {
-        let mut nest = Nest { headers: Vec::new(), body: outermost.body.clone(), directives: Vec::new() };
+    pub fn parse(outermost: &ExprForLoop, mut depth: usize, auto: bool) -> Result<Nest> {
+        let mut nest = Nest { headers: Vec::new(), body: outermost.body.clone(), directives: Vec::new(), auto };
         let (mut current, mut between) = (outermost.clone(), Vec::new());
         loop {
             between.extend(nest.add_header(&current)?);
@@ -75,7 +78,11 @@ impl Nest {
             let is_wanted = directive.is_some() || (is_asked && inner.attrs.is_empty());
             if !is_wanted || nest.headers.len() == MAX_COLLAPSE || !nest.can_take(&between, lets, inner, is_asked) {
                 if is_asked && inner.attrs.is_empty() {
-                    inner.attrs.push(parse_quote!(#[acc(loop vector)]));
+                    inner.attrs.push(if auto {
+                        parse_quote!(#[acc(loop auto)])
+                    } else {
+                        parse_quote!(#[acc(loop vector)])
+                    });
                 }
                 break;
             }
@@ -97,10 +104,10 @@ impl Nest {
             return Ok(None);
         }
         let (items, position, pattern) =
-            (Items::of(&source.expr)?, hidden(format!("position{}", self.headers.len())), &source.pat);
-        let (count, item) = (&items.count, items.item(&parse_quote!(#position)));
+            (Items::of(&source.expr, self.auto)?, hidden(format!("position{}", self.headers.len())), &source.pat);
+        let (count, item) = (items.count(), items.item(&parse_quote!(#position)));
         let counted = ExprForLoop { pat: parse_quote!(#position), expr: parse_quote!(0..#count), ..source.clone() };
-        self.headers.push(Header { locals: items.locals, ..Header::parse(&counted) });
+        self.headers.push(Header { locals: items.locals(), ..Header::parse(&counted) });
         Ok(Some(parse_quote!(let #pattern = #item;)))
     }
 
@@ -108,12 +115,14 @@ impl Nest {
     /// loops do each once for a row, which is the same only if the range is invariant and neither has any effect.
     fn can_take(&self, earlier: &[Stmt], lets: &[Stmt], inner: &ExprForLoop, is_asked: bool) -> bool {
         let mut varying: Vec<_> = self.headers.iter().flat_map(|header| bound_names(&header.pattern)).collect();
+        let finders = [names::changed, names::handed_over].into_iter().filter(|_| self.auto);
+        let changing = Vec::from_iter(finders.flat_map(|find| find(&inner.body, &[])));
         let mut is_safe = self.headers.iter().all(|header| mentions(header.pattern.to_token_stream(), "mut") == 0);
         for (at, statement) in earlier.iter().chain(lets).enumerate() {
             let Stmt::Local(syn::Local { pat, init: Some(init), .. }) = statement else { return false };
             varying.extend(bound_names(pat));
             // Unasked, nothing is collapsed that could turn a read for the row into a read for each element.
-            let is_plain = |value: &Expr| has_no_effect(value) && is_simple(value, &[], is_asked);
+            let is_plain = |value: &Expr| is_simple(value, &[], is_asked) && !names::reads_any(value, &changing);
             is_safe &= init.diverge.is_none()
                 && mentions(pat.to_token_stream(), "mut") == 0
                 && (at < earlier.len() || is_plain(&init.expr));
@@ -122,11 +131,12 @@ impl Nest {
         is_safe
             && !items::is_iterator(&inner.expr)
             && is_simple(&inner.expr, &varying, false)
+            && !names::reads_any(&inner.expr, &changing)
             && !bound_names(&inner.pat).iter().any(is_shadowed)
     }
 }
 
-/// Whether `expr` calls only standard methods, and names none of `varying`.
+/// Whether `expr` calls only the methods of numbers and sizes, and names none of `varying`.
 fn is_simple(expr: &Expr, varying: &[String], may_index: bool) -> bool {
     struct Check<'a> {
         varying: &'a [String],
@@ -139,7 +149,9 @@ fn is_simple(expr: &Expr, varying: &[String], may_index: bool) -> bool {
                 Expr::Path(_) => VariablePath::of(expr)
                     .and_then(|path| path.root_name())
                     .is_none_or(|name| !self.varying.contains(&name)),
-                Expr::MethodCall(call) => is_standard_method(&call.method.to_string()),
+                Expr::MethodCall(call) => {
+                    call.method == "len" || call.method == "shape" || is_method_of_numbers(&call.method.to_string())
+                }
                 Expr::Call(call) => crate::translate::standard_function(&call.func).is_some(),
                 Expr::Index(element) => {
                     self.may_index || matches!(&*element.expr, Expr::MethodCall(call) if call.method == "shape")

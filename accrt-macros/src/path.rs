@@ -24,6 +24,13 @@ pub fn unwrapped(expr: &Expr) -> &Expr {
     }
 }
 
+pub fn member_name(member: &Member) -> String {
+    match member {
+        Member::Named(name) => name.unraw().to_string(),
+        Member::Unnamed(at) => at.index.to_string(),
+    }
+}
+
 impl VariablePath {
     pub fn of(expr: &Expr) -> Option<VariablePath> {
         let (mut fields, mut rest) = (Vec::new(), expr);
@@ -71,6 +78,15 @@ impl VariablePath {
         let same_root =
             self.root == other.root || (self.root_name().is_some() && self.root_name() == other.root_name());
         same_root && other.fields.starts_with(&self.fields)
+    }
+
+    /// The names of the fields that lead here from `whole`, if that holds this.
+    pub fn fields_from(&self, whole: &VariablePath) -> Option<Vec<String>> {
+        whole.holds(self).then(|| self.fields[whole.fields.len()..].iter().map(member_name).collect())
+    }
+
+    pub fn overlaps(&self, other: &VariablePath) -> bool {
+        self.holds(other) || other.holds(self)
     }
 }
 

@@ -4,8 +4,9 @@ use crate::errors::Errors;
 use crate::path::compact;
 use crate::translate::Translator;
 use crate::{body, routine};
-use accrt_kernels::methods;
+use accrt_kernels::operations::Receiver;
 use accrt_kernels::syntax::{self, PRELUDE, Prelude};
+use accrt_kernels::{Type, methods};
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 use std::collections::HashSet;
@@ -16,6 +17,12 @@ use syn::{ImplItem, Item};
 pub fn is_standard_method(name: &str) -> bool {
     static NAMES: LazyLock<HashSet<&str>> = LazyLock::new(|| methods::all().iter().map(|method| method.name).collect());
     NAMES.contains(name)
+}
+
+/// Those of numbers change nothing.
+pub fn is_method_of_numbers(name: &str) -> bool {
+    let receivers = || [Type::F64, Type::I32, Type::U32].into_iter().flat_map(Receiver::all_of).map(Receiver::name);
+    methods::all().iter().any(|method| method.name == name && receivers().any(|own| own == method.receiver))
 }
 
 pub fn expand() -> TokenStream {

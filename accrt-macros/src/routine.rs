@@ -6,7 +6,7 @@ use crate::fragments::Parenthesise;
 use crate::path::{compact, unwrapped};
 use crate::prelude::is_standard_method;
 use crate::stray::{Forget, Strays, first_directive};
-use crate::translate::{Translator, companion, lookup, operator_code};
+use crate::translate::{Translator, Usage, companion, lookup, operator_code};
 use accrt_kernels::syntax::{self, Function, Passing, Pattern};
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
@@ -19,6 +19,22 @@ use syn::{
 
 /// The companions of their methods go beside the `impl`. Any other trait has the attribute, and room for them.
 const STANDARD_TRAITS: [&str; 2] = ["Default", "From"];
+
+/// A kernel never calls their methods.
+const UNSUPPORTED_TRAITS: [&str; 12] = [
+    "PartialEq",
+    "PartialOrd",
+    "Ord",
+    "Clone",
+    "Drop",
+    "Deref",
+    "DerefMut",
+    "Iterator",
+    "IntoIterator",
+    "Sum",
+    "Product",
+    "Into",
+];
 
 /// What holds a routine's companion.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,8 +53,12 @@ pub fn expand(mut item: Item, errors: &mut Errors) -> TokenStream {
             trait_definition(definition, errors);
             TokenStream::new()
         }
+        Item::Struct(syn::ItemStruct { attrs, ident, generics, .. })
+        | Item::Enum(syn::ItemEnum { attrs, ident, generics, .. }) => {
+            crate::derive::comparisons(attrs, ident, generics, errors)
+        }
         other => {
-            let problem = "`routine` goes on a function, an `impl` block or a trait";
+            let problem = "`routine` goes on a function, an `impl` block, a trait or a type";
             errors.add_at(Span::call_site(), with_help(problem, "for a method, put it on the `impl` around it"));
             crate::stray::forget_in_item(other);
             TokenStream::new()
@@ -86,15 +106,24 @@ fn trait_definition(definition: &mut ItemTrait, errors: &mut Errors) {
 
 fn impl_block(block: &mut ItemImpl, errors: &mut Errors) -> TokenStream {
     let named_trait = block.trait_.as_ref().and_then(|(_, path, _)| path.segments.last()).cloned();
+    if let Some(last) = named_trait.as_ref().filter(|last| UNSUPPORTED_TRAITS.iter().any(|name| last.ident == name)) {
+        let problem = format!("a kernel cannot use an `impl` of `{}`", last.ident);
+        errors.add(&last.ident, with_help(problem, "write the method in an `impl` of the type itself, and call that"));
+        return TokenStream::new();
+    }
     let operator = named_trait.as_ref().and_then(|last| operator_code(&last.ident.to_string()));
     let is_users =
         |last: &syn::PathSegment| operator.is_none() && !STANDARD_TRAITS.iter().any(|name| last.ident == name);
     let owner = if named_trait.as_ref().is_some_and(is_users) { Owner::Trait } else { Owner::Type };
     // Outside a trait's `impl`, its types have no short names.
-    let associated_types = Vec::from_iter(block.items.iter().filter_map(|member| match member {
+    let mut associated_types = Vec::from_iter(block.items.iter().filter_map(|member| match member {
         ImplItem::Type(alias) if owner == Owner::Type => Some((format!("Self::{}", alias.ident), alias.ty.clone())),
         _ => None,
     }));
+    if let Some(syn::PathSegment { arguments, .. }) = named_trait.as_ref().filter(|last| last.ident == "IndexMut") {
+        associated_types
+            .push(("Self::Output".to_string(), parse_quote!(<Self as ::core::ops::Index #arguments>::Output)));
+    }
     let mut members = TokenStream::new();
     for member in &mut block.items {
         let ImplItem::Fn(method) = member else { continue };
@@ -119,6 +148,14 @@ fn impl_block(block: &mut ItemImpl, errors: &mut Errors) -> TokenStream {
             syn::PathArguments::AngleBracketed(arguments) => arguments.args.to_token_stream(),
             _ => quote!(#ty),
         };
+        if last.ident == "Index" {
+            let index_mut = operator_code("IndexMut");
+            members.extend(quote!(fn mutably() -> ::core::option::Option<fn() -> ::accrt::__private::Routine> {
+                #[allow(unused_imports)]
+                use ::accrt::__private::Unresolved as _;
+                ::accrt::__private::routine_in(::accrt::__private::Operands::<#index_mut, Self, #right>::unknown().resolve())
+            }));
+        }
         quote!(::accrt::__private::Operator<#code, #right> for)
     });
     quote!(impl #generics #implemented #ty #bounds { #members })
@@ -161,16 +198,10 @@ pub fn translate(signature: &Signature, block: &mut Block, translator: &mut Tran
             let mutable = own.reference.is_none() && own.mutability.is_some();
             Pattern::Bind { name: "self".to_string(), passing: Passing::Value, mutable, inner: None }
         }
-        FnArg::Typed(typed) => translator.pattern(&typed.pat, false),
+        FnArg::Typed(typed) => translator.pattern(&typed.pat, Usage::Binding),
     });
     let parameters = parameters.collect();
-    Function {
-        name: signature.ident.unraw().to_string(),
-        receiver,
-        parameters,
-        has_effects: true,
-        body: translator.block(block),
-    }
+    Function { name: signature.ident.unraw().to_string(), receiver, parameters, body: translator.block(block) }
 }
 
 /// What a companion is made from.

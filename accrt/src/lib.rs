@@ -67,16 +67,19 @@ macro_rules! acc {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::capture::{
-        Address, Direct, Field, Local, Opaque, Place, Private, Sample, enumeration, member, record,
+        Address, DerivesEq, DerivesOrd, Direct, Field, Local, Opaque, Place, Private, Sample, enumeration, member,
+        nominal, record,
     };
     pub use crate::data::{
         Clause, Fields, Label, Mapped, Region, RootType, Storage, Unshared, Variable, is_std_swap, rows, whole,
     };
     pub use crate::launch::atomic::*;
     pub use crate::launch::items::*;
+    pub use crate::launch::lookalikes::*;
+    pub use crate::launch::operators::{Operator, routine_in};
     pub use crate::launch::probe::*;
     pub use crate::launch::reduce::winning;
-    pub use crate::launch::{Call, Instances, Sequence, Source, View, launch, per_block, per_iteration};
+    pub use crate::launch::{Call, Instances, Sequence, Source, launch, per_block, per_iteration, view};
     pub use crate::value::subtractable;
     pub use accrt_kernels::layout::{Layout, Shape};
 

@@ -44,6 +44,8 @@ macro_rules! primitives {
         #[diagnostic::do_not_recommend]
         impl Primitive for $rust {}
 
+        impl crate::launch::operators::BuiltIn for $rust {}
+
         // SAFETY: that is its layout.
         #[diagnostic::do_not_recommend]
         unsafe impl Capture for $rust {

@@ -135,7 +135,8 @@ template <class Step> void measure(const char* name, unsigned len) {
     for (int threads : {32, 64, 128, 256}) {
       CHECK(cudaMemcpy(points, start, len * sizeof(Point), cudaMemcpyDeviceToDevice));
       int steps = 0;
-      auto launch = [&] { kernel<<<(len + threads - 1) / threads, threads>>>(Step(), points, len, time_step(steps++)); };
+      const unsigned blocks = (len + threads - 1) / threads;
+      auto launch = [&] { kernel<<<blocks, threads>>>(Step(), points, len, time_step(steps++)); };
       launch();
       const double took = seconds_each(CYCLE, launch);
       for (size_t at = expected.size() * SAMPLED; at < len; at += SAMPLED) {

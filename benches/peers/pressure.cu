@@ -123,7 +123,8 @@ int main() {
   auto time = [&](auto kernel, const char* form, int shared_each) {
     for (int threads : {64, 128, 256, 512}) {
       CHECK(cudaMemcpy(to, blank.data(), CELLS * sizeof(double), cudaMemcpyHostToDevice));
-      double took = seconds_each(20, [&] { kernel<<<CELLS / threads, threads, shared_each * threads>>>(mesh, from, to); });
+      auto launch = [&] { kernel<<<CELLS / threads, threads, shared_each * threads>>>(mesh, from, to); };
+      const double took = seconds_each(20, launch);
       best.add(std::string(form) + ", blocks of " + std::to_string(threads), took, download(to, CELLS) == expected);
     }
   };

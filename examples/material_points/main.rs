@@ -1,4 +1,4 @@
-//! A constitutive model of some twenty routines, run on records of 6×8 numbers under a cyclic load.
+//! A constitutive model of over twenty routines, run on records of 6×8 numbers under a cyclic load.
 //!
 //! With a Fortran directive compiler such a routine hung the compiler. Once it built, a launch failed for lack of
 //! registers and silently left zeros, and its block size had to be tuned by hand. Here it compiles in seconds, the

@@ -47,7 +47,12 @@ impl Conflict {
 
     pub(crate) fn setting(kernel: &Kernel, variable: VariableId, value: crate::Bits) -> String {
         let (name, value) = (&kernel[variable].name, kernel[variable].ty.format(value));
-        if name.is_empty() { value } else { format!("{name} = {value}") }
+        match name {
+            _ if name.is_empty() => value,
+            // The expansion's counter, for a loop over an iterator.
+            _ if name.starts_with("__accrt") => format!("item {value}"),
+            _ => format!("{name} = {value}"),
+        }
     }
 
     /// The first of `exprs` and of `iterations` is the write.
@@ -98,6 +103,17 @@ impl Conflict {
             cause: format!("{} are not independent: they all assign to `{name}`", subject(kernel, Some(inner))),
             order_mends: false,
             help: format!("declare `{name}` inside that loop, name it in a `reduction` there, or mark the loop `seq`"),
+        })
+    }
+
+    pub(crate) fn shared_target(kernel: &Kernel, array: &str, at: usize) -> Box<Conflict> {
+        Box::new(Conflict {
+            cause: format!(
+                "the parallel loop at {} reduces into `{array}[{at}]`, and may also use it",
+                kernel.location
+            ),
+            order_mends: false,
+            help: "use it only after the loop, or mark the loop `seq`".to_string(),
         })
     }
 

@@ -21,10 +21,33 @@ pub enum Layout {
     Buffer(Arc<Buffer>),
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Record {
+/// Which struct or enum it is, and what its traits mean for a kernel.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Nominal {
     /// Empty for a tuple.
     pub name: &'static str,
+    /// Its `==` is known to compare the variants and then each field.
+    pub derives_eq: bool,
+    /// The same, for `<`.
+    pub derives_ord: bool,
+    /// It implements `Deref`, which rustc applies unseen.
+    pub derefs: bool,
+    pub needs_drop: bool,
+    /// It has fields that its layout leaves out.
+    pub is_partial: bool,
+}
+
+/// A type of the standard library's or the prelude's.
+impl From<&'static str> for Nominal {
+    fn from(name: &'static str) -> Nominal {
+        let derives_ord = matches!(name, "" | "Option" | "Result" | "Ordering");
+        Nominal { name, derives_eq: true, derives_ord, derefs: false, needs_drop: false, is_partial: false }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Record {
+    pub nominal: Nominal,
     pub bytes: usize,
     pub members: Vec<Member>,
 }
@@ -38,12 +61,12 @@ pub struct Member {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Enumeration {
-    pub name: &'static str,
+    pub nominal: Nominal,
     pub bytes: usize,
     /// The offset and type of the integer that tells the variants apart; `None` if there is only one.
     pub key: Option<(usize, Type)>,
     pub variants: Vec<Variant>,
-    /// `==` is known to tell the variants apart, and no more than that, as a derived `PartialEq` does.
+    /// On one value of each variant, `==` has been seen to tell them apart.
     pub compares_plainly: bool,
 }
 
@@ -98,8 +121,8 @@ impl Enumeration {
 }
 
 impl Layout {
-    pub fn record(name: &'static str, bytes: usize, members: Vec<Member>) -> Layout {
-        Layout::Record(Arc::new(Record { name, bytes, members }))
+    pub fn record(nominal: impl Into<Nominal>, bytes: usize, members: Vec<Member>) -> Layout {
+        Layout::Record(Arc::new(Record { nominal: nominal.into(), bytes, members }))
     }
 
     pub fn bytes(&self) -> usize {
@@ -120,6 +143,17 @@ impl Layout {
     /// None unless it is a record.
     pub fn members(&self) -> &[Member] {
         if let Layout::Record(record) = self { &record.members } else { &[] }
+    }
+
+    /// What lies at the end of `steps`, behind any pointers. Each is a field's name, or empty for an element.
+    pub fn part(&self, steps: &[&str]) -> Option<&Layout> {
+        match (self, steps) {
+            (Layout::Pointer(target), _) => target.part(steps),
+            (_, []) => Some(self),
+            (Layout::Array(element, _), ["", rest @ ..]) => element.part(rest),
+            (Layout::Buffer(buffer), ["", rest @ ..]) => buffer.element.part(rest),
+            (_, [name, rest @ ..]) => self.members().iter().find(|member| member.name == *name)?.layout.part(rest),
+        }
     }
 
     pub fn has_enum(&self) -> bool {

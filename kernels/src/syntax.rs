@@ -40,6 +40,8 @@ pub enum Inferred {
     /// With zeros for padding. The bytes are missing while the macro checks a loop without types.
     Constant(Layout, Option<Vec<u8>>),
     Routine(fn() -> Routine),
+    /// `index`, and `index_mut` if that is a routine too.
+    Indexing(fn() -> Routine, Option<fn() -> Routine>),
 }
 
 /// One instance of a routine.
@@ -107,6 +109,8 @@ pub enum Role {
     Plain,
     /// All iterations write the one copy: atomically, or one after another.
     Shared,
+    /// It is `Shared` if the loop, which may run in order, turns out to change it through a reference. Else it is plain.
+    Changeable,
     Private,
     /// The variable of a reduction, or a companion.
     Partial,
@@ -125,19 +129,31 @@ pub struct Function {
     /// How the first parameter is taken, if it is `self`.
     pub receiver: Option<Passing>,
     pub parameters: Vec<Pattern>,
-    /// It assigns to something, or borrows something mutably.
-    pub has_effects: bool,
     pub body: Node,
 }
 
 impl Function {
     /// `|value| value as T`, with `T` in the first slot.
     pub fn conversion() -> Function {
-        let node = |kind| Node { kind: Box::new(kind), at: Position::default() };
-        let (name, passing) = ("value".to_string(), Passing::Value);
-        let body = node(Kind::Cast(node(Kind::Local(name.clone())), TypeSource::Inferred(Slot(0))));
-        let parameters = vec![Pattern::Bind { name, passing, mutable: false, inner: None }];
-        Function { name: "conversion".to_string(), receiver: Some(passing), parameters, has_effects: false, body }
+        Function::of_one_step("conversion", ["value"], |[value]| Kind::Cast(value, TypeSource::Inferred(Slot(0))))
+    }
+
+    /// `|first, second| first.method(second)`
+    pub fn calling(method: &str) -> Function {
+        let name = method.to_string();
+        let call = |operands: [Node; 2]| Kind::Method { name, arguments: operands.into(), routine: None, result: None };
+        Function::of_one_step(method, ["first", "second"], call)
+    }
+
+    fn of_one_step<const N: usize>(
+        name: &str,
+        parameters: [&str; N],
+        step: impl FnOnce([Node; N]) -> Kind,
+    ) -> Function {
+        let (node, passing) = (|kind| Node { kind: Box::new(kind), at: Position::default() }, Passing::Value);
+        let bind = |name: &str| Pattern::Bind { name: name.to_string(), passing, mutable: false, inner: None };
+        let body = node(step(parameters.map(|name| node(Kind::Local(name.to_string())))));
+        Function { name: name.to_string(), receiver: Some(passing), parameters: parameters.map(bind).into(), body }
     }
 }
 
@@ -163,12 +179,16 @@ pub enum Kind {
     Local(String),
     Capture(usize),
     Field(Node, String),
-    Index(Node, Node),
+    /// The slot has the user's `index` and `index_mut`, if those are routines.
+    Index(Node, Node, Option<Slot>),
     Reference {
         place: Node,
         mutable: bool,
     },
     Deref(Node),
+    /// A place that is overwritten whole through a reference, or that reference. The slot has a type if the place holds
+    /// a pointer.
+    Overwritten(Node, Slot),
     /// The slot has the routine, if the operands are the user's types.
     Operator(Operation, Vec<Node>, Option<Slot>),
     Assign {
@@ -179,8 +199,11 @@ pub enum Kind {
         place: Node,
         operation: Operation,
         value: Node,
-        routine: Option<Slot>,
+        /// The first has the user's routine. The second has a type if both operands are written as primitives.
+        slots: Option<[Slot; 2]>,
     },
+    /// Code that the plain loop evaluates more or less often. It may change only reduction variables.
+    WithoutEffects(Node),
     /// Gives the old value.
     Atomic(Node, Atomic),
     And(Node, Node),
@@ -309,6 +332,8 @@ pub enum Pattern {
         inclusive: bool,
     },
     Reference(Box<Pattern>),
+    /// A variant or a struct without fields, going by the case of its letters.
+    Unit(String),
     /// A struct, a variant or a tuple. A field after `..` in a tuple is named `-1` for the last, and so on.
     Fields {
         name: String,

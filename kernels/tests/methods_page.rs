@@ -31,6 +31,7 @@ const SECTIONS: &[(&str, &[&str])] = &[
 fn as_called(method: &Method) -> (&'static str, String) {
     match (method.receiver, method.name.split_once('_')) {
         (_, Some(("from", "bits"))) => ("Float", method.name.to_string()),
+        ("Any", _) if method.name.ends_with("cmp") => ("Number", method.name.to_string()),
         ("Any", Some(("from", _))) => ("Number", method.name.to_string()),
         ("Any", Some((module @ ("mem" | "array"), name))) => ("Any", format!("{module}::{name}")),
         (receiver, _) => (receiver, method.name.to_string()),

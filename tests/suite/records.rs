@@ -52,7 +52,7 @@ twins! {
         cells
     }
 
-    fn reverse(from: &[[f64; 48]], skips: bool) -> Vec<[f64; 48]> {
+    fn reverse(from: &[[f64; 48]]) -> Vec<[f64; 48]> {
         let mut to = vec![[7.0; 48]; from.len()];
         #[acc(parallel loop)]
         for i in 0..from.len() {
@@ -60,11 +60,16 @@ twins! {
                 to[i][k] = from[i][47 - k] + from[(i + 1) % from.len()][k];
             }
             for k in 40..44 {
-                if skips && from[i][k] > 0.0 {
+                to[i][k] = 0.0;
+                if from[i][k] > 0.0 {
                     break;
                 }
-                to[i][k] = 0.0;
             }
+            to[i][44] = 1.0;
+            if from[i][0] > 0.0 {
+                continue;
+            }
+            to[i][45] = 2.0;
         }
         to
     }
@@ -191,6 +196,17 @@ twins! {
         sums
     }
 
+    fn all_pairs(rows: &[[f64; 8]]) -> Vec<f64> {
+        let mut nearest = vec![0.0; rows.len()];
+        #[acc(parallel loop)]
+        for i in 0..rows.len() {
+            let own = rows[i];
+            let distance = |other: &[f64; 8]| own.iter().zip(other).map(|(a, b)| (a - b).abs()).sum();
+            nearest[i] = rows[..i].iter().map(distance).fold(f64::MAX, f64::min);
+        }
+        nearest
+    }
+
     fn huge(mut rows: Vec<[f64; 128]>) -> Vec<[f64; 128]> {
         #[acc(parallel loop)]
         for row in rows.iter_mut() {
@@ -210,8 +226,7 @@ fn records_change_only_where_their_iterations_write() {
 
 #[test]
 fn a_record_that_is_only_written_keeps_the_rest() {
-    assert_agree!(reverse(&rows(70), false));
-    assert_agree!(reverse(&rows(70), true));
+    assert_agree!(reverse(&rows(70)));
 }
 
 #[test]
@@ -253,6 +268,7 @@ fn records_may_be_shared_or_missing_or_too_large_for_a_warp() {
     assert_agree!(exchange(cells(100)));
     assert_agree!(guarded(rows(40), 500));
     assert_agree!(overlapping(&ramp(16 * 70)));
+    assert_agree!(all_pairs(&rows(40)));
     assert_agree!(huge(rows(40)));
 }
 
@@ -269,14 +285,17 @@ fn the_shim_is_given_stages_for_just_the_records_that_suit() {
     assert!(others.output().unwrap().status.success());
 
     let (sources, mut function, mut staged) = (fs::read_to_string(log).unwrap(), "", Vec::new());
-    for word in sources.split_whitespace() {
+    for [before, word] in Vec::from_iter(sources.split_whitespace()).array_windows() {
         function = word.split_once("_line").map_or(function, |(name, _)| name);
-        staged.extend(word.strip_suffix("_stage").map(|array| format!("{function} {array}")));
+        if let Some((piece, (array, _))) = before.strip_prefix("acc::Piece").zip(word.split_once("_slots")) {
+            staged.push(format!("{function} {array}{piece}"));
+        }
     }
     staged.sort();
+    // With the bytes in a piece, which must not cross the edge of a record or of a footprint.
     assert_eq!(
         staged.join(", "),
-        "chunked sums, chunked values, divide rows, flat values, melt cells, renumbered values, reverse from, \
-         reverse to, survey rows, widest rows"
+        "chunked sums<16>, chunked values<16>, divide rows<16>, flat values<4>, melt cells<8>, renumbered values<16>, \
+         reverse from<16>, reverse to<16>, survey rows<16>, widest rows<8>"
     );
 }

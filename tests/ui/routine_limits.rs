@@ -14,6 +14,6 @@ fn evens() -> impl Iterator<Item = u32> {
 }
 
 #[accrt::routine]
-struct Misplaced;
+const MISPLACED: u8 = 0;
 
 fn main() {}

@@ -1,6 +1,6 @@
 //! Rewrites the statement under an `atomic` directive as a call that the host can run, and the translator can read.
 
-use super::names::is_compound_assignment;
+use super::names::{self, is_compound_assignment};
 use crate::directive::AtomicForm;
 use crate::errors::with_help;
 use crate::path::{compact, unwrapped};
@@ -21,6 +21,8 @@ pub struct Update {
     pub value: Expr,
     /// The place is the second operand.
     pub reversed: bool,
+    /// The plain code evaluates the place twice.
+    repeats_place: bool,
 }
 
 /// An operator or a method with two operands, as in `a + b`, `a.max(b)` and `f64::max(a, b)`.
@@ -55,7 +57,8 @@ impl Update {
             }
             _ => return None,
         };
-        Some(Update { place: (**place).clone(), operation, value: value.clone(), reversed })
+        let repeats_place = matches!(unwrapped(expr), Expr::Assign(_));
+        Some(Update { place: (**place).clone(), operation, value: value.clone(), reversed, repeats_place })
     }
 
     /// The operation on `old`, with the value in a local.
@@ -77,9 +80,24 @@ impl Update {
     pub fn call(&self, gives_new: bool) -> Expr {
         let (old, operand, value) = (hidden("old"), hidden("operand"), &self.value);
         let (new, span) = (self.applied(quote!(#old)), self.place.span());
-        let (call, result) = (call(&self.place, &new), if gives_new { new } else { quote!(#old) });
+        let place = if self.repeats_place { evaluated_once(&self.place) } else { self.place.clone() };
+        let (call, result) = (call(&place, &new), if gives_new { new } else { quote!(#old) });
         syn::parse_quote_spanned!(span=> { let #operand = #value; let #old = #call; #result })
     }
+}
+
+/// A place that the plain code evaluates twice, with a check that the calls in it cannot tell.
+fn evaluated_once(place: &Expr) -> Expr {
+    let mut block = syn::parse_quote!({ #place });
+    names::walk(&mut block, &[], &mut |expr: &mut Expr, _: &names::Locals| {
+        let is_call = matches!(expr, Expr::Call(_) | Expr::MethodCall(_));
+        if is_call {
+            *expr = syn::parse_quote_spanned!(expr.span()=> ::accrt::__private::without_effects(#expr));
+        }
+        !is_call
+    });
+    let Some(Stmt::Expr(place, _)) = block.stmts.pop() else { unreachable!("it was made so") };
+    place
 }
 
 fn call(place: &Expr, new: &TokenStream) -> TokenStream {
@@ -136,9 +154,10 @@ pub fn apply(form: AtomicForm, statement: &mut Stmt) -> syn::Result<()> {
             });
             (place.map(|()| read), "`let v = x` or `v = x`")
         }
-        AtomicForm::Capture => {
-            (capture(statement), "`{ v = x; x += e; }`, `{ x += e; v = x; }` or `{ v = x; x = e; }`")
-        }
+        AtomicForm::Capture => (
+            capture(statement),
+            "`{ v = x; x += e; }`, `{ x += e; v = x; }` or `{ v = x; x = e; }`, with no `v` in `x` or `e`",
+        ),
     };
     let misfit = || {
         syn::Error::new_spanned(
@@ -153,16 +172,25 @@ pub fn apply(form: AtomicForm, statement: &mut Stmt) -> syn::Result<()> {
 /// Takes `&place`.
 pub const READ: &str = "::accrt::__private::atomic_read";
 
+fn uses_result_of(later: &Stmt, earlier: &Stmt) -> bool {
+    let (set, used) = (names::changed(&syn::parse_quote!({ #earlier }), &[]), names::used(later));
+    set.iter().any(|set| used.iter().any(|used| used.overlaps(set)))
+}
+
 fn capture(statement: &Stmt) -> Option<Stmt> {
     let Stmt::Expr(Expr::Block(block), _) = statement else { return None };
     let [first, second] = block.block.stmts.as_slice() else { return None };
     [(first, second, false), (second, first, true)].into_iter().find_map(|(read, change, gives_new)| {
+        // The atomic step comes first, so it cannot see the variable that the statement before it sets.
+        if !gives_new && uses_result_of(change, read) {
+            return None;
+        }
         let mut read = read.clone();
         let place = taken(&mut read).filter(|_| !matches!(first, Stmt::Local(_)))?;
         *place = match (update(change), change) {
-            (Some(update), _) if same(&update.place, place) => update.call(gives_new),
+            (Some(update), _) if same(&update.place, place) => Update { repeats_place: true, ..update }.call(gives_new),
             (None, Stmt::Expr(Expr::Assign(assign), _)) if !gives_new && same(&assign.left, place) => {
-                write(place, &assign.right)
+                write(&evaluated_once(place), &assign.right)
             }
             _ => return None,
         };

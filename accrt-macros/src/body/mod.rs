@@ -88,12 +88,15 @@ impl Directives<'_> {
     fn inner_loop(&mut self, directive: Directive, source: &mut syn::ExprForLoop, locals: &Locals) {
         directive.report_ignored(self.errors);
         let (mut reductions, mut subtracted) = (Vec::new(), Vec::new());
+        let mut reduced = Vec::new();
         for item in directive.reductions {
+            reduced.extend(item.companions.iter().chain([&item.variable]).cloned());
             if !locals.has(&item.variable) {
                 self.inner.reductions.push(item);
             } else if directive.schedule != Schedule::Seq {
-                match updates::of_local(&item, &mut source.body) {
+                match updates::of_local(&item, &source.body, &bound_names(&source.pat)) {
                     Ok((reduction, subtracts)) => {
+                        updates::mark_conditional(&item, &mut source.body);
                         subtracted.extend(subtracts.then_some(item.target));
                         reductions.push(reduction);
                     }
@@ -109,12 +112,8 @@ impl Directives<'_> {
             return;
         }
         let auto = directive.schedule == Schedule::Auto;
-        let is_excused = |path: &VariablePath| {
-            let mut reduced =
-                reductions.iter().flat_map(|reduction| reduction.companions.iter().chain([&reduction.variable]));
-            auto || own.contains(path) || reduced.any(|variable| VariablePath::of(variable).as_ref() == Some(path))
-        };
-        for path in names::assigned(&mut source.body, &bound_names(&source.pat)) {
+        let is_excused = |path: &VariablePath| auto || own.contains(path) || reduced.contains(path);
+        for path in names::assigned(&source.body, &bound_names(&source.pat)) {
             if locals.has(&path) && !is_excused(&path) {
                 self.errors.add(&path.expr, updated_by_every_iteration(&path));
             }

@@ -1,7 +1,8 @@
 //! Walks a body while keeping track of the names that are bound inside it.
 
-use crate::path::VariablePath;
+use crate::path::{VariablePath, unwrapped};
 use crate::scope::bound_names;
+use accrt_kernels::operations::Operation;
 use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
 use syn::{BinOp, Block, Expr, Pat};
@@ -11,6 +12,10 @@ pub struct Locals(Vec<String>);
 impl Locals {
     pub fn has(&self, path: &VariablePath) -> bool {
         path.root_name().is_some_and(|name| self.0.contains(&name))
+    }
+
+    pub fn are_named_in(&self, code: &impl ToTokens) -> bool {
+        used(code).iter().any(|path| self.has(path))
     }
 }
 
@@ -34,6 +39,11 @@ pub fn is_compound_assignment(operator: &BinOp) -> bool {
     symbol.ends_with('=') && !matches!(symbol.as_str(), "==" | "!=" | "<=" | ">=")
 }
 
+/// Whether it asks for the size of a variable or a field.
+pub fn is_size(expr: &Expr) -> bool {
+    matches!(expr, Expr::MethodCall(call) if (call.method == "len" || call.method == "shape") && VariablePath::of(&call.receiver).is_some())
+}
+
 /// The places that an expression assigns to.
 pub fn targets(expr: &Expr) -> Vec<&Expr> {
     fn parts(left: &Expr) -> Vec<&Expr> {
@@ -51,41 +61,72 @@ pub fn targets(expr: &Expr) -> Vec<&Expr> {
     }
 }
 
-/// The variables and fields from outside `body` that it assigns to whole, each once.
-pub fn assigned(body: &mut Block, bound: &[String]) -> Vec<VariablePath> {
+/// The variable or field that a place is, or is an element of.
+fn holder(place: &Expr) -> Option<VariablePath> {
+    VariablePath::of(place).or_else(|| match unwrapped(place) {
+        Expr::Field(syn::ExprField { base: inner, .. })
+        | Expr::Index(syn::ExprIndex { expr: inner, .. })
+        | Expr::Unary(syn::ExprUnary { expr: inner, .. }) => holder(inner),
+        _ => None,
+    })
+}
+
+fn from_outside(body: &Block, bound: &[String], find: impl Fn(&Expr) -> Vec<VariablePath>) -> Vec<VariablePath> {
     let mut paths = Vec::new();
-    walk(body, bound, &mut |expr: &mut Expr, locals: &Locals| {
-        for path in targets(expr).into_iter().filter_map(VariablePath::of) {
+    walk(&mut body.clone(), bound, &mut |expr: &mut Expr, locals: &Locals| {
+        for path in find(expr) {
             if !locals.has(&path) && !paths.contains(&path) {
                 paths.push(path);
             }
         }
-        true
+        VariablePath::of(expr).is_none()
     });
     paths
 }
 
-/// Whether a closure assigns to, or mutably borrows, anything but its own variables.
-pub fn changes_outside(closure: &syn::ExprClosure) -> bool {
-    fn whole(place: &Expr) -> &Expr {
-        match place {
-            Expr::Field(syn::ExprField { base: inner, .. })
-            | Expr::Index(syn::ExprIndex { expr: inner, .. })
-            | Expr::Paren(syn::ExprParen { expr: inner, .. })
-            | Expr::Unary(syn::ExprUnary { expr: inner, .. }) => whole(inner),
-            other => other,
-        }
-    }
-    let mut changes = false;
-    walk(&mut syn::parse_quote!({ #closure }), &[], &mut |expr: &mut Expr, locals: &Locals| {
-        let places = match &*expr {
+/// The variables and fields that `code` uses and does not bind.
+pub fn used(code: &impl ToTokens) -> Vec<VariablePath> {
+    from_outside(&syn::parse_quote!({ #code }), &[], |expr| Vec::from_iter(VariablePath::of(expr)))
+}
+
+/// The variables and fields from outside `body` that it assigns to whole, each once.
+pub fn assigned(body: &Block, bound: &[String]) -> Vec<VariablePath> {
+    from_outside(body, bound, |expr| targets(expr).into_iter().filter_map(VariablePath::of).collect())
+}
+
+/// Those that it assigns to or mutably borrows, whole or in part.
+pub fn changed(body: &Block, bound: &[String]) -> Vec<VariablePath> {
+    from_outside(body, bound, |expr| match expr {
+        Expr::Reference(reference) if reference.mutability.is_some() => Vec::from_iter(holder(&reference.expr)),
+        other => targets(other).into_iter().filter_map(holder).collect(),
+    })
+}
+
+/// Those that it hands whole to code which, depending on their types, may change them.
+pub fn handed_over(body: &Block, bound: &[String]) -> Vec<VariablePath> {
+    from_outside(body, bound, |expr| {
+        let parts = match expr {
             Expr::Reference(reference) if reference.mutability.is_some() => vec![&*reference.expr],
-            other => targets(other),
+            Expr::Call(call) => call.args.iter().collect(),
+            Expr::MethodCall(call) if Operation::method(&call.method.to_string(), 1 + call.args.len()).is_none() => {
+                call.args.iter().chain([&*call.receiver]).collect()
+            }
+            Expr::Let(syn::ExprLet { expr, .. }) | Expr::Match(syn::ExprMatch { expr, .. }) => vec![&**expr],
+            _ => Vec::new(),
         };
-        changes |= places.into_iter().filter_map(|place| VariablePath::of(whole(place))).any(|path| !locals.has(&path));
-        true
+        parts.into_iter().filter_map(VariablePath::of).collect()
+    })
+}
+
+/// An array's size does not count, since no kernel can change it.
+pub fn reads_any(expr: &Expr, variables: &[VariablePath]) -> bool {
+    let mut reads = false;
+    walk(&mut syn::parse_quote!({ #expr }), &[], &mut |expr: &mut Expr, _: &Locals| {
+        let path = VariablePath::of(expr);
+        reads |= path.as_ref().is_some_and(|path| variables.iter().any(|variable| variable.overlaps(path)));
+        path.is_none() && !is_size(expr)
     });
-    changes
+    reads
 }
 
 struct Walker<'a, V> {

@@ -251,6 +251,14 @@ fn spelt(invocation: &syn::Macro) -> syn::Result<Expr> {
     syn::parse2(if standard.starts_with("debug_") { quote_spanned!(span=> if #condition { #check }) } else { check })
 }
 
+/// Nothing else in a kernel gives a `Result`.
+fn is_conversion(expr: &Expr) -> bool {
+    match unwrapped(expr) {
+        Expr::MethodCall(call) => call.method == "try_into",
+        other => matches!(other, Expr::Call(call) if compact(&call.func).ends_with("::try_from")),
+    }
+}
+
 impl Speller<'_> {
     /// `values.map(square)` becomes `values.map(|x| square(x))`.
     fn wrap_function(&self, call: &mut syn::ExprMethodCall) -> Option<()> {
@@ -358,8 +366,14 @@ impl VisitMut for Speller<'_> {
             Expr::MethodCall(call) if call.method == "expect" && matches!(call.args.first(), Some(Expr::Lit(_))) => {
                 let (span, option, value) = (call.method.span(), &call.receiver, hidden("value"));
                 let text = syn::parse2::<LitStr>(call.args[0].to_token_stream()).map(|text| text.value());
-                let panic = Format::text(&text.unwrap_or_default()).panic(span);
-                *expr = parse_quote_spanned!(span=> (match (#option) { Some(#value) => #value, None => #panic }));
+                let message = Format::text(&text.unwrap_or_default());
+                *expr = if is_conversion(option) {
+                    let panic = message.then(Format(": {:?}".to_string(), vec![syn::parse_quote!(#value)])).panic(span);
+                    parse_quote_spanned!(span=> (match (#option) { Ok(#value) => #value, Err(#value) => #panic }))
+                } else {
+                    let panic = message.panic(span);
+                    parse_quote_spanned!(span=> (match (#option) { Some(#value) => #value, None => #panic }))
+                };
             }
             Expr::MethodCall(syn::ExprMethodCall { args, .. }) | Expr::Call(syn::ExprCall { args, .. }) => {
                 args.iter_mut().for_each(|argument| self.mark_function(argument));

@@ -7,6 +7,7 @@ use crate::errors::with_help;
 use crate::path::{VariablePath, compact, unwrapped};
 use accrt_kernels::operations::Operation;
 use accrt_kernels::reduction::{Reduction, ReductionOperator, Tie};
+use syn::spanned::Spanned;
 use syn::visit::Visit;
 use syn::{BinOp, Block, Expr, Lit, Stmt};
 
@@ -17,13 +18,15 @@ struct Updates<'a> {
     tie: Option<Tie>,
     /// How many updates there are, and how many of them are an `if`.
     counts: (usize, usize),
+    /// In the latest update, the variable's value decides whether something is evaluated.
+    is_conditional: bool,
     stray: Option<Expr>,
 }
 
 /// For a variable or an element, with the item's own expressions as the variables. Also says if the loop subtracts.
-pub fn of_local(item: &ReductionItem, body: &mut Block) -> syn::Result<(Reduction<Expr>, bool)> {
-    let mut updates = Updates { item, operations: Vec::new(), tie: None, counts: (0, 0), stray: None };
-    updates.search(body, &[]);
+pub fn of_local(item: &ReductionItem, body: &Block, counters: &[String]) -> syn::Result<(Reduction<Expr>, bool)> {
+    let mut updates = Updates::of(item);
+    updates.search(body, counters)?;
     let (all, conditional) = updates.counts;
     check(item, updates.stray, all > 0)?;
     if !item.companions.is_empty() && all > conditional {
@@ -46,6 +49,18 @@ pub fn of_local(item: &ReductionItem, body: &mut Block) -> syn::Result<(Reductio
         },
         uses("sub"),
     ))
+}
+
+/// Has the elaborator, which sees into calls, check that no partial result decides whether something else changes.
+pub fn mark_conditional(item: &ReductionItem, body: &mut Block) {
+    names::walk(body, &[], &mut |expr: &mut Expr, locals: &Locals| {
+        let mut updates = Updates::of(item);
+        let is_marked = !locals.has(&item.variable) && updates.recognise(expr).is_some() && updates.is_conditional;
+        if is_marked {
+            *expr = syn::parse_quote_spanned!(expr.span()=> { ::accrt::__private::without_effects(#expr) });
+        }
+        !is_marked
+    });
 }
 
 /// Makes each update of an element of the array atomic.
@@ -77,7 +92,7 @@ pub fn of_array(item: &ReductionItem, body: &mut Block) -> syn::Result<()> {
             }
             (*expr, is_updated) = (syn::parse_quote!((#(#parts,)*)), true);
         }
-        if matches!(expr, Expr::MethodCall(call) if call.method == "len" || call.method == "shape") {
+        if names::is_size(expr) {
             return false;
         }
         if is_own(VariablePath::of(expr), locals) {
@@ -130,7 +145,7 @@ fn accepts(operator: ReductionOperator, operation: Operation, reversed: bool) ->
     }
 }
 
-/// Evaluating it or not makes no difference, short of a panic.
+/// It has no assignment, jump or `&mut`. A call in it may still change something.
 pub fn has_no_effect(expr: &Expr) -> bool {
     struct Effects(bool);
     impl Visit<'_> for Effects {
@@ -147,22 +162,31 @@ pub fn has_no_effect(expr: &Expr) -> bool {
 }
 
 impl Updates<'_> {
-    fn search(&mut self, body: &mut Block, bound: &[String]) {
-        names::walk(&mut body.clone(), bound, &mut |expr: &mut Expr, locals: &Locals| {
+    fn of(item: &ReductionItem) -> Updates<'_> {
+        Updates { item, operations: Vec::new(), tie: None, counts: (0, 0), is_conditional: false, stray: None }
+    }
+
+    fn search(&mut self, body: &Block, counters: &[String]) -> syn::Result<()> {
+        let mut misread = None;
+        names::walk(&mut body.clone(), counters, &mut |expr: &mut Expr, locals: &Locals| {
+            let path = VariablePath::of(expr);
             if locals.has(&self.item.variable) {
                 return true;
             }
             if let Some(rest) = self.recognise(expr) {
+                if self.item.element().is_some_and(|subscript| locals.are_named_in(subscript)) {
+                    misread.get_or_insert_with(|| expr.clone());
+                }
                 self.counts.0 += 1;
                 *expr = syn::parse_quote!((#(#rest,)*));
-            } else if self.is_own(expr)
-                || names::targets(expr).into_iter().any(|target| self.is_own(target))
-                || self.is_companion(expr)
-            {
+            } else if self.is_own(expr) || path.as_ref().is_some_and(|path| self.is_held_by(path)) {
                 self.stray.get_or_insert_with(|| expr.clone());
             }
-            true
+            path.is_none()
         });
+        let problem = format!("here `{}` is not the element that the clause names", compact(&self.item.target));
+        let mend = format!("its subscript uses a variable of the loop; reduce into all of `{}`", self.item.variable);
+        misread.map_or(Ok(()), |update| Err(syn::Error::new_spanned(update, with_help(problem, mend))))
     }
 
     fn is_own(&self, expr: &Expr) -> bool {
@@ -172,8 +196,10 @@ impl Updates<'_> {
         }
     }
 
-    fn is_companion(&self, expr: &Expr) -> bool {
-        VariablePath::of(expr).is_some_and(|path| self.item.companions.contains(&path))
+    /// Whether using `whole` shows the variable or a companion.
+    fn is_held_by(&self, whole: &VariablePath) -> bool {
+        let variable = self.item.element().is_none().then_some(&self.item.variable);
+        self.item.companions.iter().chain(variable).any(|part| whole.holds(part))
     }
 
     /// If `expr` is an update, the operands in it other than the variable.
@@ -197,7 +223,7 @@ impl Updates<'_> {
     }
 
     fn is_updated_in(&self, expr: &Expr) -> bool {
-        !has_no_effect(expr) && names::assigned(&mut syn::parse_quote!({ #expr }), &[]).contains(&self.item.variable)
+        !has_no_effect(expr) && names::assigned(&syn::parse_quote!({ #expr }), &[]).contains(&self.item.variable)
     }
 
     /// `s + a + b`, `a.max(s)` and the like: the variable, once, under nothing but the reduction's operator.
@@ -217,6 +243,7 @@ impl Updates<'_> {
         let sides = (0..2).filter(|side| operation.is_none_or(|operation| accepts(operator, operation, *side == 1)));
         let (side, mut rest) = sides.into_iter().find_map(|side| Some((side, self.chain(operands[side])?)))?;
         self.operations.extend(operation);
+        self.is_conditional |= operation.is_none() && side == 0;
         rest.push(operands[1 - side].clone());
         Some(rest)
     }
@@ -259,7 +286,7 @@ impl Updates<'_> {
             && assignments.iter().all(|(_, value)| has_no_effect(value))
             && (self.item.companions.is_empty() || self.tie.is_none_or(|earlier| earlier == tie));
         fits.then(|| {
-            (self.tie, self.counts.1) = (Some(tie), self.counts.1 + 1);
+            (self.tie, self.counts.1, self.is_conditional) = (Some(tie), self.counts.1 + 1, true);
             guards.into_iter().chain(assignments.iter().map(|(_, value)| (*value).clone())).collect()
         })
     }

@@ -47,7 +47,7 @@ pub fn reference(at: usize, span: Span) -> Ident {
 pub struct Captures<'a> {
     list: Vec<Captured>,
     scope: &'a Scope,
-    counters: Vec<String>,
+    pub counters: Vec<String>,
 }
 
 /// The base of an element, a field or a method call, which is borrowed rather than read.
@@ -140,11 +140,11 @@ impl<'a> Captures<'a> {
         (used, atomic)
     }
 
-    /// `shared` are variables that the body may assign to.
+    /// The body assigns to the variables in `shared`, and may turn out to change those in `changeable`.
     pub fn localise(
         mut self,
         body: &mut Block,
-        shared: &[VariablePath],
+        [shared, changeable]: [&[VariablePath]; 2],
         trusted: &[VariablePath],
         errors: &mut Errors,
     ) -> Vec<Captured> {
@@ -161,7 +161,12 @@ impl<'a> Captures<'a> {
             // `self.a` is reached through `self`, if the body uses that too.
             if !used.iter().any(|other| other.holds(path) && other != path) {
                 let is_shared = shared.iter().chain(&atomic).any(|written| path.holds(written));
-                self.add(path.undereferenced(), if is_shared { Role::Shared } else { Role::Plain });
+                let role = match () {
+                    () if is_shared => Role::Shared,
+                    () if self.is_variable(path) && changeable.iter().any(|part| path.holds(part)) => Role::Changeable,
+                    () => Role::Plain,
+                };
+                self.add(path.undereferenced(), role);
             }
         }
         for path in trusted {

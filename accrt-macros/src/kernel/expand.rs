@@ -61,7 +61,7 @@ pub fn launch(mut written: Expr, nest: &Nest, kernel: &Kernel, scope: &Scope) ->
     // Lest rustc say that the values are never read.
     let assigned = captures
         .iter()
-        .filter(|captured| captured.role != Role::Plain && captured.element.is_none())
+        .filter(|captured| !matches!(captured.role, Role::Plain | Role::Changeable) && captured.element.is_none())
         .map(|captured| &captured.path.expr);
     let [enabled, call, body, seeds, slots] = ["enabled", "call", "body", "seeds", "slots"].map(hidden);
     quote! {
@@ -194,7 +194,8 @@ fn iteration(nest: &Nest, kernel: &Kernel) -> TokenStream {
     let (mut per_block, mut per_iteration) = (TokenStream::new(), TokenStream::new());
     for (position, captured) in kernel.captures.iter().enumerate() {
         let [local, typed, view, partial] = ["local", "typed", "view", "partial"].map(|role| numbered(role, position));
-        let (name, in_place) = (reference(position, Span::call_site()), captured.role == Role::Shared);
+        let (name, in_place) =
+            (reference(position, Span::call_site()), matches!(captured.role, Role::Shared | Role::Changeable));
         if matches!(captured.role, Role::Partial | Role::PartialOfElement { .. }) {
             per_iteration.extend(quote!(let #name = &mut #partial;));
             continue;
@@ -210,10 +211,10 @@ fn iteration(nest: &Nest, kernel: &Kernel) -> TokenStream {
             let of = used_at(
                 span,
                 quote!(#local.get()),
-                |variable| quote_spanned!(span=> ::accrt::__private::View::of(#variable)),
+                |variable| quote_spanned!(span=> ::accrt::__private::view(#variable)),
             );
             per_block.extend(quote!(let #view = unsafe { #of };));
-            per_iteration.extend(quote!(let mut #view = #view;));
+            per_iteration.extend(quote!(let mut #view = unsafe { #view.of(&raw mut *#name) };));
         }
     }
     let partials: Vec<_> = partials(&kernel.syntax).into_iter().map(|at| numbered("partial", at)).collect();

@@ -13,7 +13,7 @@ use crate::nest::Nest;
 use crate::path::{VariablePath, compact};
 use crate::scope::{Scope, bound_names};
 use crate::stray::Strays;
-use crate::translate::{SlotSource, Translator, position};
+use crate::translate::{SlotSource, Translator, Usage, position};
 use accrt_kernels::cuda::MAX_REDUCTIONS;
 use accrt_kernels::ir::Options;
 use accrt_kernels::reduction::{Reduction, ReductionOperator};
@@ -79,12 +79,12 @@ pub fn translate(
     let auto = directive.schedule == Schedule::Auto;
 
     let mut shared = Vec::new();
-    for path in names::assigned(&mut body, &counters) {
+    for path in names::assigned(&body, &counters) {
         let is_reduced = items.iter().any(|item| item.variable == path || item.companions.contains(&path));
         match () {
             () if is_reduced || privates.iter().any(|private| private.holds(&path)) => {}
             () if serial => shared.push(path),
-            () if auto => items.push(find_reduction(&path, &mut body).ok_or(Failure::Carries(path.to_string()))?),
+            () if auto => items.push(find_reduction(&path, &body).ok_or(Failure::Carries(path.to_string()))?),
             () => errors.add(&path.expr, body::updated_by_every_iteration(&path)),
         }
     }
@@ -93,18 +93,30 @@ pub fn translate(
         errors.add_at(directive.span, with_help(problem, "reduce into an array, or split it into several loops"));
     }
 
+    let changeable = if serial || auto { names::handed_over(&body, &counters) } else { Vec::new() };
+    let varying = [names::changed(&body, &counters), changeable.clone()].concat();
+    for item in
+        items.iter().filter(|item| item.element().is_some_and(|subscript| names::reads_any(subscript, &varying)))
+    {
+        if auto {
+            return Err(Failure::Carries(compact(&item.target)));
+        }
+        let problem = format!("the loop changes which element `{}` is", compact(&item.target));
+        errors.add(&item.target, with_help(problem, format!("reduce into all of `{}`", item.variable)));
+    }
+
     let mut captures = Captures::new(scope, counters);
     let mut subtracted = Vec::new();
     let reductions = reductions(&items, &mut body, &mut captures, &mut subtracted, errors);
     for private in privates {
         captures.add(private, Role::Private);
     }
-    let captures = captures.localise(&mut body, &shared, &trusted, errors);
+    let captures = captures.localise(&mut body, [&shared, &changeable], &trusted, errors);
 
     let mut translator = Translator::new(inner.loops, errors);
     let headers = nest.headers.iter().map(|header| {
         translator.enter_parallel_loop(header.label.as_ref(), !serial);
-        let (pattern, ty) = (translator.pattern(&header.pattern, false), translator.slot(SlotSource::Given));
+        let (pattern, ty) = (translator.pattern(&header.pattern, Usage::Binding), translator.slot(SlotSource::Given));
         syntax::Header { pattern, ty, stride: header.stride(), literal_count: header.literal_count() }
     });
     let headers = headers.collect();
@@ -133,7 +145,7 @@ pub fn translate(
 }
 
 /// The reduction that a variable's updates amount to, if any.
-fn find_reduction(variable: &VariablePath, body: &mut Block) -> Option<ReductionItem> {
+fn find_reduction(variable: &VariablePath, body: &Block) -> Option<ReductionItem> {
     let item = |operator| ReductionItem {
         operator,
         target: variable.expr.clone(),
@@ -143,7 +155,7 @@ fn find_reduction(variable: &VariablePath, body: &mut Block) -> Option<Reduction
     ReductionOperator::ALL
         .into_iter()
         .map(item)
-        .find(|item| updates::of_local(item, body).is_ok_and(|(_, subtracts)| !subtracts))
+        .find(|item| updates::of_local(item, body, &[]).is_ok_and(|(_, subtracts)| !subtracts))
 }
 
 /// Checks each item's updates, and makes captures for its variables.
@@ -160,13 +172,19 @@ fn reductions(
             updates::of_array(item, body)
                 .map(|()| _ = captures.add(item.variable.undereferenced(), Role::ReducedArray(item.operator)))
         } else {
-            updates::of_local(item, body).map(|(Reduction { operator, wrapping, tie, .. }, subtracts)| {
-                subtracted.extend(subtracts.then(|| item.target.clone()));
-                let variable = captures.add_reduced(item);
-                let companions =
-                    item.companions.iter().map(|companion| captures.add(companion.clone(), Role::Partial)).collect();
-                reductions.push(Reduction { variable, operator, wrapping, tie, companions, target: None });
-            })
+            updates::of_local(item, body, &captures.counters).map(
+                |(Reduction { operator, wrapping, tie, .. }, subtracts)| {
+                    updates::mark_conditional(item, body);
+                    subtracted.extend(subtracts.then(|| item.target.clone()));
+                    let variable = captures.add_reduced(item);
+                    let companions = item
+                        .companions
+                        .iter()
+                        .map(|companion| captures.add(companion.clone(), Role::Partial))
+                        .collect();
+                    reductions.push(Reduction { variable, operator, wrapping, tie, companions, target: None });
+                },
+            )
         };
         checked.unwrap_or_else(|error| errors.push(error));
     }

@@ -1,11 +1,11 @@
 //! Translates calls: of routines, closures, constructors and standard methods.
 
-use super::values::{last_name, pass};
+use super::values::{is_of_option, last_name, pass};
 use super::{SlotSource, Translator, slot_name};
 use crate::body::{atomic, sugar};
 use crate::path::{compact, unwrapped};
 use crate::prelude::is_standard_method;
-use crate::region::hidden;
+use crate::region::{hidden, used_at};
 use accrt_kernels::Type;
 use accrt_kernels::syntax::{Atomic, Kind, Node, TypeSource};
 use proc_macro2::{Span, TokenStream};
@@ -16,6 +16,9 @@ use syn::{Expr, Ident};
 /// The methods whose result type only rustc knows.
 const TYPED_BY_RESULT: [&str; 7] =
     ["sum", "product", "into", "array_from_fn", "from_le_bytes", "from_be_bytes", "from_ne_bytes"];
+
+/// The standard modules whose functions a kernel can call.
+const MODULES: [&str; 3] = ["cmp", "mem", "array"];
 
 /// Has a routine's signature, and also gives its description. rustc's "not found" shows this name, so it explains.
 pub fn companion(name: &str, span: Span) -> Ident {
@@ -65,6 +68,12 @@ impl Translator<'_> {
                 quote_spanned!(span=> #slot.call(#call))
             });
         }
+        if self.is_typed && (name == "clone" || name == "cloned") {
+            let check = Ident::new(&format!("checked_{name}"), span);
+            *expr = Expr::Verbatim(
+                quote_spanned!(span=> ({ use ::accrt::__private::NoIterator as _; ::accrt::__private::Cloned(#expr).#check() })),
+            );
+        }
         self.method(name, arguments, routine, expr, span)
     }
 
@@ -80,6 +89,8 @@ impl Translator<'_> {
             "try_into" => {
                 self.typed_slot(SlotSource::CheckedTag(span)).inspect(|slot| pass(expr, *slot, "tag_ok", span))
             }
+            // A trait of the user's may give a fixed array a `len` of another kind.
+            "len" => self.tag(expr, SlotSource::OptionalTag, span),
             name if TYPED_BY_RESULT.contains(&name) => self.tag(expr, SlotSource::CheckedTag(span), span),
             _ => None,
         };
@@ -106,15 +117,12 @@ impl Translator<'_> {
         };
         let name = last_name(&function.path);
         if name.starts_with(char::is_uppercase) {
-            let mut kind = self.positional(name.clone(), call.args.iter_mut());
-            if let Kind::Construct { ty, .. } = &mut kind {
-                *ty = if name == "Some" { None } else { self.tag(expr, SlotSource::CheckedTag(span), span) };
-            }
-            return kind;
+            return self.constructor(expr, span);
         }
         let mut arguments = self.exprs(&mut call.args);
         match (standard, whole.strip_prefix("::accrt::__private::")) {
-            (_, Some("like")) => *arguments.swap_remove(0).kind,
+            (_, Some("without_effects")) => Kind::WithoutEffects(arguments.remove(0)),
+            (_, Some("like" | "flat")) => *arguments.swap_remove(0).kind,
             _ if whole == atomic::READ => {
                 Kind::Atomic(super::node(Kind::Deref(arguments.remove(0)), span), Atomic::Read)
             }
@@ -122,10 +130,23 @@ impl Translator<'_> {
             _ if !self.is_typed => Kind::Intrinsic(name, arguments),
             // Between primitives this is a cast that loses nothing.
             (Some(name), _) if name == "from" && arguments.len() == 1 => {
+                let converted = |operand| quote_spanned!(span=> ::accrt::__private::converted(#operand));
+                call.args[0] = Expr::Verbatim(used_at(span, &call.args[0], converted));
                 let target = self.tag(expr, SlotSource::CheckedTag(span), span).expect("it is typed");
                 Kind::Cast(arguments.remove(0), TypeSource::Inferred(target))
             }
             (Some(name), _) if is_standard_method(&name) && !arguments.is_empty() => {
+                if name.starts_with("mem_") {
+                    let target = self.overwritten(arguments.remove(0), &mut call.args[0], span);
+                    arguments.insert(0, target);
+                }
+                // A module of the user's may have the name of a standard one.
+                if let [module, _] = Vec::from_iter(&function.path.segments)[..]
+                    && MODULES.iter().any(|name| module.ident == name)
+                {
+                    *call.func =
+                        Expr::Verbatim(quote_spanned!(span=> ::accrt::__private::like(#function, ::core::#function)));
+                }
                 self.method(name, arguments, None, expr, span)
             }
             // Whatever it returns once, it is taken to return always.
@@ -135,6 +156,18 @@ impl Translator<'_> {
                 *expr = Expr::Verbatim(quote_spanned!(span=> #name.constant(#expr, || #expr)));
                 Kind::Constant(slot)
             }
+            _ if arguments.len() == 2 && ["min", "max"].iter().any(|name| function.path.is_ident(name)) => {
+                let (original, slot) = (function.clone(), self.slot(SlotSource::Found));
+                let (import, slot_name) = (redirect_to_companion(function, span), slot_name(slot));
+                let (module, operands) = (companion(&name, span), &call.args);
+                // Where the import brings no companion, the glob's stands in, and insists on the standard function.
+                *expr = Expr::Verbatim(quote_spanned!(span=> ({
+                    use ::accrt::__private::imported::*;
+                    #import
+                    #slot_name.function(#module::checked(#original, ::core::cmp::#original), #function)(#operands)
+                })));
+                Kind::Routine(slot, arguments)
+            }
             _ => {
                 let import = redirect_to_companion(function, span);
                 let slot = self.slot(SlotSource::Found);
@@ -143,6 +176,22 @@ impl Translator<'_> {
                 Kind::Routine(slot, arguments)
             }
         }
+    }
+
+    fn constructor(&mut self, expr: &mut Expr, span: Span) -> Kind {
+        let Expr::Call(call) = expr else { unreachable!("the caller has looked") };
+        let Expr::Path(syn::ExprPath { path, .. }) = (*call.func).clone() else {
+            unreachable!("the caller has looked")
+        };
+        let mut kind = self.positional(last_name(&path), call.args.iter_mut());
+        let source = if is_of_option(&path) { SlotSource::OptionalTag } else { SlotSource::CheckedTag(span) };
+        if let Kind::Construct { ty, .. } = &mut kind {
+            *ty = self.tag(expr, source, span);
+            // rustc refuses this for a function whose name merely starts with a capital.
+            ty.map(slot_name)
+                .inspect(|slot| self.slots.fill(quote_spanned!(span=> if let #path(..) = *#slot.place() {})));
+        }
+        kind
     }
 
     fn function_by_name(&mut self, function: Expr, expr: &mut Expr, span: Span) -> Kind {

@@ -1,9 +1,7 @@
 //! Translates statements, branches, loops, jumps and closures.
 
-use super::{Label, Translator, node};
-use crate::body::names::changes_outside;
-use crate::body::updates::has_no_effect;
-use crate::body::{INNER_LOOP, InnerLoop};
+use super::{Label, Translator, Usage, node};
+use crate::body::{INNER_LOOP, InnerLoop, names};
 use crate::function::is_acc;
 use accrt_kernels::reduction::Reduction;
 use accrt_kernels::syntax::{Arm, Function, Kind, LabelName, Lanes, Node, Slot};
@@ -55,7 +53,7 @@ impl Translator<'_> {
                     value = Some(self.expr(&mut init.expr));
                     otherwise = init.diverge.as_mut().map(|(_, otherwise)| self.expr(otherwise));
                 }
-                let pattern = self.pattern(&local.pat, false);
+                let pattern = self.pattern(&local.pat, if otherwise.is_some() { Usage::Test } else { Usage::Binding });
                 return Some(node(Kind::Let { pattern, value, otherwise }, local.let_token.span));
             }
             // rustc resolves whatever uses these.
@@ -98,14 +96,18 @@ impl Translator<'_> {
                 then: self.block(&mut branch.then_branch),
                 otherwise: branch.else_branch.as_mut().map(|(_, otherwise)| self.expr(otherwise)),
             },
-            Expr::Let(binding) => Kind::Matches(self.pattern(&binding.pat, true), self.expr(&mut binding.expr)),
+            Expr::Let(binding) => Kind::Matches(self.pattern(&binding.pat, Usage::Arm), self.expr(&mut binding.expr)),
             Expr::Match(matching) => {
                 let scrutinee = self.expr(&mut matching.expr);
                 let arm = |arm: &mut syn::Arm| {
                     // What the probe makes of the body may need one.
                     arm.comma.get_or_insert_default();
-                    let guard = arm.guard.as_mut().map(|(_, guard)| self.expr(guard));
-                    Arm { pattern: self.pattern(&arm.pat, true), guard, body: self.expr(&mut arm.body) }
+                    let pattern = self.pattern(&arm.pat, Usage::Arm);
+                    Arm {
+                        pattern,
+                        guard: arm.guard.as_mut().map(|(_, guard)| self.expr(guard)),
+                        body: self.expr(&mut arm.body),
+                    }
                 };
                 Kind::Match(scrutinee, matching.arms.iter_mut().map(arm).collect())
             }
@@ -151,23 +153,19 @@ impl Translator<'_> {
     }
 
     fn closure(&mut self, closure: &mut syn::ExprClosure) -> Kind {
-        let has_effects = !has_no_effect(&closure.body);
-        if closure.capture.is_some() && changes_outside(closure) {
+        if closure.capture.is_some() && !names::changed(&syn::parse_quote!({ #closure }), &[]).is_empty() {
             let problem = "in a kernel, a `move` closure cannot change what it captures";
             return self.refuse(closure.capture, problem, "remove `move`, so that it changes the variables themselves");
         }
         let outer = (std::mem::take(&mut self.labels), std::mem::take(&mut self.in_parallel_loop));
-        let parameters = closure.inputs.iter().map(|input| self.pattern(input, false)).collect();
+        let parameters = closure.inputs.iter().map(|input| self.pattern(input, Usage::Binding)).collect();
         let body = self.expr(&mut closure.body);
         (self.labels, self.in_parallel_loop) = outer;
         // A closure is borrow-checked on its own, even in code that never runs.
         let probe = &closure.body;
         *closure.body = Expr::Verbatim(quote!({ let () = loop {}; { #probe } }));
         let moves = closure.capture.is_some();
-        Kind::Closure {
-            function: Arc::new(Function { name: String::new(), receiver: None, parameters, has_effects, body }),
-            moves,
-        }
+        Kind::Closure { function: Arc::new(Function { name: String::new(), receiver: None, parameters, body }), moves }
     }
 
     fn for_loop(&mut self, source: &mut syn::ExprForLoop) -> Kind {
@@ -187,8 +185,9 @@ impl Translator<'_> {
             *source.expr = Expr::Verbatim(quote!(({ ::accrt::__private::subtractable(#variable); #range })));
         }
         self.labelled(&source.label, true, |translator, label| {
-            let (parameters, body) = (vec![translator.pattern(&source.pat, false)], translator.block(&mut source.body));
-            let body = Arc::new(Function { name: String::new(), receiver: None, parameters, has_effects: true, body });
+            let (parameters, body) =
+                (vec![translator.pattern(&source.pat, Usage::Binding)], translator.block(&mut source.body));
+            let body = Arc::new(Function { name: String::new(), receiver: None, parameters, body });
             Kind::For { label, values, body, lanes }
         })
     }

@@ -11,6 +11,7 @@ mod slots;
 mod values;
 
 pub use calls::{companion, lookup, standard_function};
+pub use patterns::Usage;
 pub use slots::{SlotSource, slot_name};
 pub use values::{CAPTURE, as_capture, operator_code};
 
@@ -20,7 +21,7 @@ use crate::region::hidden;
 use accrt_kernels::syntax::{Kind, Node, Position, Slot};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Display;
 use syn::Expr;
 use syn::spanned::Spanned;
@@ -33,6 +34,8 @@ pub struct Translator<'a> {
     pub inner_loops: Vec<InnerLoop>,
     /// The standard methods whose names are used, any of which may turn out to be a user's.
     standard_names: BTreeSet<String>,
+    /// The names that patterns have bound so far. Any other name is an item's.
+    variables: HashSet<String>,
     /// The text of each element's place, for errors found later.
     pub elements: HashMap<Position, TokenStream>,
     /// The labels of the loops and blocks around the current expression, up to a closure or the body's start.
@@ -85,6 +88,7 @@ impl<'a> Translator<'a> {
             slots: Default::default(),
             inner_loops,
             standard_names: BTreeSet::new(),
+            variables: HashSet::new(),
             elements: HashMap::new(),
             labels: Vec::new(),
             in_parallel_loop: false,

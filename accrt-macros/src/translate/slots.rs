@@ -23,8 +23,12 @@ pub enum SlotSource {
     /// The probe hands it a routine, or says that there is none.
     Found,
     Constant,
+    /// The probe passes a `&mut` through it.
+    Overwritten,
     /// The probe passes the operands of this operator through it.
     Operands(usize),
+    /// It says whether the operands in this earlier slot are primitives.
+    Primitives(Slot),
     /// The expansion binds it.
     Given,
 }
@@ -69,9 +73,10 @@ impl Slots {
     pub fn add(&mut self, source: SlotSource) -> Slot {
         let (slot, name) = (Slot(self.sources.len()), slot_name(Slot(self.sources.len())));
         match source {
-            SlotSource::Given => {}
+            SlotSource::Given | SlotSource::Primitives(_) => {}
             SlotSource::Found => self.declare(name, quote!(Found)),
             SlotSource::Constant => self.declare(name, quote!(Constant)),
+            SlotSource::Overwritten => self.declare(name, quote!(Overwritten)),
             SlotSource::Operands(code) => self.declare(name, quote!(Operands::<#code, _, _>)),
             _ => self.declare(name, quote!(Typed)),
         }
@@ -105,6 +110,10 @@ impl Slots {
     pub fn around(&self, body: TokenStream, all: &Ident) -> TokenStream {
         let conclude = |(at, source): (usize, &SlotSource)| match (slot_name(Slot(at)), source) {
             (name, SlotSource::OptionalTag | SlotSource::Operands(_)) => quote!(#name.resolve()),
+            (_, SlotSource::Primitives(operands)) => {
+                let operands = slot_name(*operands);
+                quote!(#operands.primitives().resolve())
+            }
             (name, SlotSource::Length) => quote!(#name.length()),
             (name, SlotSource::CheckedTag(span)) => {
                 used_at(*span, name, |slot| quote_spanned!(*span=> ::accrt::__private::checked(#slot)))

@@ -2,14 +2,14 @@
 
 use super::{SlotSource, Translator, node, position, slot_name, start};
 use crate::body::names::is_compound_assignment;
-use crate::path::{compact, unwrapped};
+use crate::path::{VariablePath, compact, member_name, unwrapped};
 use accrt_kernels::Type;
 use accrt_kernels::operations::Operation;
 use accrt_kernels::syntax::{Kind, Literal, Node, Passing, Pattern, Slot, TypeSource};
 use proc_macro2::Span;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::{BinOp, Expr, Lit, Member, RangeLimits, UnOp};
+use syn::{BinOp, Expr, Lit, RangeLimits, UnOp};
 
 /// A captured variable is `(*name)`, where the name is this and then its position.
 pub const CAPTURE: &str = "__accrt_capture";
@@ -22,8 +22,10 @@ pub fn as_capture(expr: &Expr) -> Option<(usize, Span)> {
     Some((name.to_string().strip_prefix(CAPTURE)?.parse().ok()?, name.span()))
 }
 
-/// The operators that a routine can implement, by their traits. Each but the last two also has an assigning form.
-const OVERLOADABLE: [(&str, &str); 12] = [
+/// The operators that a routine can implement, by their traits. Each but the last two also has a form that changes its
+/// left side. The runtime knows that `Index` is first.
+const OVERLOADABLE: [(&str, &str); 13] = [
+    ("Index", "index"),
     ("Add", "add"),
     ("Sub", "sub"),
     ("Mul", "mul"),
@@ -40,15 +42,8 @@ const OVERLOADABLE: [(&str, &str); 12] = [
 
 /// The number under which an operator's trait, such as `AddAssign`, is known to the runtime.
 pub fn operator_code(name: &str) -> Option<usize> {
-    let at = OVERLOADABLE.iter().position(|(own, _)| *own == name.trim_end_matches("Assign"))?;
-    Some(2 * at + usize::from(name.ends_with("Assign")))
-}
-
-pub(super) fn member_name(member: &Member) -> String {
-    match member {
-        Member::Named(name) => name.unraw().to_string(),
-        Member::Unnamed(at) => at.index.to_string(),
-    }
+    let plain = name.trim_end_matches("Assign").trim_end_matches("Mut");
+    Some(2 * OVERLOADABLE.iter().position(|(own, _)| *own == plain)? + usize::from(plain != name))
 }
 
 pub(super) fn last_name(path: &syn::Path) -> String {
@@ -58,6 +53,12 @@ pub(super) fn last_name(path: &syn::Path) -> String {
 /// Whether a name is a type's or a variant's, going by Rust's conventions, and not a constant's or a function's.
 pub(super) fn is_camel_case(name: &str) -> bool {
     name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase)
+}
+
+/// Whether it may be `Some` or `None` of an `Option`, which alone may hold what has no layout.
+pub(super) fn is_of_option(path: &syn::Path) -> bool {
+    let owner = path.segments.iter().rev().nth(1);
+    matches!(last_name(path).as_str(), "Some" | "None") && owner.is_none_or(|owner| owner.ident == "Option")
 }
 
 /// A literal with its sign, which must stay on it: `128_i8` alone is out of range.
@@ -81,6 +82,17 @@ fn is_plainly_primitive(expr: &Expr) -> bool {
 pub(super) fn pass(expr: &mut Expr, slot: Slot, method: &str, span: Span) {
     let (slot, method) = (slot_name(slot), syn::Ident::new(method, span));
     *expr = Expr::Verbatim(quote_spanned!(span=> #slot.#method(#expr)));
+}
+
+/// Shows a slot the types of a place and of the operand beside it. Naming a variable twice costs rustc less.
+fn pass_place(place: &mut Expr, operand: &mut Expr, slot: Slot, span: Span) {
+    let name = slot_name(slot);
+    if VariablePath::of(place).is_some() {
+        *operand = Expr::Verbatim(quote_spanned!(span=> #name.beside(&#place, #operand)));
+    } else {
+        *place = Expr::Verbatim(quote_spanned!(span=> (*#name.place(&#place))));
+        pass(operand, slot, "right", span);
+    }
 }
 
 impl Translator<'_> {
@@ -113,7 +125,10 @@ impl Translator<'_> {
             Expr::Field(field) => Kind::Field(self.expr(&mut field.base), member_name(&field.member)),
             Expr::Index(element) => {
                 self.elements.insert(position(span), element.to_token_stream());
-                Kind::Index(self.expr(&mut element.expr), self.expr(&mut element.index))
+                let slot = self.operands_slot("index", false);
+                let (base, subscript) = (self.expr(&mut element.expr), self.expr(&mut element.index));
+                slot.inspect(|slot| pass_place(&mut element.expr, &mut element.index, *slot, span));
+                Kind::Index(base, subscript, slot)
             }
             Expr::Reference(reference) => {
                 Kind::Reference { mutable: reference.mutability.is_some(), place: self.expr(&mut reference.expr) }
@@ -185,11 +200,10 @@ impl Translator<'_> {
         if name == "self" {
             *expr = syn::parse_quote_spanned!(span=> __accrt_self);
             Kind::Local(name)
-        } else if is_camel_case(&name) {
-            let source = if name == "None" { SlotSource::OptionalTag } else { SlotSource::CheckedTag(span) };
-            Kind::Construct { ty: self.tag(expr, source, span), name, fields: Vec::new(), base: None }
-        } else if path.qself.is_none() && path.path.get_ident().is_some() && !name.starts_with(char::is_uppercase) {
+        } else if path.qself.is_none() && path.path.get_ident().is_some() && self.variables.contains(&name) {
             Kind::Local(name)
+        } else if !self.is_typed || is_of_option(&path.path) {
+            Kind::Construct { ty: self.tag(expr, SlotSource::OptionalTag, span), name, fields: Vec::new(), base: None }
         } else {
             let slot = self.slot(SlotSource::Constant);
             let name = slot_name(slot);
@@ -240,8 +254,8 @@ impl Translator<'_> {
         })
     }
 
-    fn operands_slot(&mut self, operation: Operation, assigns: bool) -> Option<Slot> {
-        let at = OVERLOADABLE.iter().position(|(_, name)| *name == operation.name())?;
+    fn operands_slot(&mut self, operation: &str, assigns: bool) -> Option<Slot> {
+        let at = OVERLOADABLE.iter().position(|(_, name)| *name == operation)?;
         self.typed_slot(SlotSource::Operands(2 * at + usize::from(assigns)))
     }
 
@@ -249,7 +263,7 @@ impl Translator<'_> {
         let Some(operation) = Operation::operator(&compact(unary.op), 1) else {
             return Kind::Deref(self.expr(&mut unary.expr));
         };
-        let slot = if is_plainly_primitive(&unary.expr) { None } else { self.operands_slot(operation, false) };
+        let slot = if is_plainly_primitive(&unary.expr) { None } else { self.operands_slot(operation.name(), false) };
         let operand = self.expr_for(&mut unary.expr, cast);
         slot.inspect(|slot| pass(&mut unary.expr, *slot, "only", span));
         Kind::Operator(operation, vec![operand], slot)
@@ -259,19 +273,20 @@ impl Translator<'_> {
         let (symbol, assigns) = (compact(binary.op), is_compound_assignment(&binary.op));
         let operation = Operation::operator(&symbol[..symbol.len() - usize::from(assigns)], 2);
         let is_primitive = is_plainly_primitive(&binary.left) && is_plainly_primitive(&binary.right);
-        let routine = operation.filter(|_| !is_primitive).and_then(|operation| self.operands_slot(operation, assigns));
+        let routine =
+            operation.filter(|_| !is_primitive).and_then(|operation| self.operands_slot(operation.name(), assigns));
         let (left, right) = (self.expr(&mut binary.left), self.expr(&mut binary.right));
-        if let Some(slot) = routine {
-            let (name, place) = (slot_name(slot), &binary.left);
-            match assigns {
-                true => *binary.left = Expr::Verbatim(quote_spanned!(span=> *#name.place(&#place))),
-                false => pass(&mut binary.left, slot, "left", span),
-            }
-            pass(&mut binary.right, slot, "right", span);
-        }
         match (operation, binary.op) {
-            (Some(operation), _) if assigns => Kind::Update { place: left, operation, value: right, routine },
-            (Some(operation), _) => Kind::Operator(operation, vec![left, right], routine),
+            (Some(operation), _) if assigns => {
+                routine.inspect(|slot| pass_place(&mut binary.left, &mut binary.right, *slot, span));
+                let slots = routine.map(|slot| [slot, self.slot(SlotSource::Primitives(slot))]);
+                Kind::Update { place: left, operation, value: right, slots }
+            }
+            (Some(operation), _) => {
+                routine.inspect(|slot| pass(&mut binary.left, *slot, "left", span));
+                routine.inspect(|slot| pass(&mut binary.right, *slot, "right", span));
+                Kind::Operator(operation, vec![left, right], routine)
+            }
             (None, BinOp::And(_)) => Kind::And(left, right),
             (None, _) => Kind::Or(left, right),
         }
@@ -280,12 +295,31 @@ impl Translator<'_> {
     /// `(a, b) = value` takes the value apart first.
     fn assignment(&mut self, left: &mut Expr, value: Node, span: Span) -> Kind {
         if !matches!(left, Expr::Tuple(_) | Expr::Array(_) | Expr::Infer(_)) {
-            return Kind::Assign { place: self.expr(left), value };
+            return Kind::Assign { place: self.target(left, span), value };
         }
         let mut stores = Vec::new();
         let pattern = self.assignee(left, &mut stores, span);
         stores.insert(0, node(Kind::Let { pattern, value: Some(value), otherwise: None }, span));
         Kind::Block { label: None, statements: stores, value: None }
+    }
+
+    fn target(&mut self, place: &mut Expr, span: Span) -> Node {
+        let is_indirect = matches!(unwrapped(place), Expr::Unary(_)) && as_capture(place).is_none();
+        let target = self.expr(place);
+        if !is_indirect || !self.is_typed {
+            return target;
+        }
+        let mut reference = Expr::Verbatim(quote_spanned!(span=> &mut #place));
+        let target = self.overwritten(target, &mut reference, span);
+        *place = Expr::Verbatim(quote_spanned!(span=> *#reference));
+        target
+    }
+
+    /// `reference` is the probe's `&mut` to what `target` names.
+    pub(super) fn overwritten(&mut self, target: Node, reference: &mut Expr, span: Span) -> Node {
+        let slot = self.slot(SlotSource::Overwritten);
+        pass(reference, slot, "through", span);
+        node(Kind::Overwritten(target, slot), span)
     }
 
     fn assignee(&mut self, left: &mut Expr, stores: &mut Vec<Node>, span: Span) -> Pattern {
@@ -307,7 +341,7 @@ impl Translator<'_> {
                 // No variable can have this name.
                 let name = format!("part {}", stores.len());
                 let value = node(Kind::Local(name.clone()), span);
-                stores.push(node(Kind::Assign { place: self.expr(place), value }, span));
+                stores.push(node(Kind::Assign { place: self.target(place, span), value }, span));
                 Pattern::Bind { name, passing: Passing::Value, mutable: false, inner: None }
             }
         }

@@ -3,10 +3,14 @@
 use super::Capture;
 use crate::value::load;
 use accrt_kernels::Type;
-use accrt_kernels::layout::{Enumeration, Layout, Member, Variant};
+use accrt_kernels::layout::{Enumeration, Layout, Member, Nominal, Variant};
 use std::marker::PhantomData;
 use std::mem::{MaybeUninit, discriminant};
+use std::ops::Deref;
 use std::sync::Arc;
+
+/// What every device guarantees of an allocation.
+const DEVICE_ALIGNMENT: usize = 256;
 
 /// Asks about a type. The inherent items, where their bounds hold, hide those of [`Opaque`].
 pub struct Field<T: ?Sized>(PhantomData<T>);
@@ -25,7 +29,32 @@ impl<T: PartialEq> Field<T> {
     }
 }
 
+/// # Safety
+///
+/// The type derives `PartialEq`.
+pub unsafe trait DerivesEq {}
+
+/// # Safety
+///
+/// The type derives `PartialOrd`.
+pub unsafe trait DerivesOrd {}
+
+impl<T: DerivesEq> Field<T> {
+    pub const DERIVES_EQ: bool = true;
+}
+
+impl<T: DerivesOrd> Field<T> {
+    pub const DERIVES_ORD: bool = true;
+}
+
+impl<T: Deref> Field<T> {
+    pub const DEREFS: bool = true;
+}
+
 pub trait Opaque<T: ?Sized> {
+    const DERIVES_EQ: bool = false;
+    const DERIVES_ORD: bool = false;
+    const DEREFS: bool = false;
     /// Another thread may be changing it, so it must not be copied.
     const HAS_ARRAY: bool = true;
 
@@ -40,11 +69,21 @@ pub trait Opaque<T: ?Sized> {
 
 impl<T: ?Sized> Opaque<T> for Field<T> {}
 
-pub fn record<T>(fields: &[(&str, usize, Option<Layout>)]) -> Layout {
+pub fn nominal<T>(derives_eq: bool, derives_ord: bool, derefs: bool) -> Nominal {
+    let name = std::any::type_name::<T>();
+    assert!(
+        align_of::<T>() <= DEVICE_ALIGNMENT,
+        "a kernel cannot use `{name}`, which is aligned to more than {DEVICE_ALIGNMENT} bytes\nhelp: pad it instead"
+    );
+    Nominal { name, derives_eq, derives_ord, derefs, needs_drop: std::mem::needs_drop::<T>(), is_partial: false }
+}
+
+pub fn record<T>(nominal: Nominal, fields: &[(&str, usize, Option<Layout>)]) -> Layout {
     let member = |(name, offset, layout): &(&str, usize, Option<Layout>)| {
         Some(Member { name: name.to_string(), offset: *offset, layout: layout.clone()? })
     };
-    Layout::record(std::any::type_name::<T>(), size_of::<T>(), fields.iter().filter_map(member).collect())
+    let is_partial = fields.iter().any(|(.., layout)| layout.is_none());
+    Layout::record(Nominal { is_partial, ..nominal }, size_of::<T>(), fields.iter().filter_map(member).collect())
 }
 
 /// `part` lies in `whole`.
@@ -62,11 +101,7 @@ pub struct Sample<T> {
 }
 
 /// `equality` is the type's `==`, if it has one.
-pub fn enumeration<T: Copy>(
-    name: &'static str,
-    samples: Vec<Sample<T>>,
-    equality: Option<fn(&T, &T) -> bool>,
-) -> Layout {
+pub fn enumeration<T: Copy>(nominal: Nominal, samples: Vec<Sample<T>>, equality: Option<fn(&T, &T) -> bool>) -> Layout {
     let key = find_key(&samples);
     let pairs = || samples.iter().flat_map(|first| samples.iter().map(move |second| (first, second)));
     let compares_plainly = equality.is_some_and(|equal| {
@@ -83,7 +118,7 @@ pub fn enumeration<T: Copy>(
         Variant { name: sample.name, discriminant: sample.discriminant, key, fields }
     };
     let variants = samples.iter().map(variant).collect();
-    Layout::Enum(Arc::new(Enumeration { name, bytes: size_of::<T>(), key, variants, compares_plainly }))
+    Layout::Enum(Arc::new(Enumeration { nominal, bytes: size_of::<T>(), key, variants, compares_plainly }))
 }
 
 /// Stable Rust does not say where an enum's tag is. It is the integer that turns any variant into any other, when it is

@@ -3,12 +3,13 @@
 mod derived;
 mod place;
 
-pub use derived::{Field, Opaque, Sample, enumeration, member, record};
+pub use derived::{DerivesEq, DerivesOrd, Field, Opaque, Sample, enumeration, member, nominal, record};
 pub use place::{Address, Direct, Local, Place, Private};
 
 use crate::Value;
 use crate::data::flat;
-use accrt_kernels::layout::{Buffer, BufferParts, Layout, Member};
+use accrt_kernels::Type;
+use accrt_kernels::layout::{Buffer, BufferParts, Enumeration, Layout, Member, Variant};
 use std::cmp::Ordering;
 use std::marker::PhantomData;
 use std::mem::offset_of;
@@ -103,16 +104,36 @@ capture!([T: Value] Option<T>, T::HAS_ARRAY, {
     let some = Some(T::__sample());
     let members = some.iter().map(|inner| member("0", &some, inner)).collect();
     let none = Sample { name: "None", discriminant: 0, members: Vec::new(), value: None };
-    enumeration("Option", vec![none, Sample { name: "Some", discriminant: 1, members, value: some }], Some(|a, b| a.is_some() == b.is_some()))
+    enumeration("Option".into(), vec![none, Sample { name: "Some", discriminant: 1, members, value: some }], Some(|a, b| a.is_some() == b.is_some()))
 });
 value!([T: Value] Option<T>, false, None);
+
+capture!([T: Capture] Option<&[T]>, false, optional_slice(<&[T]>::layout()));
+capture!([T: Capture] Option<&mut [T]>, false, optional_slice(<&mut [T]>::layout()));
+
+/// `None` has a null pointer, which is the word of an empty slice that is not zero.
+fn optional_slice(slice: Layout) -> Layout {
+    // SAFETY: a slice is two words.
+    let words = unsafe { std::mem::transmute::<&[u8], [usize; 2]>(&[]) };
+    let key = Some((if words[0] == 0 { size_of::<usize>() } else { 0 }, Type::Usize));
+    let bytes = slice.bytes();
+    let variant = |name, discriminant, key, members| Variant {
+        name,
+        discriminant,
+        key,
+        fields: Some(Layout::record("", bytes, members)),
+    };
+    let inner = Member { name: "0".to_string(), offset: 0, layout: slice };
+    let variants = vec![variant("None", 0, Some(0), Vec::new()), variant("Some", 1, None, vec![inner])];
+    Layout::Enum(Arc::new(Enumeration { nominal: "Option".into(), bytes, key, variants, compares_plainly: true }))
+}
 
 macro_rules! plain_enums {
     ($($ty:ident: $first:ident $($variant:ident)*;)*) => {$(
         capture!([] $ty, false, {
             let sample = |(name, value): (_, $ty)| Sample { name, discriminant: value as i128, members: Vec::new(), value };
             let variants = [(stringify!($first), $ty::$first) $(, (stringify!($variant), $ty::$variant))*];
-            enumeration(stringify!($ty), variants.map(sample).into(), Some($ty::eq))
+            enumeration(stringify!($ty).into(), variants.map(sample).into(), Some($ty::eq))
         });
         value!([] $ty, false, $ty::$first);
     )*};

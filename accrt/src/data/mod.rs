@@ -23,7 +23,7 @@ pub use region::{Mapped, Region, is_std_swap, rows};
 pub(crate) use resident::Resident;
 pub use table::Clause;
 pub(crate) use variable::flat;
-pub use variable::{Fields, Indexed, Storage, Variable, whole};
+pub use variable::{Elements, Fields, Storage, Variable, whole};
 
 use std::fmt;
 

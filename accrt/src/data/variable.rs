@@ -36,17 +36,9 @@ pub trait Kind {
     const IS_ARRAY: bool;
 }
 
-#[diagnostic::on_unimplemented(
-    message = "a parallel loop cannot index a struct",
-    note = "index the array inside it, or call a routine that does"
-)]
-pub trait Indexed {}
-
 pub struct Elements;
 /// A struct, which is its own one element.
 pub struct Fields;
-
-impl Indexed for Elements {}
 
 impl Kind for Elements {
     const IS_ARRAY: bool = true;

@@ -29,12 +29,12 @@ unsafe fn follow(base: *mut u8, path: &[Step]) -> Option<*mut u8> {
     })
 }
 
-/// Where the elements are, and how many.
+/// Where the elements are, and how many. A variant that is absent has none.
 #[inline]
 unsafe fn locate<'a>(base: *mut u8, elements: &Elements) -> (Storage<'a>, usize) {
     // SAFETY: the path leads to that buffer or array.
     unsafe {
-        let at = follow(base, elements.path()).expect("no array is in a variant");
+        let Some(at) = follow(base, elements.path()) else { return (Storage::Plain(std::ptr::dangling_mut()), 0) };
         match elements {
             Elements::Inline { len, .. } => (Storage::Plain(at), *len),
             Elements::Buffer(_, buffer) => Storage::of(buffer, at),

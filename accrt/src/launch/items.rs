@@ -3,7 +3,7 @@
 use super::sequence::{IntegerRange, Sequence};
 use crate::Array;
 use crate::value::{Integer, Value};
-use std::ops::{Range, RangeFrom, RangeInclusive};
+use std::ops::{Index, IndexMut, Range, RangeFrom, RangeInclusive};
 use std::slice::SliceIndex;
 
 #[diagnostic::on_unimplemented(
@@ -127,6 +127,42 @@ macro_rules! owners {
 owners! {
     [T: Copy] Vec<T>;
     [T: Copy, const N: usize] [T; N];
+}
+
+/// A subscript in the order of `iter`. It suits an `Array` of any rank, and no type that may have an `iter` of its own.
+pub struct Flat<I>(pub(super) I);
+
+#[inline(always)]
+pub fn flat<I>(subscript: I) -> Flat<I> {
+    Flat(subscript)
+}
+
+macro_rules! flat {
+    ($([$($generics:tt)*] $ty:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<I: SliceIndex<[T]>, $($generics)*> Index<Flat<I>> for $ty {
+            type Output = I::Output;
+
+            #[inline(always)]
+            fn index(&self, at: Flat<I>) -> &I::Output {
+                <[T]>::index(self, at.0)
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<I: SliceIndex<[T]>, $($generics)*> IndexMut<Flat<I>> for $ty {
+            #[inline(always)]
+            fn index_mut(&mut self, at: Flat<I>) -> &mut I::Output {
+                <[T]>::index_mut(self, at.0)
+            }
+        }
+    )*};
+}
+
+flat! {
+    [T] [T];
+    [T] Vec<T>;
+    [T: Value, const D: usize] Array<T, D>;
 }
 
 /// A slice that takes no memory, so that the standard library does the counting, and the panicking.

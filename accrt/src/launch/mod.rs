@@ -7,6 +7,8 @@ mod execution;
 mod gather;
 mod instance;
 pub mod items;
+pub mod lookalikes;
+pub mod operators;
 pub mod probe;
 pub(crate) mod reduce;
 mod sequence;
@@ -22,8 +24,8 @@ pub(crate) use instance::Instance;
 pub use instance::{Instances, Source};
 pub use sequence::Sequence;
 pub(crate) use shadow::Placement;
-pub use view::View;
 pub(crate) use view::flat_index;
+pub use view::view;
 
 use crate::capture::Address;
 use crate::data::Mapped;

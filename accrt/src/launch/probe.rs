@@ -72,7 +72,11 @@ slots! {
     /// A named constant, carried by the type of a closure that returns it.
     Constant[T, F][T, F]: (T, F);
     /// The types on either side of an operator.
-    Operands[const CODE: usize, Left, Right][CODE, Left, Right]: (Left, Right);
+    Operands[const CODE: usize, Left: ?Sized, Right][CODE, Left, Right]: (*const Left, Right);
+    /// The type of a place that is overwritten.
+    Overwritten[T][T]: T;
+    /// Those of a compound assignment, to ask whether both are primitives.
+    Primitives[Left, Right][Left, Right]: (Left, Right);
 }
 
 /// A method or an operator is the standard library's, or a type has no layout.
@@ -94,7 +98,8 @@ pub trait Unresolved: Sized {
 }
 
 impl<T> Unresolved for Typed<T> {}
-impl<const CODE: usize, Left, Right> Unresolved for Operands<CODE, Left, Right> {}
+impl<const CODE: usize, Left: ?Sized, Right> Unresolved for Operands<CODE, Left, Right> {}
+impl<Left, Right> Unresolved for Primitives<Left, Right> {}
 
 pub fn never<T>() -> T {
     unreachable!("a probe never runs")
@@ -117,14 +122,12 @@ impl<T, const N: usize> Typed<[T; N]> {
     }
 }
 
-impl<T: Capture> Typed<T> {
+impl<T: Value> Typed<T> {
     #[inline(always)]
     pub fn resolve(self) -> Self {
         self
     }
-}
 
-impl<T: Value> Typed<T> {
     #[inline(always)]
     pub fn sample(self) -> T {
         T::__sample()
@@ -140,6 +143,21 @@ impl<T: Capture> Slots for Typed<T> {
 
     fn describe(slots: &mut Vec<Inferred>) {
         slots.push(Inferred::Type(T::layout()));
+    }
+}
+
+impl<T> Overwritten<T> {
+    pub fn through(self, place: &mut T) -> &mut T {
+        place
+    }
+}
+
+/// Only its name can tell, in generic code.
+impl<T> Slots for Overwritten<T> {
+    fn describe(slots: &mut Vec<Inferred>) {
+        let is_pointer =
+            ["&", "alloc::", "accrt::array::"].iter().any(|start| std::any::type_name::<T>().starts_with(start));
+        slots.push(if is_pointer { Inferred::Type(<()>::layout()) } else { Inferred::Nothing });
     }
 }
 
@@ -261,44 +279,6 @@ unsafe fn copy_primitives(layout: &Layout, source: *const u8, target: *mut u8) {
             }
             _ => target.copy_from_nonoverlapping(source, layout.bytes()),
         }
-    }
-}
-
-/// `#[routine]` implements it beside an operator's own trait, which `CODE` stands for.
-pub trait Operator<const CODE: usize, Right> {
-    fn describe() -> Routine;
-}
-
-impl<const CODE: usize, Left, Right> Operands<CODE, Left, Right> {
-    pub fn left(self, value: Left) -> Left {
-        value
-    }
-
-    pub fn right(self, value: Right) -> Right {
-        value
-    }
-
-    pub fn place<'a>(self, _place: &Left) -> &'a mut Left {
-        never()
-    }
-}
-
-impl<const CODE: usize, Only> Operands<CODE, Only, Only> {
-    pub fn only(self, value: Only) -> Only {
-        value
-    }
-}
-
-impl<const CODE: usize, Left: Operator<CODE, Right>, Right> Operands<CODE, Left, Right> {
-    #[inline(always)]
-    pub fn resolve(self) -> Self {
-        self
-    }
-}
-
-impl<const CODE: usize, Left: Operator<CODE, Right>, Right> Slots for Operands<CODE, Left, Right> {
-    fn describe(slots: &mut Vec<Inferred>) {
-        slots.push(Inferred::Routine(Left::describe));
     }
 }
 

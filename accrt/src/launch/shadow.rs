@@ -1,7 +1,7 @@
 //! Copies of a loop's captured variables whose arrays lie elsewhere, so that the user's own Rust can run on the
 //! emulated device's memory.
 
-use super::gather::Gathered;
+use super::gather::{Gathered, variant};
 use crate::capture::Address;
 use accrt_kernels::inputs::{ArrayInput, Elements, Step};
 use std::alloc::{self, Layout};
@@ -84,18 +84,18 @@ impl<'a> Shadow<'a> {
         copy
     }
 
-    /// Follows a path from a copy, and copies whatever it passes through.
-    unsafe fn follow(&mut self, base: *mut u8, path: &[Step]) -> *mut u8 {
+    /// Follows a path from a copy, and copies whatever it passes through. `None` at a variant that is absent.
+    unsafe fn follow(&mut self, base: *mut u8, path: &[Step]) -> Option<*mut u8> {
         // SAFETY: each step stays within the layout.
-        path.iter().fold(base, |at, step| unsafe {
+        path.iter().try_fold(base, |at, step| unsafe {
             match step {
-                Step::Offset(bytes) => at.add(*bytes),
+                Step::Offset(bytes) => Some(at.add(*bytes)),
                 Step::Follow(bytes) => {
                     let target = self.own(at.cast::<*mut u8>().read(), *bytes);
                     at.cast::<*mut u8>().write(target);
-                    target
+                    Some(target)
                 }
-                Step::Variant(..) => at,
+                Step::Variant(enumeration, wanted) => (variant(at, enumeration) == *wanted).then_some(at),
             }
         })
     }
@@ -103,7 +103,7 @@ impl<'a> Shadow<'a> {
     unsafe fn own_list(&mut self, base: *mut u8, list: &Elements, bytes: usize) -> *mut u8 {
         // SAFETY: the path leads to the list, in a copy.
         unsafe {
-            let at = self.follow(base, list.path());
+            let Some(at) = self.follow(base, list.path()) else { return ptr::null_mut() };
             let Elements::Buffer(_, buffer) = list else { return at };
             let entries = self.own((buffer.parts)(at).start, bytes);
             (buffer.redirect)(at, entries);
@@ -114,7 +114,8 @@ impl<'a> Shadow<'a> {
     unsafe fn redirect(&mut self, base: *mut u8, elements: &Elements, placement: &'a Placement) {
         // SAFETY: the path leads to the array, in a copy, and the placement's ranges lie within the array.
         unsafe {
-            let (at, Range { start, end }) = (self.follow(base, elements.path()), placement.touched.clone());
+            let Some(at) = self.follow(base, elements.path()) else { return self.starts.push(ptr::null_mut()) };
+            let Range { start, end } = placement.touched;
             if let Elements::Buffer(_, buffer) = elements {
                 (buffer.redirect)(at, placement.at(0));
                 self.starts.push(placement.at(0));

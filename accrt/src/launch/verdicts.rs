@@ -3,7 +3,7 @@
 use crate::data::Version;
 use crate::stats;
 use accrt_kernels::dry_run::{self, Contents};
-use accrt_kernels::footprint::{Conflict, Footprints, LaunchValues, Steps};
+use accrt_kernels::footprint::{Conflict, Footprints, LaunchValues, Steps, check_targets};
 use accrt_kernels::ir::{ArrayId, Storage};
 use accrt_kernels::{Bits, TracedKernel};
 use parking_lot::Mutex;
@@ -110,14 +110,15 @@ impl Verdicts {
         tables: &dyn Tables,
     ) -> Result<Permit, Box<Conflict>> {
         let footprints = self.footprints(kernel, values)?;
-        match footprints.unproved.then(|| self.conflict(kernel, &footprints, values, tables)).flatten() {
-            None => Ok(Permit { footprints, in_order: false }),
+        let in_order = match footprints.unproved.then(|| self.conflict(kernel, &footprints, values, tables)).flatten() {
+            None => false,
             Some(conflict) if kernel.ir.options.auto && conflict.order_mends => {
                 self.explained.call_once(|| eprintln!("accrt: running a loop in order, because {}", conflict.cause));
-                Ok(Permit { footprints, in_order: true })
+                true
             }
-            Some(conflict) => Err(conflict),
-        }
+            Some(conflict) => return Err(conflict),
+        };
+        check_targets(kernel, values, in_order).map(|()| Permit { footprints, in_order })
     }
 
     fn footprints(&self, kernel: &TracedKernel, values: &LaunchValues) -> Result<Arc<Footprints>, Box<Conflict>> {

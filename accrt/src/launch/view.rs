@@ -1,8 +1,11 @@
 //! What stands for an array that a loop's body indexes, on the host and the emulated device.
 
-use crate::data::{Indexed, Storage, Variable};
+use super::items::Flat;
+use crate::data::{Elements, Fields, Storage, Variable};
 use accrt_kernels::layout::Shape;
-use std::ops::{Index, IndexMut, Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
+use std::ops::{
+    Deref, DerefMut, Index, IndexMut, Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive,
+};
 
 /// The loop as written has shown that its subscripts suit the array.
 pub struct View<T> {
@@ -20,16 +23,85 @@ impl<T> Clone for View<T> {
 
 impl<T> Copy for View<T> {}
 
-impl<T> View<T> {
+/// How a kind of variable is indexed.
+pub trait Viewed {
+    type View<T>: Copy;
+
+    fn view<T>(start: *mut T, shape: Shape) -> Self::View<T>;
+}
+
+impl Viewed for Elements {
+    type View<T> = View<T>;
+
+    #[inline(always)]
+    fn view<T>(start: *mut T, shape: Shape) -> View<T> {
+        View { start, shape }
+    }
+}
+
+impl Viewed for Fields {
+    type View<T> = OwnIndex;
+
+    #[inline(always)]
+    fn view<T>(_start: *mut T, _shape: Shape) -> OwnIndex {
+        OwnIndex
+    }
+}
+
+/// # Safety
+///
+/// The view is used only as the loop's IR says, for independent iterations of a launch that has readied the array.
+#[inline(always)]
+pub unsafe fn view<V: Variable<Kind: Viewed>>(variable: &V) -> <V::Kind as Viewed>::View<V::Element> {
+    match variable.storage() {
+        (Storage::Plain(start), shape) => V::Kind::view(start.cast(), shape),
+        (Storage::Resident(resident), shape) => V::Kind::view(resident.start().cast(), shape),
+    }
+}
+
+/// A struct is indexed by its own `impl`.
+#[derive(Clone, Copy)]
+pub struct OwnIndex;
+
+pub struct Indexable<V>(*mut V);
+
+impl OwnIndex {
     /// # Safety
     ///
-    /// The view is used only as the loop's IR says, for independent iterations of a launch that has readied the array.
+    /// The variable is alive during the iteration that uses the result, and the loop as written may borrow it so.
     #[inline(always)]
-    pub unsafe fn of<V: Variable<Element = T, Kind: Indexed>>(variable: &V) -> Self {
-        match variable.storage() {
-            (Storage::Plain(start), shape) => View { start: start.cast(), shape },
-            (Storage::Resident(resident), shape) => View { start: resident.start().cast(), shape },
-        }
+    pub unsafe fn of<V>(self, variable: *mut V) -> Indexable<V> {
+        Indexable(variable)
+    }
+}
+
+impl<V> Deref for Indexable<V> {
+    type Target = V;
+
+    #[inline(always)]
+    fn deref(&self) -> &V {
+        // SAFETY: promised to `of`.
+        unsafe { &*self.0 }
+    }
+}
+
+impl<V> DerefMut for Indexable<V> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut V {
+        // SAFETY: promised to `of`.
+        unsafe { &mut *self.0 }
+    }
+}
+
+impl<T> View<T> {
+    /// What one iteration indexes.
+    ///
+    /// # Safety
+    ///
+    /// As for [`OwnIndex::of`], whose call the expansion cannot tell from this one.
+    #[inline(always)]
+    pub unsafe fn of<V>(self, _variable: *mut V) -> Self {
+        self
     }
 
     #[inline(always)]
@@ -40,7 +112,13 @@ impl<T> View<T> {
 
     #[inline(always)]
     fn elements(&self) -> *mut [T] {
-        std::ptr::slice_from_raw_parts_mut(self.start, self.shape[0])
+        std::ptr::slice_from_raw_parts_mut(self.start, self.len())
+    }
+
+    #[inline(always)]
+    fn len(&self) -> usize {
+        let [first, second, third, fourth] = self.shape;
+        first.wrapping_mul(second).wrapping_mul(third).wrapping_mul(fourth)
     }
 }
 
@@ -96,6 +174,8 @@ macro_rules! index {
 
 index! {
     [T] usize => T, |view, at| *view.element([at]);
+    [T] Flat<usize> => T, |view, at| *view.start.wrapping_add(flat_index([view.len()], [at.0]));
+    [T] Flat<Range<usize>> => [T], |view, part| (&mut *view.elements())[part.0];
     [T, const D: usize] [usize; D] => T, |view, subscripts| *view.element(subscripts);
     [T] Range<usize>, RangeInclusive<usize>, RangeFrom<usize>, RangeTo<usize>, RangeToInclusive<usize>, RangeFull
         => [T], |view, part| (&mut *view.elements())[part];

@@ -64,10 +64,9 @@ impl Plan {
         let mut tallies = if variant == Variant::InOrder { Vec::new() } else { tally::find(ir) };
         let ordered = tallies.iter_mut().filter(|tally| tally.is_ordered);
         ordered.skip(partial::MAX_COPIED).for_each(|tally| tally.is_ordered = false);
-        let sweeps = sweeps::find(ir);
-        // Tallies and sweeps have better uses for the memory, and smaller blocks would add up a float sum differently.
-        let may_stage = is_aligned && spread.is_empty() && tallies.is_empty() && sweeps.is_empty();
-        let stages = if may_stage && !has_ordered_reduction(ir) { staging::find(kernel) } else { Vec::new() };
+        // Tallies need the shared memory, and smaller blocks would add up a float sum differently.
+        let may_stage = is_aligned && spread.is_empty() && tallies.is_empty() && !has_ordered_reduction(ir);
+        let stages = if may_stage { staging::find(kernel) } else { Vec::new() };
         let schedule = match variant {
             Variant::InOrder => Schedule::InOrder,
             Variant::Folded => Schedule::Dealt { lanes: spreading::lanes(ir, &spread) / spreading::FOLDS },
@@ -87,7 +86,7 @@ impl Plan {
             _ => MAX_THREADS,
         };
         Plan {
-            sweeps,
+            sweeps: sweeps::find(ir),
             stages,
             max_threads,
             is_guarded,

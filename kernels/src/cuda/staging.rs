@@ -6,11 +6,11 @@ use super::ALIGNMENT;
 use super::tiling::{MAX_SHARED_BYTES, MAX_THREADS, WARP};
 use crate::TracedKernel;
 use crate::footprint::{RecordAccess, Records};
-use crate::ir::{ArrayId, ExprId, Kernel};
+use crate::ir::{ArrayId, ExprId, ExprKind, Kernel};
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
-/// The cache serves smaller records well enough.
+/// Smaller records share their cache lines with several neighbours.
 const MIN_BYTES: usize = 64;
 /// The narrowest asynchronous copy.
 const MIN_PIECE_BYTES: usize = 4;
@@ -32,7 +32,21 @@ pub(super) struct Stage {
 pub(super) fn find(kernel: &TracedKernel) -> Vec<Stage> {
     let mut room = MAX_SHARED_BYTES;
     let stages = kernel.accesses.records(&kernel.ir).into_iter().filter_map(|records| Stage::of(&kernel.ir, records));
-    stages.filter(|stage| room.checked_sub(stage.warp_bytes()).map(|rest| room = rest).is_some()).collect()
+    let fits = |stage: &Stage| room.checked_sub(stage.warp_bytes()).map(|rest| room = rest).is_some();
+    let stages = Vec::from_iter(stages.filter(fits));
+    if stages.is_empty() || dwells_elsewhere(&kernel.ir, &stages) { Vec::new() } else { stages }
+}
+
+/// Whether a loop of unknown length uses only other memory. It has more need of the cache, which stages take from.
+fn dwells_elsewhere(ir: &Kernel, stages: &[Stage]) -> bool {
+    let is_open_ended = |id: &ExprId| match &ir[*id].kind {
+        ExprKind::For { range, .. } => ir.constant(range.end).is_none(),
+        other => matches!(other, ExprKind::While { .. }),
+    };
+    let is_shared = |id: &ExprId| ir.accessed(*id).is_some_and(|(element, _)| ir[element.array].storage.is_shared());
+    let is_staged = |id: &ExprId| stages.iter().any(|stage| stage.accesses.contains(id));
+    let mut loops = ir.descendants(ir.body).into_iter().filter(is_open_ended).map(|id| ir.descendants(id));
+    loops.any(|inside| inside.iter().any(is_shared) && !inside.iter().any(is_staged))
 }
 
 /// The largest block whose warps all have room. There must be a stage.

@@ -1,29 +1,35 @@
-//! Copies, stores and compares values of any type, primitive by primitive.
+//! Copies and stores values of any type, primitive by primitive.
 
 use super::memory::decoded;
-use super::value::{Atom, Enum, Fields, Holder, Sequence, Value};
+use super::places::DERIVE_FOR_FIELDS;
+use super::value::{Atom, Enum, Fields, Sequence, Value};
 use super::{Elaborator, Flow};
-use crate::layout::{Enumeration, Layout, Member};
+use crate::layout::{Enumeration, Layout, Member, Nominal};
 use std::sync::Arc;
 
 impl Elaborator {
     /// What a reference points to now. Anything else is left as it is.
     pub(super) fn deref(&mut self, value: &Value) -> Flow<Value> {
-        Ok(match value {
-            Value::Unset(holder) => {
-                let place = holder.0.place.borrow().clone();
-                return place.map_or(Err(super::Stop::Diverged), |place| self.deref(&place));
-            }
-            Value::Ref(target) => {
-                let mut target = (**target).clone();
-                target.coordinates().into_iter().for_each(|atom| *atom = self.snapshot(*atom));
-                match target {
-                    Value::Choice(choice) => self.distribute(choice.which, choice.options)?,
-                    other => other,
-                }
-            }
+        let target = match value {
+            Value::Ref(target) => match self.target_now(target) {
+                Value::Choice(choice) => self.distribute(choice.which, choice.options)?,
+                other => other,
+            },
             other => other.clone(),
-        })
+        };
+        match target.nominal().filter(|nominal| nominal.derefs) {
+            Some(nominal) => self.refuse(
+                format!("a kernel cannot follow the `Deref` of `{}`", nominal.name),
+                "give it a routine or an `Index` instead, or bind its target before the loop",
+            ),
+            None => Ok(target),
+        }
+    }
+
+    fn target_now(&mut self, target: &Value) -> Value {
+        let mut target = target.clone();
+        target.coordinates().into_iter().for_each(|atom| *atom = self.snapshot(*atom));
+        target
     }
 
     /// The number that a value is, holds or points to.
@@ -34,7 +40,10 @@ impl Elaborator {
             Value::Choice(choice) => self
                 .with_chosen(&choice, |elaborator, option| elaborator.atom(option).map(Value::from))
                 .and_then(|number| self.atom(&number)),
-            _ => self.refuse("this is not a number", "mark the `impl` of an operator with `#[accrt::routine]`"),
+            _ => self.refuse(
+                "this is not a number",
+                "mark the `impl` of an operator with `#[accrt::routine]`, and use `fold` for a sum",
+            ),
         }
     }
 
@@ -54,13 +63,11 @@ impl Elaborator {
                     variants.iter().map(|variant| variant.as_ref().map(|fields| self.load(fields)).transpose());
                 Value::Enum(Box::new(Enum { ty, tag, variants: variants.collect::<Flow<_>>()? }))
             }
-            Value::Record(name, fields) => Value::Record(name.clone(), self.map_fields(fields, Self::load)?),
+            Value::Record(nominal, fields) => Value::Record(*nominal, self.map_fields(fields, Self::load)?),
             Value::Sequence(sequence) if sequence.sized => self.copy_sequence(sequence)?.into(),
-            Value::Sequence(_) | Value::Ref(_) => self.deref(place)?.reference(),
-            Value::Unset(holder) => {
-                let place = holder.0.place.borrow().clone();
-                return place.map_or(Err(super::Stop::Diverged), |place| self.load(&place));
-            }
+            Value::Sequence(_) => place.clone().reference(),
+            Value::Ref(target) => self.target_now(target).reference(),
+            Value::Held(holder) => return self.held(&holder.0).and_then(|place| self.load(&place)),
             Value::Closure(_) | Value::Text(_) => place.clone(),
         })
     }
@@ -78,8 +85,8 @@ impl Elaborator {
     pub(super) fn allocate(&mut self, like: &Value, filled: bool) -> Flow<Value> {
         Ok(match like {
             Value::Scalar(atom) => self.cell_like(*atom, filled).into(),
-            Value::Record(name, fields) => Value::Record(
-                name.clone(),
+            Value::Record(nominal, fields) => Value::Record(
+                *nominal,
                 self.map_fields(fields, |elaborator, field| elaborator.allocate(field, filled))?,
             ),
             Value::Enum(enumeration) => {
@@ -108,18 +115,27 @@ impl Elaborator {
     /// `value` has been loaded.
     pub(super) fn store(&mut self, place: &Value, value: &Value) -> Flow<()> {
         match (place, value) {
-            (Value::Unset(holder), _) => self.deliver(&holder.0, value),
+            (Value::Held(holder), _) => self.deliver(&holder.0, value),
             (Value::Ref(old), Value::Ref(new)) => self.repoint(old, new),
             (Value::Choice(choice), _) => self
                 .with_chosen(choice, |elaborator, option| elaborator.store(option, value).map(|()| Value::unit()))
                 .map(drop),
             (Value::Scalar(Atom::Cell(variable)), _) => self.atom(value).map(|atom| self.assign(*variable, atom)),
-            (Value::Scalar(Atom::Fixed(variable)), _) => self.refuse_shared_write(&self.kernel[*variable].name),
+            (Value::Scalar(Atom::Fixed(variable)), _) if self.kernel.scalars.contains(variable) => {
+                let mend = "use `reduction`, `private` or `atomic`, or give each iteration an element of an array";
+                self.refuse(format!("every iteration updates `{}`", self.kernel[*variable].name), mend)
+            }
+            (Value::Scalar(_), _) => self.refuse_changed_copy(),
             (Value::Stored(address, Layout::Scalar(_)), _) => {
                 let atom = self.atom(value)?;
                 self.store_primitive(address, atom)
             }
             (Value::Stored(address, Layout::Enum(ty)), Value::Enum(value)) => self.store_enum(address, ty, value),
+            (Value::Record(nominal, places), _)
+                if nominal.is_partial && (places.is_empty() || !place.clone().coordinates().is_empty()) =>
+            {
+                self.refuse_partial(*nominal)
+            }
             (Value::Record(_, places), Value::Record(_, fields)) if places.len() == fields.len() => {
                 places.iter().try_for_each(|(name, place)| match value.field(name) {
                     Some(field) => self.store(place, field),
@@ -131,10 +147,10 @@ impl Elaborator {
                 place.variants.iter().zip(&value.variants).try_for_each(|pair| match pair {
                     (_, None) => Ok(()),
                     (Some(place), Some(fields)) => self.store(place, fields),
-                    // The prelude has no types, so a `None` that it makes on every path has no room for a value.
+                    // A `None` whose type has no layout has no room for a value, and only a whole variable widens.
                     (None, Some(_)) => self.refuse(
-                        "this `Option` starts as a method's result that is always `None`, so it cannot become `Some`",
-                        "start it as `None`, and assign the method's result to it",
+                        "this `Option` has only ever been `None`, and cannot become `Some` through a field or a reference",
+                        "assign to the whole variable",
                     ),
                 })
             }
@@ -149,105 +165,34 @@ impl Elaborator {
         }
     }
 
+    pub(super) fn refuse_partial<T>(&self, nominal: Nominal) -> Flow<T> {
+        let problem =
+            format!("a kernel cannot copy or compare a whole `{}`, as it cannot use each field", nominal.name);
+        self.refuse(problem, DERIVE_FOR_FIELDS)
+    }
+
+    pub(super) fn refuse_changed_copy<T>(&self) -> Flow<T> {
+        let problem = "this changes a temporary, or what a `move` closure has captured";
+        self.refuse(problem, "keep it in a `mut` variable, and borrow that")
+    }
+
+    /// The devices that run the Rust format all of a value, so all of it must be in the footprints.
+    pub(super) fn read_all_of(&mut self, value: &Value) -> Flow<()> {
+        match self.deref(value)? {
+            Value::Record(_, fields) => fields.iter().try_for_each(|(_, field)| self.read_all_of(field)),
+            Value::Enum(enumeration) => {
+                enumeration.variants.iter().flatten().try_for_each(|fields| self.read_all_of(fields))
+            }
+            Value::Sequence(sequence) => {
+                self.for_each_pair(&sequence, &sequence, |elaborator, element, _| elaborator.read_all_of(element))
+            }
+            other => self.load(&other).map(drop),
+        }
+    }
+
     fn refuse_mixture<T>(&self) -> Flow<T> {
         let problem = "which closure, iterator or reference this is would be decided only as the loop runs";
         self.refuse(problem, "choose between their results")
-    }
-
-    pub(super) fn holder(&mut self) -> Holder {
-        Holder { marker: self.marker(), place: Default::default() }
-    }
-
-    pub(super) fn deliver(&mut self, holder: &Holder, value: &Value) -> Flow<()> {
-        let known = holder.place.take();
-        let place = self.at_marker(holder.marker, |elaborator| elaborator.widened(known, value))?;
-        holder.place.replace(Some(place.clone()));
-        self.store(&place, value)
-    }
-
-    /// `place`, with variables for the variants that `value` brings for the first time.
-    fn widened(&mut self, place: Option<Value>, value: &Value) -> Flow<Value> {
-        let Some(mut place) = place else { return self.allocate(value, false) };
-        match (&mut place, value) {
-            (Value::Enum(place), Value::Enum(value)) => {
-                for (own, fields) in place.variants.iter_mut().zip(&value.variants) {
-                    if let Some(fields) = fields {
-                        *own = Some(self.widened(own.take(), fields)?);
-                    }
-                }
-            }
-            (Value::Ref(target), Value::Ref(new)) => self.admit(target, new),
-            (Value::Record(_, places), _) => {
-                for (name, own) in places {
-                    if let Some(field) = value.field(name) {
-                        *own = self.widened(Some(own.clone()), field)?;
-                    }
-                }
-            }
-            _ => {}
-        }
-        Ok(place)
-    }
-
-    /// `==`. In a pattern it is always by variant and fields; the operator may be the user's own.
-    pub(super) fn equal(&mut self, left: &Value, right: &Value, in_pattern: bool) -> Flow<Atom> {
-        let (left, right) = (self.deref(left)?, self.deref(right)?);
-        let unknown = |elaborator: &Self, name: &str| {
-            elaborator.refuse(format!("`==` on `{name}` is not supported"), "compare its fields, or use `matches!`")
-        };
-        if let (Some(left), Some(right)) = (self.enumeration(&left)?, self.enumeration(&right)?) {
-            let has_fields =
-                |variant: &Option<Value>| matches!(variant, Some(Value::Record(_, fields)) if !fields.is_empty());
-            let compares_fields =
-                left.variants.iter().zip(&right.variants).any(|(own, other)| has_fields(own) && has_fields(other));
-            if !in_pattern && (!left.ty.compares_plainly || (compares_fields && left.ty.name != "Option")) {
-                return unknown(self, left.ty.name);
-            }
-            let tags = [self.atom(&left.tag)?, self.atom(&right.tag)?];
-            let mut equal = self.operate("eq", &tags);
-            for (at, pair) in left.variants.iter().zip(&right.variants).enumerate() {
-                if let (Some(Value::Record(_, left)), Some(right)) = pair
-                    && !left.is_empty()
-                {
-                    equal = self.short_circuit(equal, true, |elaborator| {
-                        let is_other = elaborator.operate("ne", &[tags[0], Atom::tag(at)]);
-                        elaborator.short_circuit(is_other, false, |elaborator| {
-                            elaborator.equal_fields(left, right, in_pattern)
-                        })
-                    })?;
-                }
-            }
-            return Ok(equal);
-        }
-        match (&left, &right) {
-            (Value::Record(name, _), _) if !in_pattern && !name.is_empty() => unknown(self, name),
-            (Value::Record(_, fields), _) => self.equal_fields(fields, &right, in_pattern),
-            (Value::Sequence(left), Value::Sequence(right)) => self.equal_sequences(left, right, in_pattern),
-            _ => {
-                let operands = [self.atom(&left)?, self.atom(&right)?];
-                Ok(self.operate("eq", &operands))
-            }
-        }
-    }
-
-    fn equal_fields(&mut self, left: &Fields, right: &Value, in_pattern: bool) -> Flow<Atom> {
-        left.iter().try_fold(Atom::truth(true), |equal, (name, own)| match right.field(name) {
-            Some(other) => self.short_circuit(equal, true, |elaborator| elaborator.equal(own, other, in_pattern)),
-            None => self.unsupported("this comparison"),
-        })
-    }
-
-    fn equal_sequences(&mut self, left: &Sequence, right: &Sequence, in_pattern: bool) -> Flow<Atom> {
-        let same_len = self.operate("eq", &[left.len, right.len]);
-        let equal = Value::Scalar(self.cell(same_len));
-        self.when(same_len, |elaborator| {
-            elaborator.for_each_pair(left, right, |elaborator, left, right| {
-                let operands = [elaborator.equal(left, right, in_pattern)?, elaborator.atom(&equal)?];
-                let both = elaborator.operate("bit_and", &operands);
-                elaborator.store(&equal, &both.into())
-            })
-        })?;
-        self.atom(&equal)
     }
 
     /// A layout with the right parts, though not at rustc's offsets. `None` if there is a reference or closure in it.
@@ -256,15 +201,11 @@ impl Elaborator {
             Value::Scalar(atom) => Layout::Scalar(self.type_of(*atom)),
             Value::Stored(_, layout) => layout.clone(),
             Value::Choice(choice) => self.layout_of(&choice.options[0])?,
-            Value::Record(name, fields) => {
+            Value::Record(nominal, fields) => {
                 let member = |(name, field): &(std::rc::Rc<str>, _)| {
                     Some(Member { name: name.to_string(), offset: 0, layout: self.layout_of(field)? })
                 };
-                Layout::record(
-                    if name.is_empty() { "" } else { "a struct" },
-                    0,
-                    fields.iter().map(member).collect::<Option<_>>()?,
-                )
+                Layout::record(*nominal, 0, fields.iter().map(member).collect::<Option<_>>()?)
             }
             Value::Enum(enumeration) => {
                 let mut ty = Enumeration::clone(&enumeration.ty);
@@ -284,7 +225,7 @@ impl Elaborator {
 pub(super) fn zeros(layout: &Layout) -> Value {
     match layout {
         Layout::Record(record) => Value::Record(
-            record.name.into(),
+            record.nominal,
             record.members.iter().map(|member| (member.name.as_str().into(), zeros(&member.layout))).collect(),
         ),
         Layout::Array(element, len) => Sequence::array(super::value::Store::Repeat(zeros(element)), *len, true).into(),

@@ -1,8 +1,10 @@
 //! Inlines routines, closures and the prelude's methods.
 
 use super::aggregates::zeros;
+use super::effects::calls_users_code;
 use super::environment::{Closure, Environment, Frame, TargetKind};
-use super::value::{Atom, Sequence, Shared, Value};
+use super::places::is_place;
+use super::value::{Atom, Sequence, Shared, Store, Value};
 use super::{Elaborator, Flow};
 use crate::ir::ExprKind;
 use crate::operations::{Operation, Receiver};
@@ -32,9 +34,13 @@ impl From<Callee> for Value {
 
 impl Elaborator {
     pub(super) fn routine(&mut self, slot: Option<Slot>, environment: &Environment) -> Flow<Option<Callee>> {
-        let Some(Inferred::Routine(describe)) = slot.map(|slot| &environment.frame.slots[slot.0]) else {
-            return Ok(None);
-        };
+        match slot.map(|slot| &environment.frame.slots[slot.0]) {
+            Some(Inferred::Routine(describe)) => self.callee(*describe, environment).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    pub(super) fn callee(&mut self, describe: fn() -> Routine, environment: &Environment) -> Flow<Callee> {
         let Routine { syntax, file, slots } = describe();
         let function =
             self.routines.0.entry(syntax.as_ptr()).or_insert_with(|| Arc::new(syntax::from_bytes(syntax))).clone();
@@ -52,7 +58,7 @@ impl Elaborator {
             return self.refuse(problem, "call the large routines from fewer places, as from a loop");
         }
         let frame = Frame { file, slots, routine: Some(function.clone()), caller: Some(environment.frame.clone()) };
-        Ok(Some(Callee { function, frame }))
+        Ok(Callee { function, frame })
     }
 
     pub(super) fn inline(&mut self, callee: Callee, arguments: Vec<Value>) -> Flow<Value> {
@@ -111,42 +117,44 @@ impl Elaborator {
 
     /// Arrays, and whatever a method may change, go by reference. Other receivers are copied, as Rust copies them.
     fn standard_receiver(&mut self, name: &str, node: &Node, environment: &Environment) -> Flow<Value> {
-        let place = self.place(node, environment)?;
+        let is_mutable = |function: &Function| function.receiver == Some(Passing::Mutable);
+        let may_change = self.prelude.values().filter_map(|methods| methods.get(name)).any(is_mutable);
+        let place = self.place_for(node, may_change, environment)?;
         let target = self.deref(&place)?;
-        let takes_place =
-            self.prelude_method(&target, name).is_some_and(|function| function.receiver != Some(Passing::Value));
-        let resumes = ["any", "all", "find", "find_map", "position", "nth"].contains(&name);
-        match target {
-            Value::Record(..)
-                if resumes && matches!(*node.kind, Kind::Local(_)) && environment.frame.file.is_some() =>
-            {
-                self.refuse(
-                    format!("`{name}` would leave this iterator half used"),
-                    "call it on the iterator where that is made",
-                )
-            }
-            Value::Sequence(_) if name == "into_iter" => self.load(&place),
-            Value::Sequence(_) => Ok(target.reference()),
-            _ if takes_place => Ok(target.reference()),
+        let passing = self.prelude_method(&target, name).and_then(|function| function.receiver);
+        // Rust takes the iterator by `&mut` for these, and the prelude uses it up.
+        let resumes = ["any", "all", "find", "find_map", "position", "next", "nth"].contains(&name)
+            && is_place(node)
+            && environment.frame.file.is_some();
+        match (&target, passing) {
+            (_, Some(Passing::Mutable)) => self.reference_to(node, place, true),
+            (Value::Sequence(_), _) if name == "into_iter" => self.load(&place),
+            (Value::Sequence(_), _) | (_, Some(Passing::Shared)) => Ok(target.reference()),
+            _ if self.is_iterator(&target) && (resumes || matches!(place, Value::Ref(_))) => Ok(target.reference()),
             _ => self.load(&target),
         }
     }
 
-    fn kind(&self, target: &Value) -> String {
+    fn kind(&self, target: &Value) -> &'static str {
         match target {
-            Value::Scalar(_) | Value::Stored(_, crate::layout::Layout::Scalar(_)) => "Number".to_string(),
-            Value::Stored(_, crate::layout::Layout::Enum(ty)) => ty.name.to_string(),
-            Value::Enum(enumeration) => enumeration.ty.name.to_string(),
-            Value::Record(name, _) => name.to_string(),
-            Value::Choice(choice) => self.kind(&choice.options[0]),
-            _ => "Slice".to_string(),
+            Value::Sequence(_) | Value::Ref(_) | Value::Closure(_) => "Slice",
+            other => other.nominal().map_or("Number", |nominal| nominal.name),
         }
+    }
+
+    fn is_range(&self, target: &Value) -> bool {
+        self.prelude_function(self.kind(target), "indexed").is_some()
+    }
+
+    fn is_iterator(&self, target: &Value) -> bool {
+        self.is_range(target) || matches!(self.kind(target), "Indexed" | "Pushed")
     }
 
     fn number_type(&self, target: &Value) -> Option<Type> {
         match target {
             Value::Scalar(atom) => Some(self.type_of(*atom)),
             Value::Stored(_, layout) => layout.scalar(),
+            Value::Choice(choice) => self.number_type(&choice.options[0]),
             _ => None,
         }
     }
@@ -158,9 +166,9 @@ impl Elaborator {
     fn prelude_method(&self, target: &Value, name: &str) -> Option<&'static Function> {
         let own = match self.number_type(target) {
             Some(ty) => Receiver::all_of(ty).find_map(|receiver| self.prelude_function(receiver.name(), name)),
-            None => self.prelude_function(&self.kind(target), name),
+            None => self.prelude_function(self.kind(target), name),
         };
-        own.or_else(|| self.prelude_function("Any", name))
+        own.or_else(|| self.prelude_function(if self.is_iterator(target) { "Iterator" } else { "Any" }, name))
     }
 
     pub(super) fn standard_method(
@@ -173,6 +181,12 @@ impl Elaborator {
         let kind = self.kind(&target);
         match (name, &target) {
             ("clone", _) => return self.load(&target),
+            ("swap" | "reverse", Value::Sequence(sequence)) if matches!(sequence.store, Store::List(_)) => {
+                return self.refuse("a kernel cannot reorder a list of arrays", "reorder subscripts into it instead");
+            }
+            ("len", _) if arguments.get(1).is_some_and(|result| *result != Atom::size(0).into()) => {
+                return self.refuse("this `len` is not the standard one", "give the method of your trait another name");
+            }
             ("len", Value::Sequence(sequence)) => return Ok(sequence.len.into()),
             ("shape", Value::Sequence(sequence)) => {
                 return Ok(self.items(sequence.extents.iter().map(|extent| (*extent).into()).collect()).into());
@@ -188,16 +202,27 @@ impl Elaborator {
                 return Ok(self.apply(operation, &operands).into());
             }
         }
-        let is_range = self.prelude_function(&kind, "indexed").is_some();
-        let own = self.prelude_method(&target, name);
-        if own.is_none() && is_range && self.prelude_function("Indexed", name).is_some() {
-            arguments[0] = self.standard_method("indexed", vec![target], environment)?;
+        let is_own = |kind| self.prelude_function(kind, name).is_some();
+        let as_indexed = match target.field("taken") {
+            _ if name == "next" || name == "rest" => None,
+            Some(taken) => (*taken != Atom::size(0).into()).then_some("rest"),
+            None => (self.is_range(&target) && !is_own(kind) && is_own("Indexed")).then_some("indexed"),
+        };
+        let function = self
+            .prelude_method(&target, name)
+            .or_else(|| self.prelude_function("Indexed", name).filter(|_| as_indexed.is_some()));
+        let Some(function) = function else { return self.unsupported(format!("`{name}` on this value")) };
+        if self.is_iterator(&target)
+            && matches!((&arguments[0], function.receiver), (Value::Ref(_), Some(Passing::Value)))
+        {
+            let problem = format!("`{name}` would leave this iterator half used");
+            return self.refuse(problem, "call it on the iterator where that is made");
+        }
+        if let Some(conversion) = as_indexed.filter(|_| self.is_iterator(&target)) {
+            let receiver = self.load(&target)?;
+            arguments[0] = self.standard_method(conversion, vec![receiver], environment)?;
             return self.standard_method(name, arguments, environment);
         }
-        let is_iterator = is_range || kind == "Indexed" || kind == "Pushed";
-        let Some(function) = own.or_else(|| self.prelude_function("Iterator", name).filter(|_| is_iterator)) else {
-            return self.unsupported(format!("`{name}` on this value"));
-        };
         let frame = Frame { file: None, slots: Vec::new(), routine: None, caller: Some(environment.frame.clone()) };
         self.run(function, arguments, Environment::new(frame))
     }
@@ -215,15 +240,17 @@ impl Elaborator {
             ("element", [at], _) => {
                 self.sequence(&values[0]).and_then(|sequence| self.element_at(&sequence, *at))?.reference()
             }
+            ("item", [at], _) => {
+                let element = self.sequence(&values[0]).and_then(|sequence| self.element_at(&sequence, *at))?;
+                self.load(&element)?
+            }
             ("part", [offset, len], _) => {
                 let sequence = self.sequence(&values[0])?;
                 let start = self.operate("wrapping_add", &[sequence.start, *offset]);
                 Value::from(Sequence { start, len: *len, sized: false, extents: Vec::new(), ..sequence }).reference()
             }
             ("is_borrowed", ..) => Atom::truth(matches!(values[0], Value::Ref(_))).into(),
-            ("has_effects", ..) => {
-                Atom::truth(matches!(&values[0], Value::Closure(f) if f.0.function.has_effects)).into()
-            }
+            ("has_effects", ..) => Atom::truth(self.has_effects(&values[0])?).into(),
             ("calls_users_code", ..) => Atom::truth(calls_users_code(&values[0])).into(),
             ("is_indexed", ..) => Atom::truth(self.kind(&values[0]) != "Pushed").into(),
             ("array_of", [len], _) => {
@@ -247,27 +274,17 @@ impl Elaborator {
             ("is_integer", ..) => Atom::truth(ty.is_integer()).into(),
             ("is_signed", ..) => Atom::truth(ty.is_signed_integer()).into(),
             ("checks_overflow", ..) => Atom::truth(self.kernel.overflow_checks).into(),
+            ("refuse", _, Some(problem)) if let Value::Text(mend) = &values[1] => {
+                return self.refuse(problem, interned(mend));
+            }
             ("unsupported", _, Some(what)) => return self.unsupported(what),
             _ => return self.unsupported(format!("`{name}` on these values")),
         })
     }
 }
 
-/// Whether it is a closure of the user's, or holds or can reach one.
-fn calls_users_code(value: &Value) -> bool {
-    match value {
-        Value::Closure(closure) => {
-            let environment = &closure.0.environment;
-            environment.frame.file.is_some()
-                || environment.names().filter_map(|name| environment.variable(name)).any(calls_users_code)
-        }
-        Value::Record(_, fields) => fields.iter().any(|(_, field)| calls_users_code(field)),
-        _ => false,
-    }
-}
-
-/// The prelude has only a few wordings, so each is kept for good.
-fn interned(text: &str) -> &'static str {
+/// The prelude has only a few wordings and names, so each is kept for good.
+pub(super) fn interned(text: &str) -> &'static str {
     static TEXTS: std::sync::Mutex<Vec<&'static str>> = std::sync::Mutex::new(Vec::new());
     let mut texts = TEXTS.lock().expect("nothing panics under this lock");
     texts.iter().copied().find(|known| *known == text).unwrap_or_else(|| *texts.push_mut(text.to_string().leak()))

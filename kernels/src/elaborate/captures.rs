@@ -7,13 +7,16 @@ use super::{Elaborator, Flow};
 use crate::Type;
 use crate::inputs::{ArrayInput, Column, Elements, Path, ScalarInput, Step};
 use crate::ir::{ArrayId, Private, Storage, VariableId};
-use crate::layout::{Buffer, Layout};
+use crate::layout::{Buffer, Layout, Record};
 use crate::reduction::Reduction;
 use crate::syntax::{Capture, Loop, Role};
 use std::sync::Arc;
 
 /// The size of a table's column, which suits any primitive.
 const COLUMN_BYTES: usize = 16;
+
+/// Ends the name of the table that stands for a list.
+pub(super) const TABLE: &str = ".table";
 
 /// Where in a capture something lies.
 #[derive(Clone)]
@@ -43,8 +46,9 @@ impl Elaborator {
             };
             let site = Site { capture, about, name: about.name.clone(), path: Path::new(), list: None };
             let value = match about.role {
-                Role::Plain | Role::ReducedArray(_) => self.captured(&site, layout)?,
+                Role::Changeable if self.passing.shares_changeable => self.shared(&site, layout)?,
                 Role::Shared => self.shared(&site, layout)?,
+                Role::Plain | Role::Changeable | Role::ReducedArray(_) => self.captured(&site, layout)?,
                 Role::Private => self.privatised(&site, layout)?,
                 Role::Partial | Role::PartialOfElement { .. } => self.partial(&site, layout)?,
             };
@@ -67,7 +71,7 @@ impl Elaborator {
         place: impl Fn(&mut Self, &T) -> Flow<Value>,
     ) -> Flow<Reduction<VariableId>> {
         let mut variable = |name: &T| match place(self, name).and_then(|place| self.deref(&place))? {
-            Value::Scalar(Atom::Cell(variable)) => Ok(variable),
+            Value::Scalar(Atom::Cell(variable)) => Ok(*self.reduced.push_mut(variable)),
             _ => self.unsupported("a reduction into this"),
         };
         let Reduction { operator, wrapping, tie, .. } = *reduction;
@@ -98,7 +102,10 @@ impl Elaborator {
             Layout::Pointer(target) => {
                 Ok(self.shared(&site.then(Step::Follow(target.bytes()), ""), target)?.reference())
             }
-            _ if layout.primitives().is_none() || matches!(layout, Layout::Array(..)) => self.captured(site, layout),
+            Layout::Record(record) if layout.primitives().is_none() => self.record(site, record, Self::shared),
+            _ if layout.primitives().is_none() || layout.bytes() == 0 || matches!(layout, Layout::Array(..)) => {
+                self.captured(site, layout)
+            }
             _ => {
                 let (array, _) =
                     self.shared_array(site, Elements::Inline { path: site.path.clone(), len: 1 }, layout)?;
@@ -130,14 +137,7 @@ impl Elaborator {
     fn captured(&mut self, site: &Site, layout: &Layout) -> Flow<Value> {
         Ok(match layout {
             Layout::Scalar(ty) => self.scalar(site, "", ScalarInput::Value(site.path.clone(), *ty), *ty),
-            Layout::Record(record) => {
-                let mut fields = Vec::new();
-                for member in &record.members {
-                    let site = site.then(Step::Offset(member.offset), &format!(".{}", member.name));
-                    fields.push((member.name.as_str().into(), self.captured(&site, &member.layout)?));
-                }
-                Value::Record(record.name.into(), fields)
-            }
+            Layout::Record(record) => self.record(site, record, Self::captured)?,
             Layout::Enum(ty) => {
                 let tag = self.scalar(site, "", ScalarInput::Variant(site.path.clone(), ty.clone()), Type::U32);
                 let mut variants = Vec::new();
@@ -151,6 +151,20 @@ impl Elaborator {
             Layout::Array(element, len) => self.fixed_array(site, element, *len)?.into(),
             Layout::Buffer(buffer) => self.buffer(site, buffer)?.reference(),
         })
+    }
+
+    fn record(
+        &mut self,
+        site: &Site,
+        record: &Record,
+        part: fn(&mut Self, &Site, &Layout) -> Flow<Value>,
+    ) -> Flow<Value> {
+        let mut fields = Vec::new();
+        for member in &record.members {
+            let site = site.then(Step::Offset(member.offset), &format!(".{}", member.name));
+            fields.push((member.name.as_str().into(), part(self, &site, &member.layout)?));
+        }
+        Ok(Value::Record(record.nominal, fields))
     }
 
     fn scalar(&mut self, site: &Site, suffix: &str, input: ScalarInput, ty: Type) -> Value {
@@ -208,7 +222,7 @@ impl Elaborator {
     fn fixed_array(&mut self, site: &Site, element: &Layout, len: usize) -> Flow<Sequence> {
         let elements = Elements::Inline { path: site.path.clone(), len };
         let in_variant = site.path.iter().any(|step| matches!(step, Step::Variant(..)));
-        let by_value = in_variant || len == 0 || self.by_value.contains(&(site.capture, elements.clone()));
+        let by_value = in_variant || len == 0 || self.passing.by_value.contains(&(site.capture, elements.clone()));
         if by_value && site.list.is_none() {
             let item = |at| self.captured(&site.then(Step::Offset(at * element.bytes()), &format!(".{at}")), element);
             let values = (0..len).map(item).collect::<Flow<_>>()?;
@@ -230,7 +244,7 @@ impl Elaborator {
         }
         let len = self.parameter(site, ".len", ScalarInput::Len(elements.clone()), Type::Usize);
         let table =
-            self.array(&format!("{}.table", site.name), Storage::Device { len }, &Layout::record("", 0, Vec::new()));
+            self.array(&format!("{}{TABLE}", site.name), Storage::Device { len }, &Layout::record("", 0, Vec::new()));
         self.read_only.push(table);
         let stride = element.bytes();
         self.inputs
@@ -291,11 +305,11 @@ impl Elaborator {
                     *part = self.list_element(part, index)?;
                 }
             }
-            Value::Record(name, fields) => {
+            Value::Record(nominal, fields) => {
                 for (_, field) in fields {
                     *field = self.list_element(field, index)?;
                 }
-                if **name == *PENDING {
+                if nominal.name == PENDING {
                     return self.with_sizes(&element);
                 }
             }

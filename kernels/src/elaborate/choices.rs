@@ -25,6 +25,9 @@ impl Elaborator {
         if are_alike(target, new) || matches!(target, Value::Choice(choice) if position(choice, new).is_some()) {
             return;
         }
+        if let Value::Choice(several) = new {
+            return several.options.iter().for_each(|option| self.admit(target, option));
+        }
         let option = self.pointer_like(new, false);
         match target {
             Value::Choice(choice) => choice.options.push(option),
@@ -56,9 +59,12 @@ impl Elaborator {
                 self.store(&choice.which.into(), &Atom::size(at).into())?;
                 self.repoint(&choice.options[at], new)
             }
+            _ if let Value::Choice(several) = new => self
+                .with_chosen(several, |elaborator, option| elaborator.repoint(old, option).map(|()| Value::unit()))
+                .map(drop),
             _ => self.refuse(
-                "a variable that holds a reference cannot be made to point to another array or variable",
-                "choose where the reference is made, as in `let a = if first { &x } else { &y }`",
+                "a reference in a field or an element cannot be made to point to another array or variable",
+                "keep it in a variable of its own",
             ),
         }
     }
@@ -67,14 +73,14 @@ impl Elaborator {
     pub(super) fn distribute(&mut self, which: Atom, options: Vec<Value>) -> Flow<Value> {
         let options = options.iter().map(|option| self.deref(option)).collect::<Flow<Vec<_>>>()?;
         Ok(match &options[0] {
-            Value::Record(name, fields) => {
+            Value::Record(nominal, fields) => {
                 let mut distributed = Vec::new();
                 for (field, _) in fields {
                     let parts = options.iter().map(|option| option.field(field).cloned()).collect::<Option<Vec<_>>>();
                     let Some(parts) = parts else { return self.unsupported("choosing between these") };
                     distributed.push((field.clone(), self.distribute_part(which, parts)?));
                 }
-                Value::Record(name.clone(), distributed)
+                Value::Record(*nominal, distributed)
             }
             Value::Sequence(_) => {
                 let options = options.iter().map(|option| self.sequence(option)).collect::<Flow<Vec<_>>>()?;
@@ -137,6 +143,9 @@ impl Elaborator {
 
     /// Reads which variant is there now, and gives the places of each one's fields.
     pub(super) fn open_chosen(&mut self, choice: &Choice<Value>) -> Flow<Option<Enum>> {
+        if choice.options[0].nominal().is_none() {
+            return Ok(None);
+        }
         let mut opened = Vec::new();
         let tag = self.with_chosen(choice, |elaborator, option| {
             let Some(enumeration) = elaborator.enumeration(option)? else { return Ok(Value::unit()) };

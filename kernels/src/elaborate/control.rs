@@ -1,10 +1,10 @@
 //! Blocks, branches and jumps.
 
 use super::environment::{Environment, Exit, TargetKind};
-use super::value::{Atom, Holder, Value};
+use super::value::{Atom, Value};
 use super::{Elaborator, Flow, Stop};
 use crate::ir::ExprKind;
-use crate::syntax::{Arm, Kind, LabelName, Node, Pattern};
+use crate::syntax::{Arm, Kind, LabelName, Node, Passing, Pattern};
 use std::rc::Rc;
 
 /// What to do where a condition holds, with the names that it binds.
@@ -14,12 +14,6 @@ pub(super) fn has_let(condition: &Node) -> bool {
     match &*condition.kind {
         Kind::And(left, right) => has_let(left) || has_let(right),
         other => matches!(other, Kind::Matches(..)),
-    }
-}
-
-impl Holder {
-    fn result(&self) -> Flow<Value> {
-        self.place.borrow().clone().ok_or(Stop::Diverged)
     }
 }
 
@@ -36,7 +30,7 @@ impl Elaborator {
 
     /// The value with which `exit` was taken.
     pub(super) fn after(&mut self, exit: &Exit) -> Flow<Value> {
-        self.load(&exit.holder.result()?)
+        self.load(&self.held(&exit.holder)?)
     }
 
     /// Runs code that may be left early. If it is not, it leaves no trace of that.
@@ -79,7 +73,7 @@ impl Elaborator {
                 })
             }
             Kind::Matches(pattern, value) => {
-                let place = self.place(value, environment)?;
+                let place = self.place_for(value, borrows_mutably(pattern), environment)?;
                 self.if_matches(pattern, &place, environment, then)
             }
             _ => {
@@ -141,11 +135,11 @@ impl Elaborator {
         let (then, otherwise) = (block(Some(then))?, Some(block(otherwise)?));
         let condition = self.read(holds);
         self.emit(ExprKind::If { condition, then, otherwise });
-        self.load(&holder.result()?)
+        self.load(&self.held(&holder)?)
     }
 
     pub(super) fn matching(&mut self, scrutinee: &Node, arms: &[Arm], environment: &Environment) -> Flow<Value> {
-        let place = self.place(scrutinee, environment)?;
+        let place = self.place_for(scrutinee, arms.iter().any(|arm| borrows_mutably(&arm.pattern)), environment)?;
         self.scope(|elaborator, exit| {
             for (at, Arm { pattern, guard, body }) in arms.iter().enumerate() {
                 let is_split = matches!(pattern, Pattern::Or(options) if options.iter().any(binds));
@@ -188,7 +182,7 @@ impl Elaborator {
                 environment = self.declare_unset(pattern, environment);
                 continue;
             };
-            let place = self.place(value, &environment)?;
+            let place = self.place_for(value, borrows_mutably(pattern), &environment)?;
             self.locate(statement, &environment);
             if let Some(otherwise) = otherwise {
                 let matches = self.test(pattern, &place, &environment)?;
@@ -232,12 +226,21 @@ impl Elaborator {
 }
 
 fn binds(pattern: &Pattern) -> bool {
+    has_binding(pattern, &|_| true)
+}
+
+fn borrows_mutably(pattern: &Pattern) -> bool {
+    has_binding(pattern, &|passing| passing == Passing::Mutable)
+}
+
+fn has_binding(pattern: &Pattern, wanted: &dyn Fn(Passing) -> bool) -> bool {
+    let has = |inner: &Pattern| has_binding(inner, wanted);
     match pattern {
-        Pattern::Bind { .. } => true,
-        Pattern::Wild | Pattern::Equals(_) | Pattern::Range { .. } => false,
-        Pattern::Reference(inner) => binds(inner),
-        Pattern::Fields { fields, .. } => fields.iter().any(|(_, field)| binds(field)),
-        Pattern::Slice { before, rest, after } => before.iter().chain(after).chain(rest.as_deref()).any(binds),
-        Pattern::Or(options) => options.iter().any(binds),
+        Pattern::Bind { passing, inner, .. } => wanted(*passing) || inner.as_deref().is_some_and(has),
+        Pattern::Wild | Pattern::Unit(_) | Pattern::Equals(_) | Pattern::Range { .. } => false,
+        Pattern::Reference(inner) => has(inner),
+        Pattern::Fields { fields, .. } => fields.iter().any(|(_, field)| has(field)),
+        Pattern::Slice { before, rest, after } => before.iter().chain(after).chain(rest.as_deref()).any(has),
+        Pattern::Or(options) => options.iter().any(has),
     }
 }

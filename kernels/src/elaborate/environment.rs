@@ -1,6 +1,7 @@
 //! What names and jumps mean at a point of a loop or routine.
 
-use super::value::{Holder, Value};
+use super::holders::Holder;
+use super::value::Value;
 use crate::ir::{ExprKind, Label};
 use crate::layout::Layout;
 use crate::syntax::{Function, Inferred, LabelName, Slot};

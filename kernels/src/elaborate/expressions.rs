@@ -1,8 +1,9 @@
 //! Evaluates one node of syntax.
 
+use super::calls::interned;
 use super::environment::{Closure, Environment, TargetKind};
 use super::memory::decoded;
-use super::value::{Atom, Enum, Sequence, Shared, Store, Value};
+use super::value::{Atom, Enum, Fields, Sequence, Shared, Store, Value};
 use super::{Elaborator, Flow};
 use crate::ir::{AtomicAction, ExprKind, Location};
 use crate::layout::{Enumeration, Layout, Variant};
@@ -20,24 +21,6 @@ const STANDARD_ENUMS: [(&str, &[(&str, i128)]); 4] = [
     ("FpCategory", &[("Nan", 0), ("Infinite", 1), ("Zero", 2), ("Subnormal", 3), ("Normal", 4)]),
 ];
 
-fn is_place(node: &Node) -> bool {
-    match &*node.kind {
-        Kind::Field(base, _) | Kind::Index(base, _) => {
-            is_place(base) || !matches!(*base.kind, Kind::Array(_) | Kind::Repeat(..))
-        }
-        other => matches!(other, Kind::Local(_) | Kind::Capture(_) | Kind::Deref(_)),
-    }
-}
-
-/// Whether a place is a local variable, or a part of one.
-fn is_own(node: &Node, environment: &Environment) -> bool {
-    let is_reference = |base: &Node| matches!(&*base.kind, Kind::Local(name) if matches!(environment.variable(name), Some(Value::Ref(_))));
-    match &*node.kind {
-        Kind::Field(base, _) | Kind::Index(base, _) => !is_reference(base) && is_own(base, environment),
-        other => matches!(other, Kind::Local(_)),
-    }
-}
-
 impl Elaborator {
     pub(super) fn locate(&mut self, node: &Node, environment: &Environment) {
         if let Some(file) = environment.frame.file {
@@ -50,69 +33,6 @@ impl Elaborator {
         self.atom(&place)
     }
 
-    /// The place that `node` names, or its value if it names none.
-    pub(super) fn place(&mut self, node: &Node, environment: &Environment) -> Flow<Value> {
-        self.locate(node, environment);
-        match &*node.kind {
-            Kind::Local(name) => {
-                environment.variable(name).cloned().map_or_else(|| self.unsupported(format!("`{name}` here")), Ok)
-            }
-            Kind::Capture(at) => Ok(self.captures[*at].clone()),
-            Kind::Deref(reference) => self.place(reference, environment).and_then(|reference| self.deref(&reference)),
-            Kind::Field(record, name) => {
-                let record = self.place(record, environment)?;
-                self.deref(&record)?
-                    .field(name)
-                    .cloned()
-                    .map_or_else(|| self.unsupported(format!("the field `{name}`")), Ok)
-            }
-            Kind::Index(base, subscript) => {
-                let base = self.place(base, environment)?;
-                let (sequence, subscript) = (self.sequence(&base)?, self.evaluate(subscript, environment)?);
-                self.locate(node, environment);
-                if let Value::Record(..) = subscript {
-                    let part =
-                        self.standard_method("index", vec![subscript, Value::from(sequence).reference()], environment)?;
-                    return self.deref(&part);
-                }
-                self.index(&sequence, &subscript)
-            }
-            _ => self.evaluate(node, environment),
-        }
-    }
-
-    pub(super) fn borrow(&mut self, node: &Node, mutable: bool, environment: &Environment) -> Flow<Value> {
-        self.place(node, environment).and_then(|place| self.reference_to(node, place, mutable))
-    }
-
-    /// Levels of reference are not counted, so a store through this would go to the target and not to the variable.
-    fn explicit_borrow(&mut self, node: &Node, mutable: bool, environment: &Environment) -> Flow<Value> {
-        let place = self.place(node, environment)?;
-        let is_sized = |target: &Value| !matches!(target, Value::Sequence(sequence) if !sequence.sized);
-        if mutable
-            && environment.frame.file.is_some()
-            && is_own(node, environment)
-            && matches!(&place, Value::Ref(target) if is_sized(target))
-        {
-            return self.refuse_double_reference();
-        }
-        self.reference_to(node, place, mutable)
-    }
-
-    fn refuse_double_reference<T>(&self) -> Flow<T> {
-        self.refuse(
-            "a reference cannot be changed through another",
-            "assign to the variable that holds it, or hand over the reference itself",
-        )
-    }
-
-    fn reference_to(&mut self, node: &Node, mut place: Value, mutable: bool) -> Flow<Value> {
-        if mutable && !is_place(node) && !matches!(place, Value::Ref(_)) {
-            place = self.allocate(&place, true)?;
-        }
-        Ok(self.deref(&place)?.reference())
-    }
-
     /// A value that later stores leave alone.
     pub(super) fn evaluate(&mut self, node: &Node, environment: &Environment) -> Flow<Value> {
         self.locate(node, environment);
@@ -122,25 +42,26 @@ impl Elaborator {
             values
         };
         match &*node.kind {
-            Kind::Local(_) | Kind::Capture(_) | Kind::Deref(_) | Kind::Field(..) | Kind::Index(..) => {
-                self.place(node, environment).and_then(|place| self.load(&place))
-            }
+            Kind::Local(_)
+            | Kind::Capture(_)
+            | Kind::Deref(_)
+            | Kind::Overwritten(..)
+            | Kind::Field(..)
+            | Kind::Index(..) => self.place(node, environment).and_then(|place| self.load(&place)),
             Kind::Literal(literal) => self.literal(literal, Type::Usize, environment),
             Kind::Constant(slot) => self.constant(*slot, environment),
-            Kind::Reference { place, mutable } => self.explicit_borrow(place, *mutable, environment),
+            Kind::Reference { place, mutable } => self.borrow(place, *mutable, environment),
             Kind::Operator(operation, operands, routine) => {
                 self.operator(node, *operation, operands, *routine, environment)
             }
             Kind::Assign { place, value } => {
-                let (value, target) = (self.evaluate(value, environment)?, self.place(place, environment)?);
-                if matches!((&*place.kind, &value), (Kind::Deref(_), Value::Ref(_))) {
-                    return self.refuse_double_reference();
-                }
-                self.store(&target, &value).map(|()| Value::unit())
+                let value = self.evaluate(value, environment)?;
+                self.assign_to(place, &value, environment).map(|()| Value::unit())
             }
-            Kind::Update { place, operation, value, routine } => {
-                self.update(place, *operation, value, *routine, environment)
+            Kind::Update { place, operation, value, slots } => {
+                self.update(place, *operation, value, *slots, environment)
             }
+            Kind::WithoutEffects(update) => self.without_effects(update, environment),
             Kind::Atomic(place, action) => self.atomic(place, action, environment).map(Value::from),
             Kind::And(left, right) | Kind::Or(left, right) => {
                 let (left, on) = (self.number(left, environment)?, matches!(*node.kind, Kind::And(..)));
@@ -209,10 +130,8 @@ impl Elaborator {
     fn with_copies(&mut self, environment: &Environment) -> Flow<Environment> {
         let mut copies = environment.clone();
         for name in environment.names() {
-            if let Some(
-                place @ (Value::Scalar(_) | Value::Record(..) | Value::Enum(_) | Value::Sequence(_) | Value::Ref(_)),
-            ) = environment.variable(name)
-            {
+            let is_unset = |place: &&Value| matches!(place, Value::Held(holder) if holder.0.place.borrow().is_none());
+            if let Some(place) = environment.variable(name).filter(|place| !is_unset(place)) {
                 copies = copies.with_variable(name, self.load(place)?);
             }
         }
@@ -299,18 +218,15 @@ impl Elaborator {
         if let Some(callee) = self.routine(routine, environment)? {
             return self.inline(callee, operands);
         }
-        let is_number = matches!(self.deref(&operands[0])?, Value::Scalar(_) | Value::Stored(_, Layout::Scalar(_)));
-        let result = match operation.name() {
-            "eq" if !is_number => self.equal(&operands[0], &operands[1], false)?,
-            "ne" if !is_number => {
-                self.equal(&operands[0], &operands[1], false).map(|equal| self.operate("bit_not", &[equal]))?
-            }
-            _ => {
-                let operands = operands.iter().map(|operand| self.atom(operand)).collect::<Flow<Vec<_>>>()?;
-                self.apply(operation, &operands)
-            }
-        };
-        Ok(result.into())
+        let first = self.deref(&operands[0])?;
+        if let [_, second] = operands.as_slice()
+            && (first.nominal().is_some() || matches!(first, Value::Sequence(_)))
+            && let Some(holds) = self.compare(operation, &first, second)?
+        {
+            return Ok(holds.into());
+        }
+        let operands = operands.iter().map(|operand| self.atom(operand)).collect::<Flow<Vec<_>>>()?;
+        Ok(self.apply(operation, &operands).into())
     }
 
     fn update(
@@ -318,15 +234,19 @@ impl Elaborator {
         place: &Node,
         operation: Operation,
         value: &Node,
-        routine: Option<Slot>,
+        slots: Option<[Slot; 2]>,
         environment: &Environment,
     ) -> Flow<Value> {
-        if let Some(callee) = self.routine(routine, environment)? {
+        if let Some(callee) = self.routine(slots.map(|[routine, _]| routine), environment)? {
             let arguments = vec![self.borrow(place, true, environment)?, self.evaluate(value, environment)?];
             return self.inline(callee, arguments);
         }
+        // Only between two primitives does Rust start with the right side. `x += &y` and `x += y` on a `T` are calls.
+        let is_call = slots.is_some_and(|[_, primitives]| environment.layout(primitives).is_none());
+        let early = is_call.then(|| self.place_for(place, true, environment)).transpose()?;
         let operand = self.number(value, environment)?;
-        let target = self.place(place, environment)?;
+        let target = early.map_or_else(|| self.place_for(place, true, environment), Ok)?;
+        self.locate(place, environment);
         let old = self.atom(&target)?;
         let adapts = matches!(*value.kind, Kind::Literal(Literal::Integer { ty: TypeSource::Adaptive, .. }));
         let operand = if adapts { self.cast(operand, self.type_of(old)) } else { operand };
@@ -339,7 +259,7 @@ impl Elaborator {
             Atomic::Read => Atom::truth(false),
             Atomic::Write(value) | Atomic::Update { value, .. } => self.number(value, environment)?,
         };
-        let target = self.place(place, environment)?;
+        let target = self.place_for(place, !matches!(action, Atomic::Read), environment)?;
         let shared = match &target {
             Value::Stored(address, Layout::Scalar(ty)) if self.kernel[address.array].storage.is_shared() => {
                 Some((address, *ty))
@@ -379,20 +299,10 @@ impl Elaborator {
             TypeSource::Adaptive => Type::Usize,
         };
         let place = self.place(operand, environment).and_then(|place| self.deref(&place))?;
-        let Some(enumeration) = self.enumeration(&place)? else {
-            let number = self.atom(&place)?;
-            return Ok(self.cast(number, target));
-        };
-        let tag = self.atom(&enumeration.tag)?;
-        let mut number = self.cast(tag, target);
-        for (at, variant) in
-            enumeration.ty.variants.iter().enumerate().filter(|(at, variant)| variant.discriminant != *at as i128)
-        {
-            let is_this = self.operate("eq", &[tag, Atom::tag(at)]);
-            number =
-                self.select(is_this, Atom::Constant(target, target.truncate(variant.discriminant as Bits)), number);
+        match self.enumeration(&place)? {
+            Some(enumeration) => self.discriminant(&enumeration, target),
+            None => self.atom(&place).map(|number| self.cast(number, target)),
         }
-        Ok(number)
     }
 
     fn construct(
@@ -416,14 +326,23 @@ impl Elaborator {
         }
         let enumeration = match ty.and_then(|slot| environment.layout(slot)) {
             Some(Layout::Enum(enumeration)) => enumeration.clone(),
+            Some(Layout::Record(record)) if record.nominal.needs_drop => {
+                let problem = format!("a kernel cannot run the `Drop` of `{}`", record.nominal.name);
+                return self.refuse(problem, "call a routine where it would be dropped");
+            }
             // A user's struct may have the name of one of the prelude's, or of a range.
-            Some(Layout::Record(record)) => return Ok(Value::Record(record.name.into(), fields)),
+            Some(layout @ Layout::Record(record)) => {
+                return Ok(Value::Record(record.nominal, declared(fields, layout)));
+            }
             _ => match standard_enum(name) {
                 Some(enumeration) => enumeration,
-                None => return Ok(Value::Record(name.into(), fields)),
+                None => return Ok(Value::Record(interned(name).into(), fields)),
             },
         };
         let variant = self.variant_named(&enumeration, name)?;
+        if let Some(layout) = &enumeration.variants[variant].fields {
+            fields = declared(fields, layout);
+        }
         Ok(Enum::of(enumeration, variant, Value::Record("".into(), fields)))
     }
 
@@ -437,7 +356,7 @@ impl Elaborator {
                         numbers.push(self.atom(&number)?);
                         Piece::Value(numbers.len() - 1, *style)
                     }
-                    _ => Piece::Text("..".to_string()),
+                    other => self.read_all_of(&other).map(|()| Piece::Text("..".to_string()))?,
                 },
                 text => text.clone(),
             });
@@ -445,6 +364,12 @@ impl Elaborator {
         let numbers = self.read_all(&numbers);
         self.diverge(ExprKind::Panic(Message(pieces), numbers))
     }
+}
+
+/// Puts fields in the order of their declaration, which comparisons go by.
+fn declared(mut fields: Fields, layout: &Layout) -> Fields {
+    fields.sort_by_key(|(name, _)| layout.members().iter().position(|member| *member.name == **name));
+    fields
 }
 
 fn standard_enum(variant: &str) -> Option<Arc<Enumeration>> {
@@ -457,7 +382,7 @@ fn standard_enum(variant: &str) -> Option<Arc<Enumeration>> {
         fields: (!matches!(name, "Some" | "Ok" | "Err")).then(|| Layout::record("", 0, Vec::new())),
     };
     Some(Arc::new(Enumeration {
-        name,
+        nominal: name.into(),
         bytes: 0,
         key: None,
         variants: variants.iter().map(variant).collect(),

@@ -25,11 +25,11 @@ impl Counted {
     }
 
     fn of(values: &Value) -> Option<Counted> {
-        let Value::Record(name, _) = values else { return None };
+        let Value::Record(nominal, _) = values else { return None };
         let number = |name| if let Value::Scalar(atom) = values.field(name)? { Some(*atom) } else { None };
-        let adaptor = match &**name {
+        let adaptor = match nominal.name {
             "Range" | "RangeInclusive" => {
-                let inclusive = &**name == "RangeInclusive";
+                let inclusive = nominal.name == "RangeInclusive";
                 return Some(Counted { start: number("start")?, end: number("end")?, inclusive, adaptors: Vec::new() });
             }
             "Rev" => Adaptor::Rev,
@@ -48,10 +48,12 @@ impl Elaborator {
         label: Label,
         counted: Counted,
         lanes: Option<ir::Lanes>,
-        body: impl FnOnce(&mut Self, Atom) -> Flow<()>,
+        mut body: impl FnMut(&mut Self, Atom) -> Flow<()>,
     ) -> Flow<()> {
         let (at, variable) = (self.at, self.variable(self.type_of(counted.start)));
-        let (body, _) = self.nested(|elaborator| body(elaborator, Atom::Fixed(variable)))?;
+        let (body, _) = self.until_stable(label, |elaborator| {
+            elaborator.nested(|elaborator| body(elaborator, Atom::Fixed(variable)))
+        })?;
         self.at = at;
         let (start, end) = (self.read(counted.start), self.read(counted.end));
         let adaptors = counted.adaptors.into_iter().map(|adaptor| match adaptor {
@@ -63,7 +65,7 @@ impl Elaborator {
         Ok(())
     }
 
-    pub(super) fn count_to(&mut self, end: Atom, body: impl FnOnce(&mut Self, Atom) -> Flow<()>) -> Flow<()> {
+    pub(super) fn count_to(&mut self, end: Atom, body: impl FnMut(&mut Self, Atom) -> Flow<()>) -> Flow<()> {
         let label = self.label();
         self.counted(label, Counted::up_to(end), None, body)
     }
@@ -80,18 +82,18 @@ impl Elaborator {
             Some(_) => values,
             None => self.standard_method("into_iter", vec![values], environment)?,
         };
+        let lanes = lanes.map(|lanes| self.lanes(lanes, environment)).transpose()?;
         let (counted, at) = match (Counted::of(&values), values.field("at"), values.field("len")) {
             (Some(counted), ..) => (counted, None),
             (None, Some(at), Some(len)) => (Counted::up_to(self.atom(len)?), Some(at)),
             _ => return self.pushed_loop(label, &values, body, environment),
         };
-        let lanes = lanes.map(|lanes| self.lanes(lanes, environment)).transpose()?;
         let exit = self.exit();
         let inner =
             environment.with_target(TargetKind::Loop(label.clone()), &exit, Some(ExprKind::Continue(exit.label)));
         self.counted(exit.label, counted, lanes, |elaborator, counter| {
             let item = at.map_or(Ok(counter.into()), |at| elaborator.call(at, vec![counter.into()]))?;
-            elaborator.iteration(body, item, inner).map(drop)
+            elaborator.iteration(body, item, inner.clone()).map(drop)
         })?;
         Ok(Value::unit())
     }
@@ -156,14 +158,16 @@ impl Elaborator {
         let holds = |elaborator: &mut Self| {
             plain.map_or(Ok(Atom::truth(true)), |condition| elaborator.number(condition, &inner))
         };
-        let holds = self.nested_condition(holds)?;
-        let (body, _) = self.nested(|elaborator| {
+        let iteration = |elaborator: &mut Self| {
             let Some(condition) = with_lets else { return elaborator.evaluate(body, &inner) };
             elaborator.provided(condition, &inner, &mut |elaborator, inner| {
                 elaborator.evaluate(body, inner)?;
                 elaborator.diverge(next.clone())
             })?;
             elaborator.leave(&exit, &Value::unit())
+        };
+        let (holds, (body, _)) = self.until_stable(label, |elaborator| {
+            Ok((elaborator.nested_condition(holds)?, elaborator.nested(iteration)?))
         })?;
         self.at = at;
         self.emit(ExprKind::While { label, condition: holds, body });

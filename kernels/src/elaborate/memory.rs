@@ -1,5 +1,6 @@
 //! Reads and writes values in arrays, where they are laid out as rustc lays them out.
 
+use super::captures::TABLE;
 use super::value::{Address, Atom, Enum, Offset, Sequence, Store, Value};
 use super::{Elaborator, Flow};
 use crate::ir::{AtomicAction, Element, ExprKind, Field, Place};
@@ -18,7 +19,7 @@ pub(super) fn stored(address: Address, layout: &Layout) -> Value {
                 .members
                 .iter()
                 .map(|member| (member.name.as_str().into(), stored(address.plus(member.offset), &member.layout)));
-            Value::Record(record.name.into(), fields.collect())
+            Value::Record(record.nominal, fields.collect())
         }
         Layout::Array(element, len) => Sequence::array(Store::Inside(address, (**element).clone()), *len, false).into(),
         Layout::Enum(_) => Value::Stored(
@@ -41,7 +42,7 @@ pub(super) fn decoded(bytes: &[u8], layout: &Layout) -> Value {
                 .members
                 .iter()
                 .map(|member| (member.name.as_str().into(), decoded(&bytes[member.offset..], &member.layout)));
-            Value::Record(record.name.into(), fields.collect())
+            Value::Record(record.nominal, fields.collect())
         }
         Layout::Array(element, len) => {
             Sequence::array(Store::Bytes(bytes[..layout.bytes()].into(), (**element).clone()), *len, true).into()
@@ -91,15 +92,14 @@ impl Elaborator {
 
     fn written_element(&mut self, address: &Address) -> Flow<Element> {
         if self.read_only.contains(&address.array) {
-            return self.refuse_shared_write(&self.kernel[address.array].name);
+            let Some(list) = self.kernel[address.array].name.strip_suffix(TABLE) else {
+                return self.refuse_changed_copy();
+            };
+            let problem = format!("the elements of `{list}` hold arrays, and a kernel can change only those");
+            return self.refuse(problem, "keep the numbers that change in an array of their own");
         }
         self.kernel.arrays[address.array.0].written = true;
         Ok(self.element(address))
-    }
-
-    pub(super) fn refuse_shared_write<T>(&self, name: &str) -> Flow<T> {
-        let mend = "use `reduction`, `private` or `atomic`, or give each iteration an element of an array";
-        self.refuse(format!("every iteration updates `{name}`"), mend)
     }
 
     pub(super) fn store_primitive(&mut self, address: &Address, value: Atom) -> Flow<()> {

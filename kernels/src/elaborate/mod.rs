@@ -9,20 +9,24 @@ mod builder;
 mod calls;
 mod captures;
 mod choices;
+mod comparisons;
 mod control;
+mod effects;
 mod environment;
 mod expressions;
+mod holders;
 mod loops;
 mod memory;
 mod patterns;
+mod places;
 mod sequences;
 mod tidy;
 mod value;
 
 use crate::cuda;
 use crate::inputs::{ArrayInput, Elements, Inputs};
-use crate::ir::{ArrayId, ExprId, Kernel, Label, Location, ParallelLoop};
-use crate::syntax::{Inferred, Loop, Prelude, Slot};
+use crate::ir::{ArrayId, ExprId, Kernel, Label, Location, ParallelLoop, VariableId};
+use crate::syntax::{Inferred, Loop, Prelude, Role, Slot};
 use environment::{Environment, Frame};
 use std::collections::HashMap;
 use std::fmt;
@@ -71,16 +75,31 @@ struct Elaborator {
     block: Vec<ExprId>,
     at: Location,
     labels: usize,
+    /// The sequential loops around the current statement, outermost first.
+    loops: Vec<holders::OpenLoop>,
     captures: Vec<Value>,
-    by_value: Vec<(usize, Elements)>,
+    passing: Passing,
+    /// The variables of every reduction so far, and their companions.
+    reduced: Vec<VariableId>,
     /// Copies that exist only so that a value can be indexed, and constants.
     read_only: Vec<ArrayId>,
     constant_arrays: HashMap<(Vec<u8>, usize, Option<String>), ArrayId>,
     routines: calls::Routines,
 }
 
+/// How the captures reach the kernel, which depends on what it does with them.
+#[derive(Default)]
+struct Passing {
+    shares_changeable: bool,
+    by_value: Vec<(usize, Elements)>,
+}
+
 pub fn elaborate(request: &Request) -> Result<(Kernel, Inputs), Refusal> {
-    let (kernel, inputs) = attempt(request, Vec::new())?;
+    let first = attempt(request, Passing::default());
+    let shares_changeable =
+        first.is_err() && request.syntax.captures.iter().any(|capture| capture.role == Role::Changeable);
+    let (kernel, inputs) =
+        if shares_changeable { attempt(request, Passing { shares_changeable, by_value: Vec::new() }) } else { first }?;
     let is_small = |array: ArrayId, len: usize| {
         let primitive_bytes = kernel[array].scalar.map_or(8, |ty| ty.bytes());
         !kernel[array].written && len * kernel[array].element_bytes.div_ceil(primitive_bytes) <= MOST_PASSED_BY_VALUE
@@ -92,7 +111,8 @@ pub fn elaborate(request: &Request) -> Result<(Kernel, Inputs), Refusal> {
         _ => None,
     });
     let by_value = Vec::from_iter(by_value);
-    let second = (!by_value.is_empty()).then(|| attempt(request, by_value)).transpose()?;
+    let second =
+        (!by_value.is_empty()).then(|| attempt(request, Passing { shares_changeable, by_value })).transpose()?;
     // Every device refuses what a GPU would.
     second.into_iter().chain([(kernel, inputs)]).find(|(kernel, _)| cuda::parameters_fit(kernel)).ok_or_else(|| {
         Refusal {
@@ -109,7 +129,7 @@ impl Request<'_> {
     }
 }
 
-fn attempt(request: &Request, by_value: Vec<(usize, Elements)>) -> Result<(Kernel, Inputs), Refusal> {
+fn attempt(request: &Request, passing: Passing) -> Result<(Kernel, Inputs), Refusal> {
     let Request { syntax, slots, file, overflow_checks, prelude } = *request;
     let location = request.location();
     let function = syntax.function.clone();
@@ -120,8 +140,10 @@ fn attempt(request: &Request, by_value: Vec<(usize, Elements)>) -> Result<(Kerne
         block: Vec::new(),
         at: location,
         labels: Label::PARALLEL.0,
+        loops: Vec::new(),
         captures: Vec::new(),
-        by_value,
+        passing,
+        reduced: Vec::new(),
         read_only: Vec::new(),
         constant_arrays: HashMap::new(),
         routines: calls::Routines::default(),

@@ -1,6 +1,7 @@
 //! Tests values against patterns, and binds the names in them.
 
 use super::environment::Environment;
+use super::holders::may_widen;
 use super::value::{Atom, Columns, Sequence, Shared, Store, Value};
 use super::{Elaborator, Flow};
 use crate::syntax::{Passing, Pattern};
@@ -37,7 +38,7 @@ impl Elaborator {
                     self.short_circuit(inside, true, |elaborator| Ok(elaborator.operate(comparison, &[value, end])))
                 });
             }
-            Pattern::Fields { name, .. } => {
+            Pattern::Fields { name, .. } | Pattern::Unit(name) => {
                 let target = self.deref(place)?;
                 match self.enumeration(&target)? {
                     Some(enumeration) => {
@@ -48,6 +49,12 @@ impl Elaborator {
                         } else {
                             Atom::truth(false)
                         }
+                    }
+                    None if matches!(pattern, Pattern::Unit(_))
+                        && !matches!(&target, Value::Record(_, fields) if fields.is_empty()) =>
+                    {
+                        let problem = format!("`{name}` looks like a variant, and is a constant");
+                        return self.refuse(problem, "name it in capitals, or compare with it in a guard");
                     }
                     None => Atom::truth(true),
                 }
@@ -68,7 +75,12 @@ impl Elaborator {
     pub(super) fn variant_named(&self, ty: &crate::layout::Enumeration, name: &str) -> Flow<usize> {
         let at = ty.variants.iter().position(|variant| variant.name == name);
         at.map_or_else(
-            || self.refuse(format!("`{}` has no variant called `{name}`", ty.name), "use the variant's own name"),
+            || {
+                self.refuse(
+                    format!("`{}` has no variant called `{name}`", ty.nominal.name),
+                    "use the variant's own name",
+                )
+            },
             Ok,
         )
     }
@@ -130,6 +142,11 @@ impl Elaborator {
                 if environment.frame.file.is_some() || *mutable {
                     self.name(&value, name);
                 }
+                if *mutable && may_widen(&value) {
+                    let holder = self.holder();
+                    holder.place.replace(Some(value));
+                    value = Value::Held(Shared::new(holder));
+                }
                 Ok(environment.with_variable(name, value))
             }
             Pattern::Reference(inner) => {
@@ -143,16 +160,21 @@ impl Elaborator {
                     .try_fold(environment, |environment, part| self.bind(part.pattern, part.place, environment))
             }
             // The macro has made an arm of each alternative that binds anything.
-            Pattern::Wild | Pattern::Equals(_) | Pattern::Range { .. } | Pattern::Or(_) => Ok(environment),
+            Pattern::Wild | Pattern::Unit(_) | Pattern::Equals(_) | Pattern::Range { .. } | Pattern::Or(_) => {
+                Ok(environment)
+            }
         }
     }
 
     /// `let pattern;`
     pub(super) fn declare_unset(&mut self, pattern: &Pattern, environment: Environment) -> Environment {
         match pattern {
-            Pattern::Bind { name, .. } => environment.with_variable(name, Value::Unset(Shared::new(self.holder()))),
+            Pattern::Bind { name, .. } => environment.with_variable(name, Value::Held(Shared::new(self.holder()))),
             Pattern::Fields { fields, .. } => {
                 fields.iter().fold(environment, |outer, (_, field)| self.declare_unset(field, outer))
+            }
+            Pattern::Slice { before, after, .. } => {
+                before.iter().chain(after).fold(environment, |outer, element| self.declare_unset(element, outer))
             }
             _ => environment,
         }

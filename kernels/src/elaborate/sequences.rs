@@ -27,7 +27,7 @@ impl Elaborator {
     pub(super) fn sequence(&mut self, value: &Value) -> Flow<Sequence> {
         match self.deref(value)? {
             Value::Sequence(sequence) => Ok(*sequence),
-            _ => self.unsupported("indexing this"),
+            _ => self.refuse("this is not an array", "mark its `impl` of `Index` with `#[accrt::routine]`"),
         }
     }
 
@@ -71,6 +71,12 @@ impl Elaborator {
             Store::Repeat(value) => value.clone(),
             Store::Items(items) => match known.and_then(|known| items.0.values.get(known)) {
                 Some(value) => value.clone(),
+                // No array can hold references.
+                None if items.0.values.iter().all(|value| self.layout_of(value).is_none())
+                    && !items.0.values.is_empty() =>
+                {
+                    self.distribute_part(index, items.0.values.clone())?
+                }
                 None => {
                     let copy = self.indexable(&items.0)?;
                     self.element_at(&copy, index)?
@@ -123,8 +129,13 @@ impl Elaborator {
             }
             Ok(copy)
         })?;
-        self.read_only.extend((first_new..self.kernel.arrays.len()).map(crate::ir::ArrayId));
+        self.freeze_from(first_new);
         Ok(items.copy.get_or_init(|| copy).clone())
+    }
+
+    /// A store to a copy that several values share would change them all, or else be lost.
+    fn freeze_from(&mut self, first_array: usize) {
+        self.read_only.extend((first_array..self.kernel.arrays.len()).map(crate::ir::ArrayId));
     }
 
     pub(super) fn element_layout(&self, sequence: &Sequence) -> Option<Layout> {
@@ -148,7 +159,7 @@ impl Elaborator {
         let Some((element, primitives)) =
             element.and_then(|element| element.primitives().map(|count| (element, count)))
         else {
-            return self.unsupported("changing an array of references, or indexing one with a variable,");
+            return self.unsupported("changing an array of references");
         };
         if primitives * len > MOST_PRIVATE_PRIMITIVES {
             let problem = format!(
@@ -209,7 +220,7 @@ impl Elaborator {
                 let fields = fields.map(|(part, member)| {
                     (member.name.as_str().into(), self.private_element(part, &member.layout, index))
                 });
-                Value::Record(record.name.into(), fields.collect())
+                Value::Record(record.nominal, fields.collect())
             }
             _ => unreachable!("the columns were made from this layout"),
         }
@@ -225,8 +236,10 @@ impl Elaborator {
             let values = (0..len).map(load).collect::<Flow<_>>()?;
             Ok(self.items(values))
         } else {
+            let first_new = self.kernel.arrays.len();
             let copy = self.private_like(sequence)?;
             self.store(&copy.clone().into(), &sequence.clone().into())?;
+            self.freeze_from(first_new);
             Ok(Sequence { frozen: true, ..copy })
         }
     }

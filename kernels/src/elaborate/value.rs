@@ -1,10 +1,11 @@
 //! What a Rust expression stands for while a loop is being elaborated: a value, or the place that holds one.
 
 use super::environment::Closure;
+use super::holders::Holder;
 use crate::ir::{ArrayId, ExprId, VariableId};
-use crate::layout::{Enumeration, Layout};
+use crate::layout::{Enumeration, Layout, Nominal};
 use crate::{Bits, Type};
-use std::cell::{OnceCell, RefCell};
+use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -63,7 +64,7 @@ pub(super) enum Value {
     /// A primitive or an enum in an array.
     Stored(Box<Address>, Layout),
     /// A struct, a tuple, a range, or one of the prelude's iterators.
-    Record(Rc<str>, Fields),
+    Record(Nominal, Fields),
     Enum(Box<Enum>),
     Sequence(Box<Sequence>),
     /// Never to another reference: Rust removes and adds levels unseen, so they are not counted.
@@ -72,8 +73,8 @@ pub(super) enum Value {
     Choice(Box<Choice<Value>>),
     Closure(Shared<Closure>),
     Text(String),
-    /// A variable that was declared without a value.
-    Unset(Shared<Holder>),
+    /// A variable whose shape later assignments may widen. Only an environment has one.
+    Held(Shared<Holder>),
 }
 
 pub(super) type Fields = Vec<(Rc<str>, Value)>;
@@ -181,12 +182,6 @@ pub(super) enum Columns {
     Array(Rc<Columns>),
 }
 
-/// The variables in which values from several paths meet. They are declared in `marker` when the first arrives.
-pub(super) struct Holder {
-    pub marker: ExprId,
-    pub place: RefCell<Option<Value>>,
-}
-
 impl Sequence {
     pub fn array(store: Store, len: usize, frozen: bool) -> Sequence {
         Sequence { store, start: Atom::size(0), len: Atom::size(len), extents: Vec::new(), sized: true, frozen }
@@ -233,6 +228,17 @@ impl Value {
         if matches!(self, Value::Ref(_)) { self } else { Value::Ref(Box::new(self)) }
     }
 
+    /// `None` unless it is a struct, a tuple or an enum.
+    pub fn nominal(&self) -> Option<Nominal> {
+        match self {
+            Value::Record(nominal, _) => Some(*nominal),
+            Value::Stored(_, Layout::Enum(ty)) => Some(ty.nominal),
+            Value::Enum(enumeration) => Some(enumeration.ty.nominal),
+            Value::Choice(choice) => choice.options[0].nominal(),
+            _ => None,
+        }
+    }
+
     pub fn field(&self, name: &str) -> Option<&Value> {
         let Value::Record(_, fields) = self else { return None };
         fields.iter().find(|(own, _)| **own == *name).map(|(_, value)| value)
@@ -251,7 +257,7 @@ impl Value {
             Value::Choice(choice) => {
                 [&mut choice.which].into_iter().chain(choice.options.iter_mut().flat_map(Value::coordinates)).collect()
             }
-            Value::Scalar(_) | Value::Ref(_) | Value::Closure(_) | Value::Text(_) | Value::Unset(_) => Vec::new(),
+            Value::Scalar(_) | Value::Ref(_) | Value::Closure(_) | Value::Text(_) | Value::Held(_) => Vec::new(),
         }
     }
 }

@@ -15,6 +15,7 @@ mod placement;
 mod records;
 mod streams;
 mod symbolic;
+mod targets;
 mod trace;
 mod uniform;
 mod value;
@@ -26,6 +27,7 @@ pub(crate) use launch::{Doubt, length_scalars};
 pub use records::{RecordAccess, Records};
 pub use streams::Stream;
 pub use symbolic::Objection;
+pub use targets::check_targets;
 
 use crate::Type;
 use crate::ir::{ArrayId, ExprId, Kernel, VariableId};

@@ -101,6 +101,9 @@ impl Accesses {
     pub fn are_always_independent(&self, kernel: &Kernel) -> bool {
         let is_safe = |array| {
             let Some(write) = self.of(array).find(|access| access.writes) else { return true };
+            if kernel.reductions.iter().any(|reduction| reduction.target.is_some_and(|(own, _)| own == array)) {
+                return self.of(array).count() == 1;
+            }
             let is_own = |access: &Access| {
                 access.index.form == write.index.form && self.tells_apart(&access.index, kernel.loops.len())
             };

@@ -17,27 +17,52 @@ impl StepBy {
 impl Number {
     #[doc(hidden)]
     fn checked_step(self) { if self == 0 { panic!("assertion failed: step != 0"); } self }
+    /// `taken` counts the calls of `next`. `trim` makes the items that `take` or `zip` cut off, as Rust does to reverse.
+    #[doc(hidden)]
+    fn items_at(self, at: _) { Indexed { len: self, at, taken: 0usize, trim: || () } }
 }
 
 impl Indexed {
     fn into_iter(self) { self }
     fn len(&self) { self.len }
-    fn map(self, f: _) {
-        // Skipping an item must not skip what a closure does to the variables around it.
-        if has_effects(f) { self.pushed().map(f) } else { Indexed { len: self.len, at: |at| f((self.at)(at)) } }
+    fn next(&mut self) {
+        if self.taken < self.len {
+            self.taken = self.taken.wrapping_add(1);
+            Some((self.at)(self.taken.wrapping_sub(1)))
+        } else {
+            None
+        }
     }
-    fn enumerate(self) { Indexed { len: self.len, at: |at| (at, (self.at)(at)) } }
-    fn rev(self) { Indexed { len: self.len, at: |at| (self.at)(self.len.wrapping_sub(1).wrapping_sub(at)) } }
-    fn take(self, count: _) { Indexed { len: self.len.min(count), at: self.at } }
+    /// The elaborator calls this before any other method, once `next` may have been called.
+    #[doc(hidden)]
+    fn rest(self) {
+        Indexed { len: self.len.wrapping_sub(self.taken), at: |at| (self.at)(at.wrapping_add(self.taken)), taken: 0usize, ..self }
+    }
+    fn map(self, f: _) {
+        // An item is made wherever it is wanted, which only a closure without effects cannot notice.
+        if has_effects(|| for item in self { f(item); }) { self.pushed().map(f) } else { Indexed { at: |at| f((self.at)(at)), ..self } }
+    }
+    fn enumerate(self) { Indexed { at: |at| (at, (self.at)(at)), ..self } }
+    fn rev(self) {
+        (self.trim)();
+        self.len.items_at(|at| (self.at)(self.len.wrapping_sub(1).wrapping_sub(at)))
+    }
+    fn take(self, count: _) {
+        let trim = || {
+            (self.trim)();
+            if calls_users_code(self.at) { for at in (count..self.len).rev() { (self.at)(at); } }
+        };
+        Indexed { len: self.len.min(count), trim, ..self }
+    }
     fn skip(self, count: _) {
-        let rest = Indexed { len: self.len.max(count).wrapping_sub(count), at: |at| (self.at)(at.wrapping_add(count)) };
+        let rest = Indexed { len: self.len.max(count).wrapping_sub(count), at: |at| (self.at)(at.wrapping_add(count)), ..self };
         self.thinned(rest, |all| all.skip(count))
     }
     fn step_by(self, step: _) {
-        let rest = Indexed { len: self.len.div_ceil(step.checked_step()), at: |at| (self.at)(at.wrapping_mul(step)) };
+        let rest = Indexed { len: self.len.div_ceil(step.checked_step()), at: |at| (self.at)(at.wrapping_mul(step)), ..self };
         self.thinned(rest, |all| all.step_by(step))
     }
-    /// Rust runs a `map`'s closure for the items that are passed over too, and it may panic or change a variable.
+    /// Rust runs a `map`'s closure for the items that are passed over too, and it may panic.
     #[doc(hidden)]
     fn thinned(self, rest: _, thin: _) {
         if calls_users_code(self.at) { Pushed { each: thin(self.pushed()).each, reversed: || rest.rev() } } else { rest }
@@ -45,9 +70,10 @@ impl Indexed {
     fn zip(self, other: _) {
         let other = other.into_iter();
         if is_indexed(other) {
-            Indexed { len: self.len.min(other.len), at: |at| ((self.at)(at), (other.at)(at)) }
+            let trim = || { (self.take(other.len).trim)(); (other.take(self.len).trim)(); };
+            Indexed { len: self.len.min(other.len), at: |at| ((self.at)(at), (other.at)(at)), trim, ..self }
         } else {
-            other.zip(self).map(|(second, first)| (first, second))
+            other.take(self.len).enumerate().map(|(at, item)| ((self.at)(at), item))
         }
     }
 }
@@ -98,6 +124,9 @@ impl Iterator {
     fn zip(self, other: _) {
         let other = other.into_iter();
         if !is_indexed(other) { unsupported("zipping two filtered iterators"); }
+        if has_effects(|| for _ in self {}) {
+            refuse("Rust leaves open how far `zip` advances its first iterator, and this one changes something", "make it the second");
+        }
         self.one_way(|next| for (at, item) in self.enumerate() { if at >= other.len { break; } next((item, (other.at)(at))); })
     }
 
@@ -111,7 +140,8 @@ impl Iterator {
     fn find(self, test: _) { for item in self { if test(&item) { return Some(item); } } None }
     fn find_map(self, f: _) { for item in self { if let Some(found) = f(item) { return Some(found); } } None }
     fn position(self, test: _) { for (at, item) in self.enumerate() { if test(item) { return Some(at); } } None }
-    fn nth(self, count: _) { self.skip(count).find(|_| true) }
+    fn next(self) { self.find(|_| true) }
+    fn nth(self, count: _) { self.skip(count).next() }
     fn reduce(self, f: _) {
         let total;
         let mut is_started = false;
@@ -125,6 +155,8 @@ impl Iterator {
     fn min(self) { self.min_by(|first, second| first.cmp(second)) }
     fn max_by(self, order: _) { self.reduce(|best, item| if order(&best, &item).is_gt() { best } else { item }) }
     fn min_by(self, order: _) { self.reduce(|best, item| if order(&best, &item).is_gt() { item } else { best }) }
-    fn max_by_key(self, key: _) { self.max_by(|first, second| key(first).cmp(&key(second))) }
-    fn min_by_key(self, key: _) { self.min_by(|first, second| key(first).cmp(&key(second))) }
+    fn max_by_key(self, key: _) { self.keyed(key).max_by(|first, second| first.0.cmp(&second.0)).map(|best| best.1) }
+    fn min_by_key(self, key: _) { self.keyed(key).min_by(|first, second| first.0.cmp(&second.0)).map(|best| best.1) }
+    #[doc(hidden)]
+    fn keyed(self, key: _) { self.map(|item| (key(&item), item)) }
 }

@@ -7,8 +7,6 @@ impl Number {
     fn le(self, other: _) { self <= *other }
     fn gt(self, other: _) { self > *other }
     fn ge(self, other: _) { self >= *other }
-    fn partial_cmp(self, other: _) { if self != self || *other != *other { None } else { Some(self.cmp(other)) } }
-    fn cmp(self, other: _) { if self < *other { Less } else if self > *other { Greater } else { Equal } }
 }
 
 impl Bool {

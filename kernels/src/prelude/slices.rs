@@ -45,26 +45,26 @@ impl Slice {
         base.wrapping_add(test(element(self, base)) as usize)
     }
     /// Of a fixed array.
-    fn map(self, f: _) { let copy = *self; array_of(self.len(), |at| f(*element(&copy, at))) }
+    fn map(self, f: _) { let copy = *self; array_of(self.len(), |at| f(item(&copy, at))) }
 
-    fn iter(&self) { Indexed { len: self.len(), at: |at| element(self, at) } }
+    fn iter(&self) { self.len().items_at(|at| element(self, at)) }
     fn iter_mut(&mut self) { self.iter() }
-    fn into_iter(self) { if is_borrowed(self) { self.iter() } else { self.iter().copied() } }
+    fn into_iter(self) { if is_borrowed(self) { self.iter() } else { self.len().items_at(|at| item(&self, at)) } }
     #[doc(hidden)]
     fn item(self, at: _) { &self[at] }
     fn windows(&self, size: _) {
         if size == 0 { panic!("window size must be non-zero"); }
-        Indexed { len: self.len().wrapping_add(1).max(size).wrapping_sub(size), at: |at| part(self, at, size) }
+        self.len().wrapping_add(1).max(size).wrapping_sub(size).items_at(|at| part(self, at, size))
     }
     fn chunks_exact(&self, size: _) {
         if size == 0 { panic!("chunk size must be non-zero"); }
-        Indexed { len: self.len() / size, at: |at| part(self, at.wrapping_mul(size), size) }
+        (self.len() / size).items_at(|at| part(self, at.wrapping_mul(size), size))
     }
     fn chunks_exact_mut(&mut self, size: _) { self.chunks_exact(size) }
     fn chunks(&self, size: _) {
         if size == 0 { panic!("chunk size must be non-zero"); }
         let at = |at| part(self, at.wrapping_mul(size), size.min(self.len().wrapping_sub(at.wrapping_mul(size))));
-        Indexed { len: self.len().div_ceil(size), at }
+        self.len().div_ceil(size).items_at(at)
     }
     fn chunks_mut(&mut self, size: _) { self.chunks(size) }
 }
@@ -88,11 +88,12 @@ impl Range {
     }
     fn contains(&self, value: _) { self.start <= *value && *value < self.end }
     fn is_empty(&self) { !(self.start < self.end) }
+    fn next(&mut self) { if self.is_empty() { None } else { self.start += 1; Some(self.start.wrapping_sub(1)) } }
     #[doc(hidden)]
-    fn item(self, at: _) { self.start.wrapping_add(cast_like(at, self.start)) }
+    fn item(&self, at: _) { self.start.wrapping_add(cast_like(at, self.start)) }
     #[doc(hidden)]
     fn indexed(self) {
-        Indexed { len: as_unsigned(self.end.max(self.start).wrapping_sub(self.start)) as usize, at: |at| self.item(at) }
+        (as_unsigned(self.end.max(self.start).wrapping_sub(self.start)) as usize).items_at(|at| self.item(at))
     }
     fn rev(self) { Rev { range: self } }
     fn step_by(self, step: _) { StepBy { range: self, step: step.checked_step() } }
@@ -107,11 +108,11 @@ impl RangeInclusive {
     fn contains(&self, value: _) { self.start <= *value && *value <= self.end }
     fn is_empty(&self) { !(self.start <= self.end) }
     #[doc(hidden)]
-    fn item(self, at: _) { self.start.wrapping_add(cast_like(at, self.start)) }
+    fn item(&self, at: _) { self.start.wrapping_add(cast_like(at, self.start)) }
     #[doc(hidden)]
     fn indexed(self) {
         let between = Range { start: self.start, end: self.end }.indexed();
-        Indexed { len: between.len.saturating_add((self.start <= self.end) as usize), at: between.at }
+        Indexed { len: between.len.saturating_add((self.start <= self.end) as usize), ..between }
     }
     fn rev(self) { Rev { range: self } }
     fn step_by(self, step: _) { StepBy { range: self, step: step.checked_step() } }
@@ -122,9 +123,9 @@ impl RangeFrom {
     fn index(self, slice: _) { Range { start: self.start, end: slice.len() }.index(slice) }
     fn contains(&self, value: _) { self.start <= *value }
     #[doc(hidden)]
-    fn item(self, at: _) { self.start + cast_like(at, self.start) }
+    fn item(&self, at: _) { self.start + cast_like(at, self.start) }
     #[doc(hidden)]
-    fn indexed(self) { Indexed { len: !0usize, at: |at| self.item(at) } }
+    fn indexed(self) { (!0usize).items_at(|at| self.item(at)) }
 }
 
 impl RangeTo {

@@ -197,18 +197,29 @@ fn an_array_in_an_absent_variant_can_be_copied() {
 }
 
 #[test]
-fn a_result_that_is_always_none_cannot_become_some() {
+fn a_result_that_is_always_none_becomes_some_only_as_a_whole_variable() {
     #[accrt::offload]
     fn latest(out: &mut [usize]) {
         #[acc(parallel loop)]
         for i in 0..out.len() {
             let mut last = false.then_some(i);
             if i > 1 {
-                last = Some(1);
+                last = Some(i);
             }
-            out[i] = last.unwrap_or(0);
+            out[i] = last.unwrap_or(9);
         }
     }
-    let message = crate::oracle::panic_of(|| latest(&mut [0; 4]));
-    assert!(message.contains("always `None`, so it cannot become `Some`"), "{message}");
+    #[accrt::offload]
+    fn replaced(out: &mut [usize]) {
+        #[acc(parallel loop)]
+        for i in 0..out.len() {
+            let mut last = false.then_some(i);
+            out[i] = last.replace(i).unwrap_or(9);
+        }
+    }
+    let mut out = [0; 4];
+    latest(&mut out);
+    assert_eq!(out, [9, 9, 2, 3]);
+    let message = crate::oracle::panic_of(|| replaced(&mut out));
+    assert!(message.contains("cannot become `Some` through a field or a reference"), "{message}");
 }

@@ -4,6 +4,21 @@ use crate::oracle::{noise, ramp};
 use accrt::Array;
 
 twins! {
+    fn over_a_matrix(rows: usize) -> Vec<usize> {
+        let mut matrix = accrt::Array::<usize, 2>::zeros([rows, 3]);
+        let width = |matrix: &[usize]| matrix.len() / rows;
+        #[acc(parallel loop)]
+        for (at, element) in matrix.iter_mut().enumerate() {
+            *element = at;
+        }
+        let columns = vec![0; 3 * rows];
+        #[acc(parallel loop)]
+        for row in matrix.chunks_mut(width(&columns)) {
+            row.reverse();
+        }
+        matrix.to_vec()
+    }
+
     fn zipped(x: &[f64], len: usize) -> Vec<f64> {
         let (mut y, z) = (vec![1.0; len], Array::from(noise(35)));
         #[acc(parallel loop)]
@@ -151,4 +166,22 @@ fn a_loop_over_an_adaptor_may_be_left_or_continued() {
 #[test]
 fn skipped_items_still_have_their_effects() {
     assert_agree!(with_effects(&ramp(9)));
+}
+
+#[test]
+fn an_array_of_any_rank_is_iterated_flat_and_a_size_may_come_from_host_code() {
+    assert_agree!(over_a_matrix(5));
+}
+
+#[test]
+fn a_refusal_names_the_items_that_collide() {
+    #[accrt::offload]
+    fn mark(targets: &[usize], marks: &mut [bool]) {
+        #[acc(parallel loop)]
+        for &target in targets {
+            marks[target] = !marks[target];
+        }
+    }
+    let message = crate::oracle::panic_of(|| mark(&[2, 0, 2], &mut [false; 3]));
+    assert!(message.contains("(item 0)") && message.contains("(item 2)"), "{message}");
 }

@@ -1,10 +1,14 @@
 //! What a body may be written in, beyond numbers and subscripts.
 
 mod closures;
+mod effects;
 mod enums;
 mod iterators;
 mod lists;
+mod namesakes;
+mod operators;
 mod patterns;
+mod ports;
 mod records;
 mod references;
 mod regions;

@@ -14,6 +14,11 @@ fn faster<'a>(left: &'a Side, right: &'a Side) -> &'a Side {
     if left.speed > right.speed { left } else { right }
 }
 
+#[accrt::routine]
+fn double(value: &mut &mut i64) {
+    **value *= 2;
+}
+
 twins! {
     fn padded(values: &[f64]) -> Vec<f64> {
         let mut results = vec![0.0; 9];
@@ -47,6 +52,38 @@ twins! {
         [even, odd, spare]
     }
 
+    fn carried(first: &[i64], second: &[i64]) -> Vec<[i64; 4]> {
+        let mut results = vec![[0; 4]; first.len()];
+        #[acc(parallel loop)]
+        for (i, result) in results.iter_mut().enumerate() {
+            result[0] = *first[..=i].iter().reduce(|so_far, _| &second[*so_far as usize]).unwrap();
+            result[1] = *first[i..].iter().chain(&second[2..]).min().unwrap();
+            let (mut best, mut from): (Option<&i64>, _) = (None, first);
+            for k in 0..i {
+                if best.is_none_or(|best| from[k] % 5 > *best % 5) {
+                    best = Some(&from[k]);
+                }
+                from = if k % 2 == 0 { second } else { first };
+            }
+            (result[2], result[3]) = (best.map_or(-1, |best| *best), from[0]);
+        }
+        results
+    }
+
+    fn listed(len: usize) -> [Vec<i64>; 2] {
+        let (mut u, mut v, weights) = (ramp(len), vec![0; len], ramp(3));
+        #[acc(parallel loop)]
+        for i in 0..len {
+            for (field, weight) in [(&mut u[i], &weights[2]), (&mut v[i], &-1)] {
+                *field += weight;
+                let mut own = field;
+                double(&mut own);
+            }
+            v[i] += [&weights[1..], &u[i..=i]][i % 2][0];
+        }
+        [u, v]
+    }
+
     fn upwind(speeds: &[f64], wall: Side) -> Vec<Side> {
         let side = |&speed: &f64| Side { speed, limit: (speed > 0.2).then_some(0.5), flux: [speed, 1.0] };
         let sides = Vec::from_iter(speeds.iter().map(side));
@@ -78,6 +115,16 @@ fn a_branch_may_choose_the_array() {
 }
 
 #[test]
+fn a_loop_may_carry_a_reference_from_one_array_to_another() {
+    assert_agree!(carried(&[3, 9, 7, 1, 8, 6], &[5, 0, 4, 6, 2, 7, 8, 9, 3, 2]));
+}
+
+#[test]
+fn an_array_may_hold_references() {
+    assert_agree!(listed(6));
+}
+
+#[test]
 fn a_routine_may_return_either_of_its_arguments() {
     assert_agree!(upwind(&noise(40), Side { speed: 9.0, limit: Some(2.0), flux: [7.0, 8.0] }));
 }
@@ -106,5 +153,17 @@ fn references_are_never_swapped_as_if_they_were_their_targets() {
             pair[0] = first - second;
         }
     }
-    assert!(panic_of(|| swapped(&mut [[1, 2]])).starts_with("a reference cannot be changed through another"));
+    #[accrt::offload]
+    fn overwritten(pairs: &mut [[i64; 2]]) {
+        #[acc(parallel loop)]
+        for pair in pairs {
+            let mut both = (&pair[0], &pair[1]);
+            let (first, second) = &mut both;
+            *first = *second;
+            pair[1] = *both.0;
+        }
+    }
+    for run in [swapped, overwritten] {
+        assert!(panic_of(|| run(&mut [[1, 2]])).starts_with("a reference cannot be changed through another"));
+    }
 }

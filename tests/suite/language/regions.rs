@@ -4,6 +4,20 @@ use crate::oracle::{noise, panic_of, ramp};
 use accrt::Array;
 
 twins! {
+    fn forced(len: usize) -> Vec<usize> {
+        let (mut now, mut next) = (vec![0; len], vec![0; len]);
+        #[acc(kernels)]
+        {
+            for step in 0..3 {
+                for i in 0..len {
+                    next[i] = now[(i + 1) % len] + step * i;
+                }
+                std::mem::swap(&mut now, &mut next);
+            }
+        }
+        now
+    }
+
     fn in_parallel(values: &[i64]) -> (Vec<i64>, i64) {
         let (mut doubled, mut sum) = (vec![0; values.len()], 5);
         #[acc(parallel copyin(values) copyout(doubled) reduction(+: sum))]
@@ -151,4 +165,37 @@ fn the_element_of_a_reduction_may_not_be_read_in_the_loop() {
     assert_eq!(results.to_vec(), [73, 2]);
     let message = panic_of(|| scaled_sum(&mut results, 1, 1));
     assert!(message.contains("are not independent") && message.contains("`results`"), "{message}");
+}
+
+#[test]
+fn the_element_of_a_reduction_is_kept_apart_even_where_nothing_collides() {
+    #[accrt::offload]
+    fn running_totals(totals: &mut [i64], values: &mut [i64], shown: usize) {
+        #[acc(parallel loop auto reduction(+: totals[0]))]
+        for value in values {
+            totals[0] += *value;
+            *value = totals[shown];
+        }
+    }
+    #[accrt::offload]
+    fn sum_and_maximum(results: &mut [i64], at: usize) {
+        #[acc(parallel loop reduction(+: results[0]) reduction(max: results[at]))]
+        for i in 0..9 {
+            results[0] += i;
+            results[at] = results[at].max(i);
+        }
+    }
+    let (mut results, mut values) = ([0, 5], [1]);
+    running_totals(&mut results, &mut values, 1);
+    sum_and_maximum(&mut results, 1);
+    assert_eq!((results, values), ([37, 8], [5]));
+    for len in [1, 4] {
+        assert!(panic_of(|| running_totals(&mut results, &mut vec![1; len], 0)).contains("reduces into `totals[0]`"));
+    }
+    assert!(panic_of(|| sum_and_maximum(&mut results, 0)).contains("reduces into `results[0]`"));
+}
+
+#[test]
+fn a_loop_that_swaps_arrays_between_loops_stays_on_the_host() {
+    assert_agree!(forced(9));
 }

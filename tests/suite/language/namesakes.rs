@@ -1,0 +1,200 @@
+//! A user's name or `impl` is never taken for the standard one that it resembles.
+#![allow(non_upper_case_globals)]
+
+use crate::oracle::panic_of;
+use std::ops::Deref;
+
+#[derive(Clone, Copy, Debug, PartialEq, accrt::Value)]
+enum Limit {
+    Some(i64),
+    Few,
+    None,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, accrt::Value)]
+struct Point {
+    x: i64,
+}
+
+const Origin: Point = Point { x: 0 };
+
+#[derive(Clone, Copy, PartialEq, accrt::Value)]
+enum Side {
+    Left,
+    Right,
+}
+
+impl PartialEq<Limit> for Side {
+    fn eq(&self, _: &Limit) -> bool {
+        true
+    }
+}
+
+#[derive(Clone, Copy, accrt::Value)]
+struct Shifted {
+    x: i64,
+    inner: Point,
+}
+
+impl Deref for Shifted {
+    type Target = Point;
+
+    fn deref(&self) -> &Point {
+        &self.inner
+    }
+}
+
+#[accrt::routine]
+fn abscissa(point: &Point) -> i64 {
+    point.x
+}
+
+const offset: i64 = 7;
+
+#[accrt::routine]
+#[allow(non_snake_case)]
+fn scaled<const Dim: usize>(T: i64) -> i64 {
+    let Re = T * Dim as i64;
+    Re + offset
+}
+
+#[accrt::routine]
+fn max<T: Copy>(point: Point, _ignored: T) -> i64 {
+    point.x
+}
+
+#[derive(accrt::Value)]
+struct Marker<'a>(&'a mut i64);
+
+impl Drop for Marker<'_> {
+    fn drop(&mut self) {
+        *self.0 = -1;
+    }
+}
+
+#[derive(Clone, Copy, accrt::Value)]
+#[repr(align(4096))]
+struct Page(i64);
+
+#[accrt::routine]
+#[derive(Clone, Copy, PartialEq, accrt::Value)]
+struct Labelled {
+    value: i64,
+    label: char,
+}
+
+twins! {
+    fn limits(len: usize) -> Vec<Limit> {
+        let mut limits = vec![Limit::Few; len];
+        #[acc(parallel loop)]
+        for i in 1..len {
+            limits[i] = if i % 2 == 0 { Limit::Some(i as i64) } else { Limit::None };
+        }
+        limits
+    }
+
+    fn oddly_cased(len: usize) -> Vec<i64> {
+        let mut values = vec![0; len];
+        #[acc(parallel loop)]
+        for i in 0..len {
+            values[i] = scaled::<3>(i as i64) + Origin.x + max(Point { x: 2 }, i as i64);
+        }
+        values
+    }
+
+    fn emptied(len: usize) -> [u32; 3] {
+        let mut bins = [1000; 3];
+        #[acc(parallel loop reduction(+: bins))]
+        for i in 0..len {
+            bins[i % 3] -= 1;
+        }
+        bins
+    }
+}
+
+/// Asserts that a loop over `i` in `0..2`, which may write `out[i]`, is refused in these words.
+macro_rules! assert_refused {
+    ($wording:literal, ($out:ident, $i:ident $(, $name:ident: $ty:ty = $value:expr)*) $body:block) => {{
+        #[accrt::offload]
+        fn run($out: &mut [i64] $(, $name: $ty)*) {
+            #[acc(parallel loop)]
+            for $i in 0..2 $body
+        }
+        let message = panic_of(|| run(&mut [0; 2] $(, $value)*));
+        assert!(message.starts_with($wording), "{message}");
+    }};
+}
+
+#[test]
+fn a_variant_may_be_called_some_or_none() {
+    assert_agree!(limits(5));
+}
+
+#[test]
+fn variables_and_constants_may_break_the_conventions_of_case() {
+    assert_agree!(oddly_cased(4));
+}
+
+#[test]
+fn a_type_may_not_be_aligned_beyond_the_devices_memory() {
+    assert_refused!("a kernel cannot use `", (out, i, pages: &[Page] = &[Page(1)]) { out[i] = pages[0].0 });
+}
+
+#[test]
+fn unsigned_bins_may_be_counted_down() {
+    assert_agree!(emptied(900));
+}
+
+#[test]
+fn a_constant_in_a_pattern_is_not_taken_for_a_unit_struct() {
+    assert_refused!("`Origin` looks like a variant", (out, i) { out[i] = matches!(Point { x: 1 }, Origin) as i64 });
+}
+
+#[test]
+fn enums_of_two_types_are_not_compared_by_position() {
+    assert_refused!("`==` on", (out, i) { out[i] = (Side::Left == Limit::Few) as i64 });
+}
+
+#[test]
+fn an_equality_that_may_be_the_users_is_not_taken_for_the_derived_one() {
+    assert_refused!("`==` on", (out, i) { out[i] = (Point { x: i as i64 } == Origin) as i64 });
+}
+
+#[test]
+fn a_field_that_kernels_cannot_use_is_not_left_out_of_a_copy_or_a_comparison() {
+    const PAIR: [Labelled; 2] = [Labelled { value: 1, label: 'a' }, Labelled { value: 1, label: 'b' }];
+    assert_refused!("a kernel cannot copy or compare", (out, i, from: &[Labelled] = &PAIR, to: &mut [Labelled] = &mut { PAIR }) {
+        to[i] = from[1 - i];
+        out[i] = to[i].value;
+    });
+    assert_refused!("a kernel cannot copy or compare", (out, i, pair: &[Labelled] = &PAIR) {
+        out[i] = i64::from(pair[0] == pair[1]);
+    });
+}
+
+#[test]
+fn the_length_of_a_vector_is_not_taken_for_that_of_its_array() {
+    trait Vector {
+        fn len(&self) -> f64;
+    }
+    impl Vector for [f64; 2] {
+        fn len(&self) -> f64 {
+            self[0].hypot(self[1])
+        }
+    }
+    assert_refused!("this `len` is not the standard one", (out, i) { out[i] = [3.0, 4.0].len() as i64 });
+}
+
+#[test]
+fn a_destructor_is_not_forgotten() {
+    assert_refused!("a kernel cannot run the `Drop`", (out, i) {
+        let _marker = Marker(&mut out[i]);
+    });
+}
+
+#[test]
+fn a_deref_of_the_users_is_not_ignored() {
+    assert_refused!("a kernel cannot follow the `Deref`", (out, i, shifted: Shifted = Shifted { x: 1, inner: Origin }) {
+        out[i] = abscissa(&shifted);
+    });
+}
