@@ -1,6 +1,6 @@
 //! Works out what a piece of host code does with the mapped variables, and the calls that must go before it.
 
-use crate::path::{VariablePath, format_arguments, mentions, unwrapped};
+use crate::path::{VariablePath, format_arguments, member_name, mentions, unwrapped};
 use crate::region::borrow;
 use crate::scope::{Mapping, Scope, bound_names};
 use crate::swap;
@@ -15,32 +15,28 @@ use syn::{BinOp, Expr, Lit, Pat, Stmt, Token};
 /// Methods of slices and `Vec`s that never look at the elements.
 const SIZE_METHODS: [&str; 4] = ["len", "is_empty", "capacity", "shape"];
 
+/// Methods of standard traits, which take `&self` whatever its type.
+const TRAIT_METHODS: [&str; 7] = ["clone", "cmp", "eq", "ne", "partial_cmp", "to_owned", "to_string"];
+
 /// Methods of slices, `Vec`s and numbers that take `&self` or a copy, beside those that kernels know.
-const READING_METHODS: [&str; 27] = [
+const READING_METHODS: [&str; 20] = [
     "as_ptr",
     "as_ref",
     "as_slice",
     "binary_search",
     "chunks",
     "chunks_exact",
-    "clone",
-    "cmp",
     "contains",
     "ends_with",
-    "eq",
     "first",
     "get",
     "is_sorted",
     "iter",
     "last",
-    "ne",
     "par_iter",
-    "partial_cmp",
     "split_at",
     "starts_with",
     "to_le_bytes",
-    "to_owned",
-    "to_string",
     "to_vec",
     "total_cmp",
     "windows",
@@ -74,6 +70,19 @@ enum Use {
     Lend,
 }
 
+/// One use of a mapped variable, which may depend on its type.
+struct Claim {
+    usual: Use,
+    /// A question for the guard, and the use if the answer is no.
+    unless: Option<(TokenStream, Use)>,
+}
+
+impl From<Use> for Claim {
+    fn from(usual: Use) -> Claim {
+        Claim { usual, unless: None }
+    }
+}
+
 /// How an expression is used by the one around it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Position {
@@ -100,11 +109,28 @@ pub fn prepare(scope: &Scope, expr: &Expr, position: Position) -> Vec<Stmt> {
     if let Some(exchange) = swap::exchange(scope, expr, line) {
         return vec![exchange];
     }
-    let mut finder =
-        Finder { scope, uses: vec![Use::None; scope.mappings().len()], shadowed: Vec::new(), moves: false };
+    let claims = scope.mappings().iter().map(|_| Vec::new()).collect();
+    let mut finder = Finder { scope, claims, shadowed: Vec::new(), moves: false };
     finder.expr(expr, position);
-    let calls = scope.mappings().iter().zip(finder.uses).map(|(mapping, used)| call(scope, mapping, used, line));
+    let calls =
+        scope.mappings().iter().zip(finder.claims).map(|(mapping, claims)| calls(scope, mapping, &claims, line));
     calls.flatten().map(|call| syn::parse_quote!(#call;)).collect()
+}
+
+/// Does what the most demanding claim needs.
+fn calls(scope: &Scope, mapping: &Mapping, claims: &[Claim], line: u32) -> Option<TokenStream> {
+    let (guard, least) = (&mapping.guard, claims.iter().map(|claim| claim.usual).max()?);
+    [Use::Read, Use::Lend].into_iter().filter(|used| *used > least).fold(
+        call(scope, mapping, least, line),
+        |lesser, used| {
+            let doubts = claims.iter().flat_map(|claim| &claim.unless).filter(|(_, otherwise)| *otherwise == used);
+            let questions = Vec::from_iter(doubts.map(|(question, _)| question));
+            match call(scope, mapping, used, line).filter(|_| !questions.is_empty()) {
+                Some(greater) => Some(quote!(if #(#guard.#questions)&&* { #lesser } else { #greater })),
+                None => lesser,
+            }
+        },
+    )
 }
 
 /// For a directive that names `variable`: what must run first, and an `Option` of the guard that it has already.
@@ -136,7 +162,7 @@ fn call(scope: &Scope, mapping: &Mapping, used: Use, line: u32) -> Option<TokenS
 struct Finder<'a> {
     scope: &'a Scope,
     /// One for each of the scope's mappings.
-    uses: Vec<Use>,
+    claims: Vec<Vec<Claim>>,
     /// Names bound inside the code that is being searched.
     shadowed: Vec<String>,
     /// Inside a `move` closure, where naming a variable takes it.
@@ -144,27 +170,32 @@ struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    /// Records a use of `place`. `classify` is told whether that is a mapped variable itself, not something around one.
-    fn record(&mut self, place: &VariablePath, classify: impl Fn(bool) -> Use) {
+    /// Records a use of `place`. `classify` is given the fields that lead to it, unless it is around a mapped variable.
+    fn record(&mut self, place: &VariablePath, classify: impl Fn(Option<Vec<String>>) -> Claim) {
         if place.root_name().is_some_and(|name| self.shadowed.contains(&name)) {
             return;
         }
-        for (mapping, used) in self.scope.mappings().iter().zip(&mut self.uses) {
-            if self.scope.is_visible(mapping) && (place.holds(&mapping.variable) || mapping.variable.holds(place)) {
-                *used = (*used).max(if self.moves { Use::Lend } else { classify(*place == mapping.variable) });
+        for (mapping, claims) in self.scope.mappings().iter().zip(&mut self.claims) {
+            if self.scope.is_visible(mapping) && place.overlaps(&mapping.variable) {
+                claims.push(if self.moves { Use::Lend.into() } else { classify(place.fields_from(&mapping.variable)) });
             }
         }
     }
 
     fn read_by_name(&mut self, name: &str) {
         if let Some(place) = syn::parse_str(name).ok().and_then(|expr| VariablePath::of(&expr)) {
-            self.record(&place, |_| Use::Read);
+            self.record(&place, |_| Use::Read.into());
         }
     }
 
     fn expr(&mut self, expr: &Expr, position: Position) {
         if let Some(place) = VariablePath::of(expr) {
-            return self.record(&place, |_| if position == Position::Shared { Use::Read } else { Use::Lend });
+            let used = if position == Position::Shared { Use::Read } else { Use::Lend };
+            // Of a struct, only the arrays that it points to stay on the device.
+            return self.record(&place, |fields| match fields.filter(|fields| !fields.is_empty()) {
+                Some(fields) => Claim { usual: Use::None, unless: Some((quote!(has_value_at(&[#(#fields),*])), used)) },
+                None => used.into(),
+            });
         }
         match unwrapped(expr) {
             Expr::Index(index) => {
@@ -231,18 +262,26 @@ impl Finder<'_> {
 
     fn method_call(&mut self, call: &syn::ExprMethodCall) {
         let name = call.method.to_string();
-        let only_size = SIZE_METHODS.contains(&name.as_str());
-        let reads = only_size || READING_METHODS.contains(&name.as_str());
-        match VariablePath::of(&call.receiver) {
-            // A method of a struct that holds a mapped variable may do anything, whatever its name.
-            Some(place) => self.record(&place, |is_variable| match is_variable {
-                true if only_size => Use::None,
-                true if reads => Use::Read,
-                _ => Use::Lend,
-            }),
-            // Only on an element is `max` or `sqrt` a number's. On a whole array it moves it, or is the user's own.
-            None if reads || Operation::method(&name, call.args.len() + 1).is_some() => self.visit_expr(&call.receiver),
-            None => self.expr(&call.receiver, Position::Mutable),
+        let is_in = |names: &[&str]| names.contains(&name.as_str());
+        let is_of_arrays = is_in(&SIZE_METHODS) || is_in(&READING_METHODS);
+        let reads = is_of_arrays || Operation::method(&name, call.args.len() + 1).is_some();
+        match part_of_variable(&call.receiver) {
+            _ if is_in(&TRAIT_METHODS) => self.expr(&call.receiver, Position::Shared),
+            Some((place, steps, subscripts)) if reads => {
+                let usual =
+                    if steps.contains(&String::new()) || is_in(&READING_METHODS) { Use::Read } else { Use::None };
+                // On a whole array `max` moves it, and on a type of the user's any name may mean anything.
+                let question = if is_of_arrays { quote!(has_standard_at) } else { quote!(has_number_at) };
+                self.record(&place, |fields| match fields {
+                    Some(fields) => {
+                        Claim { usual, unless: Some((quote!(#question(&[#(#fields,)* #(#steps,)*])), Use::Lend)) }
+                    }
+                    None => Use::Lend.into(),
+                });
+                subscripts.into_iter().for_each(|subscript| self.visit_expr(subscript));
+            }
+            None if reads => self.visit_expr(&call.receiver),
+            _ => self.expr(&call.receiver, Position::Mutable),
         }
         call.args.iter().for_each(|argument| self.visit_expr(argument));
     }
@@ -270,6 +309,22 @@ impl Finder<'_> {
         }
         Some(())
     }
+}
+
+/// Splits a place into a variable, the steps from there as `Layout::part` takes them, and the subscripts on the way.
+fn part_of_variable(place: &Expr) -> Option<(VariablePath, Vec<String>, Vec<&Expr>)> {
+    let (base, step, subscript) = match unwrapped(place) {
+        _ if let Some(variable) = VariablePath::of(place) => return Some((variable, Vec::new(), Vec::new())),
+        Expr::Field(field) => (&field.base, Some(member_name(&field.member)), None),
+        Expr::Index(part) if matches!(unwrapped(&part.index), Expr::Range(_)) => (&part.expr, None, Some(&*part.index)),
+        Expr::Index(element) => (&element.expr, Some(String::new()), Some(&*element.index)),
+        Expr::Unary(unary) if matches!(unary.op, syn::UnOp::Deref(_)) => (&unary.expr, None, None),
+        _ => return None,
+    };
+    let (variable, mut steps, mut subscripts) = part_of_variable(base)?;
+    steps.extend(step);
+    subscripts.extend(subscript);
+    Some((variable, steps, subscripts))
 }
 
 /// The name of a standard macro that is looked into.
@@ -315,7 +370,7 @@ impl Visit<'_> for Finder<'_> {
 
     fn visit_macro(&mut self, invocation: &syn::Macro) {
         if !crate::function::is_acc(&invocation.path) && self.standard_macro(invocation).is_none() {
-            self.uses.fill(Use::Lend);
+            self.claims.iter_mut().for_each(|claims| claims.push(Use::Lend.into()));
         }
     }
 

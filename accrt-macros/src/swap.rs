@@ -17,13 +17,19 @@ pub fn exchange(scope: &Scope, expr: &Expr, line: u32) -> Option<Stmt> {
     }
 }
 
-/// `None` unless each item is a different mapped variable.
+/// `None` unless each item is a different mapped variable, and no other clause would miss the swap.
 fn guards<'a>(scope: &'a Scope, items: &Punctuated<Expr, Token![,]>) -> Option<Vec<&'a Ident>> {
-    let guard = |item: &Expr| match unwrapped(item) {
-        Expr::Reference(reference) => scope.guard(&VariablePath::of(&reference.expr)?),
-        other => scope.guard(&VariablePath::of(other)?),
+    let variable = |item: &Expr| match unwrapped(item) {
+        Expr::Reference(reference) => VariablePath::of(&reference.expr),
+        other => VariablePath::of(other),
     };
-    let guards: Vec<_> = items.iter().map(guard).collect::<Option<_>>()?;
+    let variables: Vec<_> = items.iter().map(variable).collect::<Option<_>>()?;
+    // A clause on a struct that holds them all keeps the same arrays.
+    let is_unaffected = |other: &VariablePath| {
+        variables.iter().all(|own| other.holds(own)) || variables.iter().all(|own| own == other || !own.overlaps(other))
+    };
+    scope.mappings().iter().all(|mapping| is_unaffected(&mapping.variable)).then_some(())?;
+    let guards: Vec<_> = variables.iter().map(|variable| scope.guard(variable)).collect::<Option<_>>()?;
     (0..guards.len()).all(|at| !guards[..at].contains(&guards[at])).then_some(guards)
 }
 

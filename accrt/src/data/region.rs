@@ -7,9 +7,11 @@ use super::variable::{Kind, Storage, Variable};
 use crate::capture::Capture;
 use crate::device;
 use crate::error::{OrPanic, raise};
+use accrt_kernels::layout::Layout;
 use std::cell::RefCell;
 use std::ops::{Bound, Range, RangeBounds};
 use std::rc::Rc;
+use std::sync::Arc;
 
 /// Waits when the region ends.
 pub struct Region;
@@ -52,6 +54,8 @@ pub fn is_std_swap<F>(_function: &F) -> bool {
 #[derive(Default)]
 pub struct Mapped {
     entries: Entries,
+    /// Of the variable, with any array's length left out.
+    layout: Option<Layout>,
     /// This clause is in force, and must be closed.
     open: bool,
     shared: bool,
@@ -99,6 +103,8 @@ impl Mapped {
         (mapped.shared, mapped.inline) = (V::SHARED || shared_root, V::INLINE);
         mapped.dies_unseen = V::OWNED && !named_again;
         let (layout, bytes) = (V::Element::layout(), shape[0] * row);
+        mapped.layout =
+            Some(if V::Kind::IS_ARRAY { Layout::Array(Arc::new(layout.clone()), 0) } else { layout.clone() });
         match storage {
             Storage::Plain(start) if !V::Kind::IS_ARRAY || layout.primitives().is_none() => {
                 // SAFETY: those are the variable's elements.
@@ -112,7 +118,13 @@ impl Mapped {
     /// Stands in for a clause whose `if` is false.
     pub fn inactive(outer: Option<&Mapped>) -> Mapped {
         let Some(outer) = outer else { return Mapped::default() };
-        Mapped { entries: outer.entries.clone(), open: false, dies_unseen: false, ..*outer }
+        Mapped {
+            entries: outer.entries.clone(),
+            layout: outer.layout.clone(),
+            open: false,
+            dies_unseen: false,
+            ..*outer
+        }
     }
 
     #[track_caller]
@@ -162,6 +174,24 @@ impl Mapped {
             Entries::One(entry) => visit(entry),
             Entries::Parts(parts) => parts.borrow().entries().for_each(|(_, entry)| visit(entry)),
         }
+    }
+
+    /// Whether that part of the variable points to nothing. `steps` are as for [`Layout::part`].
+    pub fn has_value_at(&self, steps: &[&str]) -> bool {
+        self.part(steps).and_then(Layout::primitives).is_some()
+    }
+
+    pub fn has_number_at(&self, steps: &[&str]) -> bool {
+        matches!(self.part(steps), Some(Layout::Scalar(_)))
+    }
+
+    /// Whether that part's methods are the standard library's.
+    pub fn has_standard_at(&self, steps: &[&str]) -> bool {
+        matches!(self.part(steps), Some(Layout::Scalar(_) | Layout::Array(..) | Layout::Buffer(_)))
+    }
+
+    fn part(&self, steps: &[&str]) -> Option<&Layout> {
+        self.layout.as_ref()?.part(steps)
     }
 
     /// Host code is about to read the variable.

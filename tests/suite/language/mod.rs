@@ -5,6 +5,7 @@ mod effects;
 mod enums;
 mod iterators;
 mod lists;
+mod mapped_structs;
 mod namesakes;
 mod operators;
 mod patterns;
