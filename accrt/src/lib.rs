@@ -32,7 +32,9 @@ mod error;
 mod float;
 #[allow(missing_docs, reason = "public only for the expansion")]
 mod launch;
+mod passes;
 mod queue;
+mod settings;
 mod stats;
 #[allow(missing_docs, reason = "public only for the expansion")]
 mod value;
@@ -43,6 +45,7 @@ pub use capture::Capture;
 pub use device::{DeviceType, device_name, device_type, set_device};
 pub use error::Error;
 pub use float::Float;
+pub use passes::{Pass, set_optimize};
 pub use queue::wait;
 pub use stats::{Stats, stats};
 pub use value::Value;
@@ -73,6 +76,8 @@ pub mod __private {
     pub use crate::data::{
         Clause, Fields, Label, Mapped, Region, RootType, Storage, Unshared, Variable, is_std_swap, rows, whole,
     };
+    #[cfg(feature = "gpu")]
+    pub use crate::device::cuda::optimize_eagerly;
     pub use crate::launch::atomic::*;
     pub use crate::launch::items::*;
     pub use crate::launch::lookalikes::*;

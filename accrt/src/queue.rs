@@ -1,12 +1,11 @@
 //! Launches on their way to an accelerator, and the faults on their way back.
 
-use crate::data::Buffer;
+use crate::data::Location;
 use crate::device::{Accelerator, Lane};
 use crate::error::{OrPanic, Result, raise};
 use crate::launch::{Instance, OnCpu};
-use crate::stats;
 use accrt_kernels::Bits;
-use accrt_kernels::footprint::{Footprints, Steps};
+use accrt_kernels::footprint::Footprints;
 use once_cell::unsync::OnceCell;
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -17,16 +16,21 @@ use std::thread::{self, ThreadId};
 #[cfg_attr(not(feature = "gpu"), expect(dead_code, reason = "the emulated device runs the Rust instead"))]
 pub(crate) struct Launch {
     pub instance: &'static Instance,
-    pub loops: SmallVec<[Steps; 3]>,
-    pub scalars: SmallVec<[Bits; 16]>,
+    pub scalars: SmallVec<[Bits; 8]>,
     /// What each partial result of a reduction starts from.
     pub seeds: SmallVec<[Bits; 2]>,
     /// The iterations depend on one another, so one thread runs them all.
     pub in_order: bool,
-    /// Where each array's element zero is, or would be if the buffer held the whole array.
-    pub addresses: SmallVec<[u64; 4]>,
+    /// One for each of the kernel's shared arrays, and then the rows of its lists, which tables point to.
+    pub arrays: SmallVec<[Location; 4]>,
     pub footprints: Arc<Footprints>,
-    pub _buffers: SmallVec<[Arc<Buffer>; 4]>,
+}
+
+#[cfg(feature = "gpu")]
+impl Launch {
+    pub fn values(&self) -> accrt_kernels::footprint::LaunchValues<'_> {
+        accrt_kernels::footprint::LaunchValues { loops: &self.footprints.loops, scalars: &self.scalars }
+    }
 }
 
 /// The launches of one host thread. They run in order, and all threads' launches in the order of their submission.
@@ -59,21 +63,24 @@ pub fn wait() {
 }
 
 impl Queue {
-    pub fn own(device: &'static dyn Accelerator) -> Result<Arc<Queue>> {
+    /// Lends this thread's queue.
+    #[inline]
+    pub fn with_own<T>(device: &'static dyn Accelerator, work: impl FnOnce(&Arc<Queue>) -> T) -> Result<T> {
         let open = || {
             let (lane, owner) = (device.open_lane()?, thread::current().id());
             let queue = Queue { lane, owner, busy: false.into(), may_have_faulted: false.into() };
             Ok(OwnQueue { queue: Arc::new(queue), on_main_thread: thread::current().name() == Some("main") })
         };
-        OWN.with(|own| own.get_or_try_init(open).map(|own| own.queue.clone()))
+        OWN.with(|own| own.get_or_try_init(open).map(|own| work(&own.queue)))
     }
 
-    /// Returns whether this launch, or one before it, may yet turn out to have faulted.
+    /// Returns whether this launch, or one before it, may yet turn out to have faulted. Only the owner calls it.
+    #[inline]
     pub fn submit(&self, launch: Launch, on_cpu: &OnCpu) -> Result<bool> {
-        let may_fault = self.lane.submit(launch, on_cpu)?;
+        let may_fault = self.lane.submit(launch, on_cpu)? || self.may_have_faulted.load(Ordering::Relaxed);
         self.busy.store(true, Ordering::Release);
-        stats::LAUNCHES.add(1);
-        Ok(self.may_have_faulted.fetch_or(may_fault, Ordering::Relaxed) || may_fault)
+        self.may_have_faulted.store(may_fault, Ordering::Relaxed);
+        Ok(may_fault)
     }
 
     /// Waits, and panics if a launch has. Only the owner's panic clears the fault, so that it cannot miss one.

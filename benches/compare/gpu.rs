@@ -1,15 +1,17 @@
 //! The workloads that have CUDA peers.
 
-use crate::table::{Table, bandwidth, seconds};
-use crate::{histogram, loops, nbody, points, pressure, sparse, transpose};
-use accrt::Array;
+use crate::table::{Table, bandwidth, seconds, with_passes};
+use crate::{chain, histogram, loops, nbody, points, pressure, sparse, stencils, transpose};
+use accrt::{Array, Pass};
 use std::sync::Mutex;
 
 pub fn run(table: &mut Table) {
     loops::streams(table, 27, 20);
     for n in [512, 768] {
-        loops::diffusion(table, n, 24);
+        with_passes(&[], || loops::diffusion(table, n, 24));
     }
+    stencils::run(table);
+    chain::run(table);
     vector_add(table);
     for n in [4096, 512] {
         jacobi(table, n);
@@ -99,7 +101,12 @@ fn vector_add(table: &mut Table) {
         let mut add = |variant, (time, right): (f64, bool)| table.add(name, variant, (time * 1e6, "us/call"), right);
         let mut local = Vectors::zeros(len);
         local.fill();
-        add("accrt: arguments", (seconds(CALLS, || add_arguments(&local.a, &local.b, &mut local.c)), local.is_right()));
+        for (variant, passes) in
+            [("accrt: no passes", &[][..]), ("accrt: replay alone", &[Pass::Replay]), ("accrt: arguments", Pass::ALL)]
+        {
+            let time = with_passes(passes, || seconds(CALLS, || add_arguments(&local.a, &local.b, &mut local.c)));
+            add(variant, (time, local.is_right()));
+        }
         if len != FIXED_LEN {
             add("accrt: Vecs in a data region", time_in_region(len));
             continue;
@@ -130,17 +137,34 @@ fn relax(a: &Array<f64>, next: &mut Array<f64>, n: usize) -> f64 {
     change
 }
 
+#[accrt::offload]
+fn copy_interior(from: &Array<f64>, to: &mut Array<f64>, n: usize) {
+    #[acc(parallel loop collapse(2))]
+    for j in 1..n - 1 {
+        for i in 1..n - 1 {
+            to[j * n + i] = from[j * n + i];
+        }
+    }
+}
+
 fn jacobi(table: &mut Table, n: usize) {
     let name = format!("jacobi {n}^2");
-    if table.wants(&name) {
+    let variants = [
+        ("accrt: swap, no passes", false, &[][..]),
+        ("accrt: swap", false, Pass::ALL),
+        ("accrt: copy, no passes", true, &[]),
+        ("accrt: copy", true, Pass::ALL),
+    ];
+    for (variant, copies, passes) in variants.into_iter().take(if table.wants(&name) { 4 } else { 0 }) {
         let mut a = Array::from_iter((0..n * n).map(|at| if at < n { 1.0 } else { 0.0 }));
         let (mut next, mut changes) = (a.clone(), Vec::new());
-        let time = seconds(200, || {
+        let step = || {
             changes.push(relax(&a, &mut next, n));
-            std::mem::swap(&mut a, &mut next);
-        });
+            if copies { copy_interior(&next, &mut a, n) } else { std::mem::swap(&mut a, &mut next) }
+        };
+        let time = with_passes(passes, || seconds(200, step));
         // The value that OpenACC's tutorials publish for this problem.
-        table.add(&name, "accrt: swap", (time * 1e6, "us/step"), format!("{:.6}", changes[300]) == "0.000804");
+        table.add(&name, variant, (time * 1e6, "us/step"), format!("{:.6}", changes[300]) == "0.000804");
     }
 }
 

@@ -7,6 +7,7 @@ use std::f64::consts::PI;
 pub const DT: f64 = 0.1;
 
 /// The same as `scramble` in the peers, so that both sides run on the same data.
+#[accrt::routine]
 pub fn scramble(number: usize) -> usize {
     let bits = (number as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     ((bits ^ (bits >> 31)).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 32) as usize
@@ -132,8 +133,8 @@ pub fn diffusion(table: &mut Table, n: usize, repeats: u32) {
 
     let name = format!("diffusion {n}^3");
     if table.wants(&name) {
-        let flat = ("accrt: swap, a[at]", time(n, [n * n * n], repeats, diffuse_flat));
-        let by_axes = ("accrt: swap, a[[k, j, i]]", time(n, [n; 3], repeats, diffuse_by_axes));
+        let flat = ("accrt: a pass a step, a[at]", time(n, [n * n * n], repeats, diffuse_flat));
+        let by_axes = ("accrt: a pass a step, a[[k, j, i]]", time(n, [n; 3], repeats, diffuse_by_axes));
         for (variant, (time, right)) in [flat, by_axes] {
             table.add(&name, variant, (time * 1e3, "ms/step"), right);
         }

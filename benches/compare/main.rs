@@ -1,8 +1,9 @@
 //! Times naive loops under accrt beside what one would write instead, and checks every result.
 //!
 //! On a GPU the peers are the CUDA programs in `benches/peers`, which this builds with `nvcc`. On the host they are
-//! rayon and plain loops. Times are medians of wall-clock runs that end with a wait, after one warm-up.
+//! rayon and plain loops. Times are medians of wall-clock runs that end with a wait, after warming up.
 
+mod chain;
 mod gpu;
 mod histogram;
 mod host;
@@ -13,6 +14,7 @@ mod points;
 mod pressure;
 mod shapes;
 mod sparse;
+mod stencils;
 mod table;
 mod transpose;
 

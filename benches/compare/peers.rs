@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 const PEERS: [(&str, &[&str]); 9] = [
     ("stream", &["triad 2^27", "dot 2^27", "jacobi 4096^2", "jacobi 512^2"]),
     ("stencil", &["diffusion 512^3", "diffusion 768^3"]),
-    ("launch", &["vecadd 128^3", "vecadd 1024"]),
+    ("launch", &["vecadd 128^3", "vecadd 1024", "chain8 2^16", "chain8 2^20"]),
     ("sparse", &["csr 2^23x8", "csr 2^21x32", "csr 2^18x256", "scatter 2^24"]),
     ("nbody", &["n-body 2^17"]),
     ("histogram", &["histogram u8/256", "histogram u32/4096"]),

@@ -1,5 +1,6 @@
 //! Takes timings, and prints each of accrt's beside the peers of its workload.
 
+use accrt::Pass;
 use std::fmt;
 use std::time::Instant;
 
@@ -18,7 +19,7 @@ impl Row {
 
     /// An expert's one kernel, or one rayon loop, for each loop. Graphs and overlapped launches are shown beside it.
     fn is_reference(&self) -> bool {
-        (self.variant.starts_with("tuned") && !self.variant.contains('+')) || self.variant.starts_with("rayon")
+        ["tuned", "rayon", "ideal"].iter().any(|kind| self.variant.starts_with(kind)) && !self.variant.contains('+')
     }
 
     fn speed(&self) -> f64 {
@@ -31,21 +32,37 @@ pub struct Table {
     rows: Vec<Row>,
 }
 
-/// The timed runs of [`seconds`], which follow one that warms up.
+/// The timed runs of [`seconds`], which follow those that warm up.
 pub const RUNS: usize = 5;
 
 /// The median time of `work` repeated `repeats` times, in seconds for each repetition.
 pub fn seconds(repeats: u32, mut work: impl FnMut()) -> f64 {
-    let run = |_| {
+    let mut run = || {
         accrt::wait();
         let start = Instant::now();
         (0..repeats).for_each(|_| work());
         accrt::wait();
         start.elapsed().as_secs_f64() / f64::from(repeats)
     };
-    let mut times = Vec::from_iter((0..=RUNS).map(run)).split_off(1);
+    let mut times = Vec::new();
+    while times.len() <= RUNS {
+        let before = accrt::stats();
+        times.push(run());
+        if before.compiling > 0 || accrt::stats().warm_ups > before.warm_ups {
+            times.drain(..times.len() - 1);
+        }
+    }
+    times.remove(0);
     times.sort_by(f64::total_cmp);
     times[RUNS / 2]
+}
+
+/// Runs `work` with only these passes on. Elsewhere they are all on.
+pub fn with_passes<T>(passes: &[Pass], work: impl FnOnce() -> T) -> T {
+    accrt::set_optimize(passes);
+    let outcome = work();
+    accrt::set_optimize(Pass::ALL);
+    outcome
 }
 
 impl Table {
@@ -65,6 +82,11 @@ impl Table {
 
     pub fn add(&mut self, workload: &str, variant: &str, (value, unit): (f64, &str), right: bool) {
         self.push(Row { workload: workload.into(), variant: variant.into(), value, unit: unit.into(), right });
+    }
+
+    /// The greatest figure so far.
+    pub fn best(&self, workload: &str) -> Option<f64> {
+        self.rows.iter().filter(|row| row.workload == workload).map(|row| row.value).reduce(f64::max)
     }
 
     pub fn is_all_right(&self) -> bool {

@@ -5,12 +5,14 @@
 #![forbid(unsafe_code)]
 
 pub mod arithmetic;
+pub mod blocking;
 pub mod bundle;
 mod conflict;
 pub mod cuda;
 pub mod dry_run;
 pub mod elaborate;
 pub mod footprint;
+pub mod fusion;
 pub mod inputs;
 pub mod ir;
 pub mod layout;

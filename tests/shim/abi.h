@@ -31,6 +31,8 @@ struct Machine {
 struct Entry {
   void (*run_thread)(const Machine* machine, void** parameters);
   unsigned max_threads;
+  // The size of each parameter, and then zero.
+  const unsigned* parameter_bytes;
   char *shared_start, *shared_end;
 };
 

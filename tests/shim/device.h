@@ -30,7 +30,7 @@ constexpr int warpSize = shim::WARP;
         shim::machine = machine;                                                                      \
         shim::call(name, parameters);                                                                 \
       },                                                                                              \
-      shim::max_threads(__VA_ARGS__), __bss_start, _end};
+      shim::max_threads(__VA_ARGS__), shim::parameter_bytes(name), __bss_start, _end};
 
 using size_t = decltype(sizeof 0);
 
@@ -68,6 +68,11 @@ template <class... Parameters> void call(void (*kernel)(Parameters...), void** p
     InOrder(void (*kernel)(Parameters...), Parameters... values) { kernel(values...); }
   };
   InOrder{kernel, read_parameter<Parameters>(*places++)...};
+}
+
+template <class... Parameters> constexpr unsigned BYTES[] = {sizeof(Parameters)..., 0};
+template <class... Parameters> constexpr const unsigned* parameter_bytes(void (*)(Parameters...)) {
+  return BYTES<Parameters...>;
 }
 
 constexpr unsigned max_threads(unsigned threads = 1024, unsigned /* blocks */ = 0) { return threads; }

@@ -4,10 +4,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
+#include <vector>
 
 #include "grid.h"
 #include "memory.h"
@@ -23,16 +25,52 @@ enum Status {
   INVALID_IMAGE = 200,
   INVALID_CONTEXT = 201,
   NO_BINARY_FOR_GPU = 209,
+  INVALID_HANDLE = 400,
   NOT_FOUND = 500,
 };
 
-enum Attribute { MULTIPROCESSOR_COUNT = 16, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76, SHARED_BYTES = 81 };
+enum Attribute {
+  MULTIPROCESSOR_COUNT = 16,
+  CAPABILITY_MAJOR = 75,
+  CAPABILITY_MINOR = 76,
+  SHARED_BYTES = 81,
+  BLOCK_SHARED_BYTES = 97,
+};
+constexpr int MAX_DYNAMIC_SHARED_BYTES = 8;
 
 using Handle = void*;
 
-struct LaunchConfig {
+using Event = std::chrono::steady_clock::time_point;
+
+struct Geometry {
   shim::Dim3 grid, block;
   unsigned dynamic_shared_bytes;
+};
+
+// A launch, with its own copy of the parameters.
+struct Node {
+  const shim::Kernel* kernel;
+  Geometry geometry;
+  std::vector<std::string> parameters;
+};
+
+// A node's handle is its position, counted from one.
+using Graph = std::vector<Node>;
+
+struct Stream {
+  Graph* recording = nullptr;
+  size_t latest = 0;
+};
+
+struct LaunchConfig {
+  Geometry geometry;
+  Stream* stream;
+};
+
+struct NodeConfig {
+  shim::Kernel* kernel;
+  Geometry geometry;
+  void** parameters;
 };
 
 size_t knob(const char* name, size_t usual) {
@@ -48,7 +86,7 @@ const size_t CAPACITY = knob("SHIM_MEMORY", size_t(4) << 30);
 // Few, so that small tests reach the tilings meant for loops that fill the GPU.
 constexpr int MULTIPROCESSORS = 2, THREADS_PER_MULTIPROCESSOR = 1024;
 
-// Contexts, streams and pools have no state, so they all have this handle.
+// Contexts and pools have no state, so they all have this handle.
 char token;
 thread_local Handle current_context;
 std::mutex lock;
@@ -80,6 +118,24 @@ bool fits(shim::Dim3 size, shim::Dim3 most) {
   return size.x - 1 < most.x && size.y - 1 < most.y && size.z - 1 < most.z;
 }
 
+Status describe(Node& node, const shim::Kernel* kernel, Geometry geometry, void** parameters) {
+  const auto [grid, block, dynamic_shared_bytes] = geometry;
+  const bool is_valid = fits(grid, {0x7fffffff, 0xffff, 0xffff}) && fits(block, {1024, 1024, 64}) &&
+                        block.x * block.y * block.z <= std::min(kernel->entry->max_threads, shim::MAX_BLOCK_THREADS);
+  if (!is_valid || dynamic_shared_bytes > kernel->max_dynamic_shared_bytes) return INVALID_VALUE;
+  node = {kernel, geometry, {}};
+  for (const unsigned* bytes = kernel->entry->parameter_bytes; *bytes != 0; bytes++)
+    node.parameters.emplace_back(static_cast<const char*>(*parameters++), *bytes);
+  return SUCCESS;
+}
+
+void run(Node& node) {
+  std::vector<void*> places;
+  for (std::string& parameter : node.parameters) places.push_back(parameter.data());
+  const auto [grid, block, dynamic_shared_bytes] = node.geometry;
+  shim::run_grid(*node.kernel, grid, block, dynamic_shared_bytes, places.data());
+}
+
 }  // namespace
 
 extern "C" {
@@ -98,15 +154,29 @@ Status cuDeviceGetAttribute(int* value, int attribute, int) {
     case MULTIPROCESSOR_COUNT: return *value = MULTIPROCESSORS, SUCCESS;
     case CAPABILITY_MAJOR: return *value = ARCHITECTURE / 10, SUCCESS;
     case CAPABILITY_MINOR: return *value = ARCHITECTURE % 10, SUCCESS;
-    case SHARED_BYTES: return *value = 64 << 10, SUCCESS;
+    case SHARED_BYTES:
+    case BLOCK_SHARED_BYTES: return *value = shim::MAX_SHARED_BYTES, SUCCESS;
     default: return INVALID_VALUE;
   }
 }
 
 Status cuDevicePrimaryCtxRetain(Handle* context, int) { return *context = &token, SUCCESS; }
 Status cuCtxSetCurrent(Handle context) { return current_context = context, SUCCESS; }
-Status cuStreamCreate(Handle* stream, unsigned) { return give_token(stream); }
+
+// ---- Streams and events
+
+Status cuStreamCreate(Stream** stream, unsigned) { return in_context([&] { return *stream = new Stream, SUCCESS; }); }
+Status cuStreamDestroy_v2(Stream* stream) { return delete stream, SUCCESS; }
+Status cuStreamQuery(Handle) { return in_context([] { return SUCCESS; }); }
 Status cuStreamSynchronize(Handle) { return in_context([] { return SUCCESS; }); }
+Status cuEventCreate(Event** event, unsigned) { return in_context([&] { return *event = new Event, SUCCESS; }); }
+Status cuEventDestroy_v2(Event* event) { return delete event, SUCCESS; }
+Status cuEventRecord(Event* event, Handle) { return *event = std::chrono::steady_clock::now(), SUCCESS; }
+Status cuEventSynchronize(Event*) { return SUCCESS; }
+
+Status cuEventElapsedTime(float* milliseconds, const Event* start, const Event* end) {
+  return *milliseconds = std::chrono::duration<float, std::milli>(*end - *start).count(), SUCCESS;
+}
 
 // ---- Memory
 
@@ -158,11 +228,44 @@ Status cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, shim::Kernel*, i
   return *blocks = THREADS_PER_MULTIPROCESSOR / block_threads, SUCCESS;
 }
 
-Status cuLaunchKernelEx(const LaunchConfig* config, shim::Kernel* kernel, void** parameters, void**) {
-  const auto [grid, block, dynamic_shared_bytes] = *config;
-  const bool is_valid = fits(grid, {0x7fffffff, 0xffff, 0xffff}) && fits(block, {1024, 1024, 64}) &&
-                        block.x * block.y * block.z <= std::min(kernel->entry->max_threads, shim::MAX_BLOCK_THREADS);
-  if (!is_valid || dynamic_shared_bytes > shim::MAX_SHARED_BYTES) return INVALID_VALUE;
-  return in_context([&] { return shim::run_grid(*kernel, grid, block, dynamic_shared_bytes, parameters), SUCCESS; });
+Status cuFuncSetAttribute(shim::Kernel* kernel, int attribute, unsigned value) {
+  if (attribute != MAX_DYNAMIC_SHARED_BYTES || value > shim::MAX_SHARED_BYTES) return INVALID_VALUE;
+  return kernel->max_dynamic_shared_bytes = value, SUCCESS;
 }
+
+Status cuLaunchKernelEx(const LaunchConfig* config, shim::Kernel* kernel, void** parameters, void**) {
+  Node node;
+  if (const Status refusal = describe(node, kernel, config->geometry, parameters)) return refusal;
+  Graph* recording = config->stream ? config->stream->recording : nullptr;
+  return in_context([&] { return recording ? recording->push_back(node) : run(node), SUCCESS; });
+}
+
+// ---- Graphs
+
+Status cuStreamBeginCapture_v2(Stream* stream, int) { return stream->recording = new Graph, SUCCESS; }
+
+Status cuStreamGetCaptureInfo_v2(Stream* stream, int*, void*, void*, const size_t** latest, size_t* count) {
+  stream->latest = stream->recording->size();
+  return *latest = &stream->latest, *count = stream->latest > 0, SUCCESS;
+}
+
+Status cuStreamEndCapture(Stream* stream, Graph** graph) {
+  return *graph = stream->recording, stream->recording = nullptr, SUCCESS;
+}
+
+Status cuGraphInstantiateWithFlags(Graph** executable, const Graph* graph, unsigned long long) {
+  return in_context([&] { return *executable = new Graph(*graph), SUCCESS; });
+}
+
+Status cuGraphExecKernelNodeSetParams_v2(Graph* executable, size_t node, const NodeConfig* config) {
+  if (node - 1 >= executable->size()) return INVALID_HANDLE;
+  return describe((*executable)[node - 1], config->kernel, config->geometry, config->parameters);
+}
+
+Status cuGraphLaunch(Graph* executable, Handle) {
+  return in_context([&] { return std::for_each(executable->begin(), executable->end(), run), SUCCESS; });
+}
+
+Status cuGraphDestroy(Graph* graph) { return delete graph, SUCCESS; }
+Status cuGraphExecDestroy(Graph* executable) { return delete executable, SUCCESS; }
 }

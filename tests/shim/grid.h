@@ -7,12 +7,13 @@
 
 namespace shim {
 
-constexpr unsigned MAX_BLOCK_THREADS = 1024, MAX_SHARED_BYTES = 48 << 10;
+constexpr unsigned MAX_BLOCK_THREADS = 1024, MAX_SHARED_BYTES = 64 << 10;
 
 struct Kernel {
   std::string name;
   const Entry* entry;
   bool threads_meet;
+  unsigned max_dynamic_shared_bytes = 48 << 10;
 };
 
 // Aborts if the kernel misbehaves. An error code would become a panic, which a test might be expecting.

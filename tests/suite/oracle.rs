@@ -1,5 +1,6 @@
 //! Compares a function with the same function without its directives.
 
+#[path = "oracle/outcome.rs"]
 mod outcome;
 
 pub use outcome::outcome;

@@ -6,40 +6,107 @@ use crate::error::{Error, Result};
 use parking_lot::Mutex;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// How many allocations an out-of-memory error lists.
 const LISTED: usize = 10;
 
-/// Every live buffer of every thread, by device address.
+/// Every live buffer of every thread, by its serial number.
 static ALLOCATIONS: Mutex<BTreeMap<u64, (Label, usize)>> = Mutex::new(BTreeMap::new());
 
 pub(crate) struct Buffer {
     pub device: &'static dyn Accelerator,
-    pub address: u64,
-    bytes: usize,
+    /// It changes only as the device starts launches that use the buffer.
+    address: AtomicU64,
+    pub bytes: usize,
+    serial: u64,
 }
 
 impl Buffer {
     pub fn allocate(device: &'static dyn Accelerator, bytes: usize, label: Label) -> Result<Buffer> {
+        // Launches that wait may be all that keeps some memory in use.
+        device.flush()?;
+        Buffer::allocate_now(device, bytes, label)
+    }
+
+    /// As much memory again, for the optimiser to trade with.
+    #[cfg(feature = "gpu")]
+    pub fn spare(&self) -> Option<Buffer> {
+        let (label, _) = ALLOCATIONS.lock()[&self.serial];
+        Buffer::allocate_now(self.device, self.bytes, label).ok()
+    }
+
+    fn allocate_now(device: &'static dyn Accelerator, bytes: usize, label: Label) -> Result<Buffer> {
+        static MADE: AtomicU64 = AtomicU64::new(0);
         let Some(address) = device.allocate(bytes)? else {
             return Err(Error::OutOfMemory { wanted: label.to_string(), bytes, allocations: describe_allocations() });
         };
-        ALLOCATIONS.lock().insert(address, (label, bytes));
-        Ok(Buffer { device, address, bytes })
+        let serial = MADE.fetch_add(1, Relaxed);
+        ALLOCATIONS.lock().insert(serial, (label, bytes));
+        Ok(Buffer { device, address: address.into(), bytes, serial })
     }
 
     pub fn holding(device: &'static dyn Accelerator, contents: &[u8], label: Label) -> Result<Buffer> {
         let buffer = Buffer::allocate(device, contents.len(), label)?;
         // SAFETY: both are of that size.
-        unsafe { device.upload(buffer.address, contents.as_ptr(), contents.len()) }.map(|()| buffer)
+        unsafe { device.upload(buffer.address(), contents.as_ptr(), contents.len()) }.map(|()| buffer)
+    }
+
+    #[inline]
+    pub fn address(&self) -> u64 {
+        self.address.load(Relaxed)
+    }
+
+    /// Gives each the other's memory.
+    #[cfg(feature = "gpu")]
+    pub fn trade(first: &Buffer, second: &Buffer) {
+        assert_eq!(first.bytes, second.bytes);
+        first.address.store(second.address.swap(first.address(), Relaxed), Relaxed);
     }
 }
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        ALLOCATIONS.lock().remove(&self.address);
-        // SAFETY: the allocation is this buffer's own, and every launch that uses it has been submitted.
-        unsafe { self.device.free(self.address, self.bytes) };
+        ALLOCATIONS.lock().remove(&self.serial);
+        // SAFETY: the allocation is this buffer's own, and every launch that uses it has been started.
+        unsafe { self.device.free(self.address(), self.bytes) };
+    }
+}
+
+/// Where an array is on the device.
+#[derive(Clone, Default)]
+pub(crate) struct Location {
+    /// `None` if the launch touches none of it.
+    pub buffer: Option<Arc<Buffer>>,
+    /// Of element zero, which may lie before the buffer, so it wraps.
+    pub offset: u64,
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code, reason = "only fusion compares arrays"))]
+    pub bytes: usize,
+}
+
+impl Location {
+    #[inline]
+    pub fn address(&self) -> u64 {
+        self.buffer.as_ref().map_or(0, |buffer| buffer.address().wrapping_add(self.offset))
+    }
+}
+
+#[cfg(feature = "gpu")]
+impl Location {
+    /// From the start of the buffer.
+    pub fn extent(&self) -> std::ops::Range<i64> {
+        self.offset as i64..self.offset as i64 + self.bytes as i64
+    }
+
+    pub fn shares_buffer(&self, other: &Location) -> bool {
+        self.buffer.as_ref().zip(other.buffer.as_ref()).is_some_and(|(own, other)| Arc::ptr_eq(own, other))
+    }
+
+    pub fn overlaps(&self, other: &Location) -> bool {
+        self.shares_buffer(other)
+            && self.extent().start < other.extent().end
+            && other.extent().start < self.extent().end
     }
 }
 

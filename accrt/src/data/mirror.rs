@@ -1,12 +1,12 @@
 //! The device's copy of one host allocation. All ranges are in bytes from the start of that allocation.
 
-use super::{Buffer, Label};
+use super::ranges::Ranges;
+use super::{Buffer, Label, Location};
 use crate::device::Accelerator;
 use crate::error::Result;
 use crate::queue::Queue;
 use crate::stats;
 use accrt_kernels::footprint::hull;
-use rangemap::RangeSet;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -25,9 +25,9 @@ pub(super) struct Mirror {
     bytes: usize,
     window: Option<Window>,
     /// Up to date on the device.
-    current: RangeSet<usize>,
+    current: Ranges,
     /// The part of `current` that is stale on the host.
-    ahead: RangeSet<usize>,
+    ahead: Ranges,
     /// The queue of a launch that wrote here and may have faulted.
     suspect: Option<Arc<Queue>>,
     /// Drawn when a version is asked for, so that most writes need not share a counter.
@@ -42,9 +42,18 @@ pub(super) struct Window {
 }
 
 impl Window {
-    /// The device address of a byte, or where it would be if the window reached that far.
-    pub fn address(&self, offset: usize) -> u64 {
-        self.buffer.address.wrapping_add(offset as u64).wrapping_sub(self.range.start as u64)
+    /// Of the array that has these bytes, which the window need not hold.
+    pub fn locate(self, bytes: Range<usize>) -> Location {
+        Location {
+            buffer: Some(self.buffer),
+            offset: (bytes.start as u64).wrapping_sub(self.range.start as u64),
+            bytes: bytes.len(),
+        }
+    }
+
+    /// The device address of a byte, once every earlier launch has been started.
+    fn address(&self, offset: usize) -> Result<u64> {
+        self.buffer.device.flush().map(|()| self.buffer.address() + (offset - self.range.start) as u64)
     }
 }
 
@@ -60,7 +69,7 @@ pub(super) struct Demand {
 
 impl Mirror {
     pub const fn new(bytes: usize) -> Mirror {
-        Mirror { bytes, window: None, current: RangeSet::new(), ahead: RangeSet::new(), suspect: None, serial: None }
+        Mirror { bytes, window: None, current: Ranges::new(), ahead: Ranges::new(), suspect: None, serial: None }
     }
 
     /// Meets `demand`, whose room must not be empty. A null `host` stands for zeros.
@@ -86,17 +95,17 @@ impl Mirror {
             true => [data.clone(), 0..0],
             false => [data.start..overwritten.start, overwritten.end..data.end],
         };
-        for range in needed.into_iter().filter(|range| !range.is_empty()) {
-            while let Some(gap) = self.current.gaps(&range).next() {
+        for range in needed {
+            while let Some(gap) = self.current.first_gap(&range) {
                 if host.is_null() {
                     // SAFETY: the window holds the gap.
-                    unsafe { device.zero(window.address(gap.start), gap.len())? };
+                    unsafe { device.zero(window.address(gap.start)?, gap.len())? };
                 } else {
                     // SAFETY: the window and the host allocation both hold the gap.
-                    unsafe { device.upload(window.address(gap.start), host.add(gap.start), gap.len())? };
+                    unsafe { device.upload(window.address(gap.start)?, host.add(gap.start), gap.len())? };
                     stats::BYTES_TO_DEVICE.add(gap.len());
                 }
-                self.current.insert(gap);
+                self.current.insert(&gap);
             }
         }
         Ok(window)
@@ -116,7 +125,7 @@ impl Mirror {
     ) -> Result<Window> {
         // SAFETY: a window that is not the whole allocation has a host side.
         unsafe { self.download(host)? };
-        self.current.clear();
+        self.current = Ranges::new();
         let old = self.window.take().map_or(room.clone(), |window| window.range);
         let start =
             if room.start < old.start { room.start.min(old.start.saturating_sub(old.len())) } else { old.start };
@@ -129,11 +138,8 @@ impl Mirror {
     /// Records that a submitted launch writes within `range`, all of which it was given or overwrites.
     pub fn mark_written(&mut self, range: Range<usize>, suspect: Option<&Arc<Queue>>) {
         self.mark_changed();
-        for set in [&mut self.current, &mut self.ahead] {
-            if !range.is_empty() && set.get(&range.start).is_none_or(|known| known.end < range.end) {
-                set.insert(range.clone());
-            }
-        }
+        self.current.insert(&range);
+        self.ahead.insert(&range);
         if let Some(queue) = suspect {
             self.suspect = Some(queue.clone());
         }
@@ -165,13 +171,12 @@ impl Mirror {
     /// `target` is as large as `part`, and writable where the device is ahead.
     pub unsafe fn copy_out(&self, part: Range<usize>, target: *mut u8) -> Result<()> {
         let Some(window) = &self.window else { return Ok(()) };
-        for range in self.ahead.overlapping(&part) {
-            let range = range.start.max(part.start)..range.end.min(part.end);
+        for range in self.ahead.within(&part) {
             // SAFETY: the window holds whatever is ahead.
             unsafe {
                 window.buffer.device.download(
                     target.add(range.start - part.start),
-                    window.address(range.start),
+                    window.address(range.start)?,
                     range.len(),
                 )?
             };
@@ -188,7 +193,7 @@ impl Mirror {
     pub unsafe fn download(&mut self, host: *mut u8) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { self.copy_out(0..self.bytes, host)? };
-        self.ahead.clear();
+        self.ahead = Ranges::new();
         Ok(())
     }
 

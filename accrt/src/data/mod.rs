@@ -9,13 +9,14 @@ mod loans;
 mod mirror;
 mod operand;
 mod parts;
+mod ranges;
 mod region;
 mod resident;
 mod round_trips;
 mod table;
 mod variable;
 
-pub(crate) use buffer::Buffer;
+pub(crate) use buffer::{Buffer, Location};
 pub use loans::{RootType, Unshared};
 pub(crate) use mirror::Version;
 pub(crate) use operand::{Operand, Staged};

@@ -1,9 +1,9 @@
 //! An array as one launch uses it.
 
-use super::mirror::{Demand, Version, Window};
+use super::mirror::{Demand, Version};
 use super::table::{self, Binding, Memory};
 use super::variable::Storage;
-use super::{Buffer, Label, Mapped, Resident};
+use super::{Label, Location, Mapped, Resident};
 use crate::device::Accelerator;
 use crate::error::Result;
 use crate::launch::Placement;
@@ -105,36 +105,29 @@ impl<'a> Operand<'a> {
         let (touched, written) = (bytes(&footprint.touched), bytes(&footprint.written));
         let demand =
             Demand { room: touched.clone(), data: touched.clone(), overwritten: bytes(&footprint.overwritten) };
-        let staged = |window: Window, address, home| Staged {
-            buffer: Some(window.buffer),
-            placement: Placement { address, touched, written },
-            home,
-        };
-        match self.storage {
-            _ if demand.room.is_empty() => Ok(Staged {
-                buffer: None,
-                placement: Placement { address: 0, touched: 0..0, written: 0..0 },
-                home: Home::Nowhere,
-            }),
+        let (location, home) = match self.storage {
+            _ if demand.room.is_empty() => (Location::default(), Home::Nowhere),
             Storage::Resident(resident) => {
-                let window = resident.stage(device, demand, label)?;
-                let address = window.address(0);
-                Ok(staged(window, address, Home::Resident(resident)))
+                (resident.stage(device, demand, label)?.locate(0..self.bytes()), Home::Resident(resident))
             }
             Storage::Plain(start) => {
                 let memory = self.memory(start);
                 let (binding, is_guarded) = binding(guards, memory).unwrap_or_else(|| (Binding::new(memory), false));
                 // SAFETY: this operand borrows the variable, and the binding is new or of a live entry.
-                let (window, address) = unsafe { binding.stage(device, &demand, label)? };
-                Ok(staged(window, address, Home::Plain { binding, start, is_guarded }))
+                (unsafe { binding.stage(device, &demand, label)? }, Home::Plain { binding, start, is_guarded })
             }
-        }
+        };
+        let or_nothing = |range: Range<usize>| if range.is_empty() { 0..0 } else { range };
+        let placement =
+            Placement { address: location.address(), touched: or_nothing(touched), written: or_nothing(written) };
+        Ok(Staged { location, placement, home })
     }
 }
 
 /// An operand whose data is on the device.
 pub(crate) struct Staged<'a> {
-    pub buffer: Option<Arc<Buffer>>,
+    pub location: Location,
+    /// Its address holds only while no launch is being held back.
     pub placement: Placement,
     home: Home<'a>,
 }

@@ -3,9 +3,9 @@
 //! An entry is *live* while the expansion sees every use of its variable, and *lent* while other code may write,
 //! move or free the memory unseen. A lent entry is never ahead on the device, and is not found by address.
 
-use super::Label;
-use super::mirror::{Demand, Mirror, Version, Window};
+use super::mirror::{Demand, Mirror, Version};
 use super::round_trips::RoundTrips;
+use super::{Label, Location};
 use crate::device::Accelerator;
 use crate::error::{Error, OrPanic, Result};
 use crate::queue::Queue;
@@ -85,17 +85,12 @@ impl Binding {
         range.start + self.offset()..range.end + self.offset()
     }
 
-    /// Meets `demand`, and gives the window with the device address of the variable's first byte.
+    /// Meets `demand`.
     ///
     /// # Safety
     ///
     /// The variable is alive, and has not been written since the binding was last invalidated.
-    pub unsafe fn stage(
-        &self,
-        device: &'static dyn Accelerator,
-        demand: &Demand,
-        label: Label,
-    ) -> Result<(Window, u64)> {
+    pub unsafe fn stage(&self, device: &'static dyn Accelerator, demand: &Demand, label: Label) -> Result<Location> {
         let [room, data, overwritten] =
             [&demand.room, &demand.data, &demand.overwritten].map(|range| self.shift(range));
         let offset = self.offset();
@@ -105,8 +100,7 @@ impl Binding {
         let Mirrored { memory, mirror } = &mut *self.shared.borrow_mut();
         // SAFETY: the caller's promise, and the invariant of `Mirrored::memory`.
         let window = unsafe { mirror.stage(device, memory.start, &Demand { room, data, overwritten }, label)? };
-        let address = window.address(offset);
-        Ok((window, address))
+        Ok(window.locate(offset..offset + self.memory.bytes))
     }
 
     /// `start` is the variable's, from the `&mut` of the launch.

@@ -58,6 +58,10 @@ impl Accelerator for Emulate {
         Ok(())
     }
 
+    fn flush(&'static self) -> Result<()> {
+        Ok(())
+    }
+
     fn open_lane(&'static self) -> Result<Box<dyn Lane>> {
         Ok(Box::<EmulatedLane>::default())
     }
@@ -71,6 +75,7 @@ struct EmulatedLane {
 
 impl Lane for EmulatedLane {
     fn submit(&self, launch: Launch, on_cpu: &OnCpu) -> Result<bool> {
+        crate::stats::LAUNCHES.add(1);
         let mut partials = launch.seeds.to_vec();
         // SAFETY: this device's memory is the host's.
         let run = || unsafe { on_cpu.run(launch.in_order, &mut partials) };

@@ -6,15 +6,16 @@ pub(crate) mod emulate;
 pub(crate) mod host;
 mod selection;
 
-pub(crate) use selection::accelerator;
 pub use selection::{DeviceType, device_name, device_type, set_device};
+pub(crate) use selection::{accelerator, flush};
 
 use crate::error::Result;
 use crate::launch::OnCpu;
 use crate::queue::Launch;
 use accrt_kernels::Bits;
 
-/// A device with memory of its own. Its operations take effect in the order in which they are called.
+/// A device with memory of its own. Its operations take effect in the order in which they are called, except that
+/// launches may be held back until the next flush.
 pub(crate) trait Accelerator: Send + Sync {
     fn name(&self) -> String;
 
@@ -40,6 +41,9 @@ pub(crate) trait Accelerator: Send + Sync {
     ///
     /// The range is valid.
     unsafe fn zero(&self, target: u64, bytes: usize) -> Result<()>;
+
+    /// Starts the launches that are being held back. Buffers may trade memory as it does.
+    fn flush(&'static self) -> Result<()>;
 
     fn open_lane(&'static self) -> Result<Box<dyn Lane>>;
 }

@@ -3,6 +3,8 @@
 use super::Accelerator;
 use super::emulate::Emulate;
 use crate::error::{Error, OrPanic, Result};
+use crate::passes;
+use crate::settings::setting;
 use once_cell::sync::OnceCell;
 
 /// A kind of device, as `ACC_DEVICE_TYPE` names it.
@@ -38,6 +40,11 @@ pub(crate) fn accelerator() -> Option<&'static dyn Accelerator> {
     selected().accelerator
 }
 
+/// Starts the launches that are being held back, if a device is in use.
+pub(crate) fn flush() {
+    SELECTED.get().and_then(|selected| selected.accelerator).inspect(|device| device.flush().or_panic());
+}
+
 /// The kind of device that loops run on.
 ///
 /// # Panics
@@ -62,7 +69,7 @@ pub fn device_name() -> String {
 ///
 /// If that device cannot be used, in which case another may be tried, or if a different one is in use already.
 pub fn set_device(kind: DeviceType, number: usize) -> std::result::Result<(), Error> {
-    let selected = SELECTED.get_or_try_init(|| open(kind, number))?;
+    let selected = SELECTED.get_or_try_init(|| passes::read_setting().and_then(|()| open(kind, number)))?;
     let same = selected.kind == kind && (kind != DeviceType::Nvidia || selected.number == number);
     if same { Ok(()) } else { Err(Error::DeviceAlreadyChosen) }
 }
@@ -85,6 +92,7 @@ fn open(kind: DeviceType, number: usize) -> Result<Selected> {
 }
 
 fn from_environment() -> Result<Selected> {
+    passes::read_setting()?;
     let kind = setting("ACC_DEVICE_TYPE", "use `host`, `emulate` or `nvidia`", |text| match text {
         "host" => Some(DeviceType::Host),
         "emulate" => Some(DeviceType::Emulate),
@@ -106,14 +114,5 @@ fn from_environment() -> Result<Selected> {
         },
         #[cfg(not(feature = "gpu"))]
         None => Ok(HOST),
-    }
-}
-
-/// An unset or empty variable gives `None`. Letter case and surrounding spaces do not matter.
-fn setting<T>(name: &'static str, expected: &'static str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
-    let value = std::env::var_os(name).unwrap_or_default().to_string_lossy().into_owned();
-    match value.trim().to_lowercase().as_str() {
-        "" => Ok(None),
-        text => parse(text).map(Some).ok_or(Error::BadSetting { name, value, expected }),
     }
 }

@@ -5,7 +5,7 @@ use super::shadow::{Placement, Shadow};
 use super::verdicts::{Permit, Tables};
 use super::{Body, Instance, flat_index, reduce};
 use crate::capture::Address;
-use crate::data::{Buffer, Label, Mapped, Staged, Version};
+use crate::data::{Buffer, Label, Location, Mapped, Staged, Version};
 use crate::device::{self, Accelerator, host};
 use crate::error::{OrPanic, Result};
 use crate::queue::{Launch, Queue};
@@ -175,12 +175,13 @@ impl Execution<'_> {
         };
     }
 
-    fn stage(
-        &self,
+    fn stage<'a>(
+        &'a self,
         device: &'static dyn Accelerator,
         footprints: &[ArrayFootprint],
-    ) -> Result<SmallVec<[Staged<'_>; 4]>> {
-        let (ir, mut staged) = (&self.instance.kernel.ir, SmallVec::new());
+        staged: &mut SmallVec<[Staged<'a>; 4]>,
+    ) -> Result<()> {
+        let ir = &self.instance.kernel.ir;
         for (array, span) in &self.gathered.spans {
             let (footprint, label) = (&footprints[array.0], self.label(*array));
             for (row, operand) in self.gathered.operands[span.clone()].iter().enumerate() {
@@ -193,7 +194,7 @@ impl Execution<'_> {
                 staged.push(operand.stage(self.guards, device, own, label)?);
             }
         }
-        Ok(staged)
+        Ok(())
     }
 
     fn label(&self, array: ArrayId) -> Label {
@@ -201,61 +202,62 @@ impl Execution<'_> {
         Label { name: &ir[array].name, file: ir.location.file, line: ir.location.line }
     }
 
-    fn launch(
-        &self,
-        device: &'static dyn Accelerator,
-        permit: Permit,
-        staged: &mut [Staged],
-        seeds: &[Bits],
-    ) -> Result<Launch> {
-        let mut buffers: SmallVec<[_; 4]> = staged.iter_mut().filter_map(|operand| operand.buffer.take()).collect();
-        let mut addresses = SmallVec::new();
+    /// Moves the operands' locations into the launch, and makes its tables.
+    fn locate(&self, device: &'static dyn Accelerator, staged: &mut [Staged], launch: &mut Launch) -> Result<()> {
+        let mut rows = Vec::new();
         for (array, span) in &self.gathered.spans {
             let table =
                 span.is_empty().then(|| self.gathered.table(*array, |at| staged[at].placement.address)).flatten();
-            addresses.push(match table.filter(|table| !table.is_empty()) {
+            let mut locations = staged[span.clone()].iter_mut().map(|operand| std::mem::take(&mut operand.location));
+            launch.arrays.push(match table.filter(|table| !table.is_empty()) {
                 Some(table) => {
-                    buffers.push(Arc::new(Buffer::holding(device, &table, self.label(*array))?));
-                    buffers[buffers.len() - 1].address
+                    let buffer = Buffer::holding(device, &table, self.label(*array))?;
+                    Location { buffer: Some(Arc::new(buffer)), offset: 0, bytes: table.len() }
                 }
-                None => staged[span.clone()].first().map_or(0, |operand| operand.placement.address),
+                None => locations.next().unwrap_or_default(),
             });
+            locations.for_each(|row| rows.push(row));
         }
-        Ok(Launch {
-            instance: self.instance,
-            loops: self.loops.into(),
-            scalars: self.gathered.scalars.clone(),
-            seeds: seeds.into(),
-            in_order: permit.in_order,
-            addresses,
-            footprints: permit.footprints,
-            _buffers: buffers,
-        })
+        rows.into_iter().for_each(|row| launch.arrays.push(row));
+        Ok(())
     }
 
     #[track_caller]
     fn on_accelerator(&self, device: &'static dyn Accelerator, partials: &mut [Bits]) {
-        let permit = self.permit();
-        let mut staged = self.stage(device, &permit.footprints.arrays).or_panic();
-        let queue = Queue::own(device).or_panic();
-        let launch = self.launch(device, permit, &mut staged, partials).or_panic();
+        let Permit { footprints, in_order } = self.permit();
+        // A table holds addresses.
+        if self.gathered.spans.iter().any(|(_, span)| span.is_empty()) {
+            device.flush().or_panic();
+        }
+        let mut staged = SmallVec::new();
+        self.stage(device, &footprints.arrays, &mut staged).or_panic();
+        let (scalars, seeds) = (SmallVec::from_slice(&self.gathered.scalars), SmallVec::from_slice(partials));
+        let mut launch =
+            Launch { instance: self.instance, scalars, seeds, in_order, arrays: SmallVec::new(), footprints };
+        self.locate(device, &mut staged, &mut launch).or_panic();
+        Queue::with_own(device, |queue| self.submit(queue, launch, &staged, partials)).flatten().or_panic();
+    }
+
+    #[inline]
+    fn submit(&self, queue: &Arc<Queue>, launch: Launch, staged: &[Staged], partials: &mut [Bits]) -> Result<()> {
         let on_cpu = |in_order, partials: &mut [Bits]| {
             let placements = Vec::from_iter(staged.iter().map(|staged| staged.placement.clone()));
             // SAFETY: promised to `OnCpu::run`, and the launch holds the buffers.
             unsafe { self.run_shadowed(&placements, in_order, partials) };
         };
-        let suspect = queue.submit(launch, &OnCpu(&on_cpu)).or_panic().then_some(&queue);
+        let suspect = queue.submit(launch, &OnCpu(&on_cpu))?.then_some(queue);
 
         let mut fault_will_surface = false;
         staged.iter().for_each(|operand| fault_will_surface |= operand.mark_written(suspect));
         let mut host_has_output = false;
-        for operand in &staged {
-            host_has_output |= operand.write_back().or_panic();
+        for operand in staged {
+            host_has_output |= operand.write_back()?;
         }
         if self.instance.reducers.iter().any(|reducer| reducer.reduction.target.is_none()) {
             queue.results(partials);
         } else if host_has_output || (suspect.is_some() && !fault_will_surface) {
             queue.settle();
         }
+        Ok(())
     }
 }

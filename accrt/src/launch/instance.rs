@@ -14,7 +14,7 @@ use std::sync::{LazyLock, OnceLock};
 use std::{panic, thread};
 
 /// Inlining recurses once for each level of each call, and the caller's own stack may be small.
-const COMPILER_STACK_BYTES: usize = 256 << 20;
+pub(crate) const COMPILER_STACK_BYTES: usize = 256 << 20;
 
 static PRELUDE: LazyLock<Prelude> = LazyLock::new(|| syntax::from_bytes(accrt_macros::prelude!()));
 

@@ -18,6 +18,8 @@ mod view;
 
 pub(crate) use body::{Block, Body};
 pub(crate) use execution::OnCpu;
+#[cfg(feature = "gpu")]
+pub(crate) use instance::COMPILER_STACK_BYTES;
 #[cfg(list_kernels)]
 pub(crate) use instance::Describe;
 pub(crate) use instance::Instance;

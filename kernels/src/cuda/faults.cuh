@@ -16,6 +16,7 @@ struct Report {
   u64 fault_kernel, fault_site;
   u64 fault_values[MAX_VALUES][2];
   u64 results[32][2];
+  u64 is_delivered, padding;
 };
 
 struct Mailbox {

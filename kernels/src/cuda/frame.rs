@@ -26,7 +26,7 @@ impl Frame<'_> {
             _ => "Exact",
         };
         let mut statements = self.lines(["acc::begin();", "acc::Fault fault;"]);
-        statements.extend(self.lines(self.constants()));
+        statements.extend(self.lines(constants(self.ir, self.names)));
         statements.extend(self.lines(self.openings()));
         statements.extend(self.lines([format!(
             "acc::{driver}<acc::{guard}>({schedule}, space, fault, mailbox, [&](auto run) ACC_INLINE {{"
@@ -93,9 +93,7 @@ impl Frame<'_> {
     }
 
     fn lines(&self, texts: impl IntoIterator<Item = impl Into<String>>) -> Lines {
-        let mut lines = Lines::default();
-        texts.into_iter().for_each(|text| lines.push(self.ir.location, text));
-        lines
+        Lines::at(self.ir.location, texts)
     }
 
     /// In the order in which [`super::Parameters`] lays them out.
@@ -128,18 +126,6 @@ impl Frame<'_> {
         });
         let in_groups = self.ir.shared_arrays().filter(|array| self.plan.has_groups() && self.ir[*array].written);
         atomic.chain(in_groups).collect()
-    }
-
-    fn constants(&self) -> impl Iterator<Item = String> {
-        let define = |(at, array): (usize, &Array)| {
-            let Storage::Constant(bytes) = &array.storage else { return None };
-            let (ty, name) = (text::element_type(array), self.names.array(ArrayId(at)));
-            Some([
-                format!("alignas({ALIGNMENT}) static const u64 {name}words[] = {{{}}};", text::words(bytes)),
-                format!("const auto* {name} = reinterpret_cast<const {ty}*>({name}words);"),
-            ])
-        };
-        self.ir.arrays.iter().enumerate().filter_map(define).flatten()
     }
 
     fn loop_variables(&self) -> impl Iterator<Item = String> {
@@ -232,6 +218,8 @@ impl Frame<'_> {
                 slot += 1;
             }
         }
+        let gives_results = self.ir.reductions.iter().any(|reduction| reduction.target.is_none());
+        finishing.extend(gives_results.then(|| "if (threadIdx.x == 0) acc::announce(mailbox);".to_string()));
         let mut lines = self.lines(leaving);
         if !finishing.is_empty() {
             lines.extend(self.lines(["if (acc::is_last_block(mailbox)) {"]));
@@ -241,4 +229,17 @@ impl Frame<'_> {
         lines.extend(self.lines((faults.sites.len() > in_body).then_some("fault.report(mailbox);")));
         lines
     }
+}
+
+/// The definitions of its constant arrays.
+pub(super) fn constants(ir: &Kernel, names: &Names) -> impl Iterator<Item = String> {
+    let define = |(at, array): (usize, &Array)| {
+        let Storage::Constant(bytes) = &array.storage else { return None };
+        let (ty, name) = (text::element_type(array), names.array(ArrayId(at)));
+        Some([
+            format!("alignas({ALIGNMENT}) static const u64 {name}words[] = {{{}}};", text::words(bytes)),
+            format!("const auto* {name} = reinterpret_cast<const {ty}*>({name}words);"),
+        ])
+    };
+    ir.arrays.iter().enumerate().filter_map(define).flatten()
 }

@@ -5,11 +5,28 @@ namespace acc {
 
 constexpr u32 WARP = 32;
 
+// As much as the launch asked for.
+ACC_FUNCTION u8* shared_memory() {
+  extern __shared__ u64 shared_words[];
+  return reinterpret_cast<u8*>(shared_words);
+}
+
 // A thread's neighbouring elements of one array, which move to and from memory together.
 template <class T, u32 Width> struct alignas(Width * sizeof(T) < 16 ? Width * sizeof(T) : 16) Pack {
   T elements[Width];
 
   ACC_FUNCTION T& operator[](u32 lane) { return elements[lane]; }
+
+  ACC_FUNCTION void store(T* target) const {
+    if constexpr (sizeof(Pack) > 16) {
+      *reinterpret_cast<Pack*>(target) = *this;
+    } else {
+      // As one integer, since the compiler splits the store of a struct.
+      Unsigned<Pack> bits;
+      memcpy(&bits, this, sizeof bits);
+      *reinterpret_cast<decltype(bits)*>(target) = bits;
+    }
+  }
 };
 
 // Left to itself, the compiler takes three instructions to pick out a byte.
@@ -42,15 +59,7 @@ template <int Depth, u32 Width = 1> struct Run {
   }
 
   template <class T, class Index> ACC_FUNCTION void store(T* array, Index origin, Pack<T, Width> pack) const {
-    auto* target = reinterpret_cast<Pack<T, Width>*>(array + usize(add(origin, Index(along[0]))));
-    if constexpr (sizeof pack > 16) {
-      *target = pack;
-    } else {
-      // As one integer, since the compiler splits the store of a struct.
-      Unsigned<Pack<T, Width>> bits;
-      memcpy(&bits, &pack, sizeof bits);
-      *reinterpret_cast<decltype(bits)*>(target) = bits;
-    }
+    pack.store(array + usize(add(origin, Index(along[0]))));
   }
 };
 

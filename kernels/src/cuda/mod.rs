@@ -1,7 +1,9 @@
 //! Writes a kernel as CUDA C++, and works out how to launch it.
 
+mod blocked;
 mod body;
 mod code;
+mod exchange;
 mod faults;
 mod frame;
 mod guarding;
@@ -14,6 +16,8 @@ mod sweeps;
 mod text;
 mod tiling;
 
+pub use blocked::Operands;
+pub use exchange::exchange_launch;
 pub use faults::FaultSite;
 pub use parameters::{Arguments, Mailbox, Parameters, parameters_fit};
 pub use tiling::{MAX_ITERATIONS, Resources, Tiling};
@@ -28,7 +32,7 @@ macro_rules! headers {
 }
 
 /// The device-side library, by the names under which kernels include it.
-pub const HEADERS: [(&str, &str); 11] = headers![
+pub const HEADERS: [(&str, &str); 13] = headers![
     "accrt.cuh",
     "numbers.cuh",
     "records.cuh",
@@ -39,7 +43,9 @@ pub const HEADERS: [(&str, &str); 11] = headers![
     "reductions.cuh",
     "groups.cuh",
     "atomics.cuh",
-    "tallies.cuh"
+    "tallies.cuh",
+    "exchange.cuh",
+    "patches.cuh"
 ];
 
 /// The alignment, in bytes, that [`Variant::Proved`] expects of element zero of each array.
@@ -98,9 +104,14 @@ impl Chooser {
         })
     }
 
-    /// For a launch whose iterations are independent.
-    pub fn side_by_side(self, footprints: &Footprints, loops: &[Steps], addresses: &[u64]) -> Variant {
-        let is_aligned = !self.needs_alignment || addresses.iter().all(|address| address % ALIGNMENT == 0);
+    /// For a launch whose iterations are independent. Its arrays lie at these offsets from aligned addresses.
+    pub fn side_by_side(
+        self,
+        footprints: &Footprints,
+        loops: &[Steps],
+        mut offsets: impl Iterator<Item = u64>,
+    ) -> Variant {
+        let is_aligned = !self.needs_alignment || offsets.all(|offset| offset % ALIGNMENT == 0);
         // The segments lie in the longest array.
         let has_short_segments = || {
             let most = loops.iter().fold(spreading::SHORT_SEGMENT, |most, steps| most.saturating_mul(steps.count));
@@ -149,6 +160,22 @@ impl Source {
             schedule,
             tallies,
         }
+    }
+
+    /// One that is not a single loop's, and cannot fault.
+    fn standalone(entry: String, text: String, max_threads: u32) -> Source {
+        let plan::Plan { schedule, tallies, .. } = plan::Plan::for_one_iteration();
+        Source { entry, text, faults: Vec::new(), max_threads, fast_math: false, schedule, tallies }
+    }
+
+    /// Whether each thread does a few iterations, with no help from others.
+    pub fn is_tiled(&self) -> bool {
+        matches!(self.schedule, plan::Schedule::Tiled { .. })
+    }
+
+    /// Whether this gives the same bits for the reductions of `kernel` as its own source does.
+    pub fn reduces_like(&self, own: &Source, kernel: &Kernel) -> bool {
+        self.schedule == own.schedule || !plan::has_ordered_reduction(kernel)
     }
 
     /// What NVRTC must be given, apart from the architecture.

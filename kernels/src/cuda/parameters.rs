@@ -7,7 +7,7 @@ use crate::{Bits, TracedKernel};
 use smallvec::SmallVec;
 
 /// What CUDA allows.
-const MAX_BYTES: usize = 4096;
+pub(super) const MAX_BYTES: usize = 4096;
 
 /// The variables that are parameters, in their order.
 pub(super) fn variables(kernel: &Kernel) -> impl Iterator<Item = VariableId> {
@@ -53,6 +53,7 @@ pub struct Arguments<'a> {
 }
 
 /// Little-endian words, so that a parameter narrower than its place reads the right bytes.
+#[derive(Clone, Default, PartialEq)]
 pub struct Parameters {
     words: SmallVec<[u64; 64]>,
     starts: SmallVec<[usize; 32]>,
@@ -60,7 +61,7 @@ pub struct Parameters {
 
 impl Parameters {
     pub fn new(kernel: &TracedKernel, tiling: &Tiling, arguments: &Arguments) -> Parameters {
-        let mut parameters = Parameters { words: SmallVec::new(), starts: SmallVec::new() };
+        let mut parameters = Parameters::default();
         let Arguments { values, seeds, addresses, mailbox } = arguments;
         parameters.push(tiling.space(values.loops));
         let Mailbox { scratch, partials, report, kernel: sender, launch, reported } = *mailbox;
@@ -75,12 +76,12 @@ impl Parameters {
         parameters
     }
 
-    fn push(&mut self, words: impl IntoIterator<Item = u64>) {
+    pub(super) fn push(&mut self, words: impl IntoIterator<Item = u64>) {
         self.starts.push(self.words.len());
         self.words.extend(words);
     }
 
-    fn push_bits(&mut self, bits: Bits) {
+    pub(super) fn push_bits(&mut self, bits: Bits) {
         self.push([bits as u64, (bits >> 64) as u64]);
     }
 

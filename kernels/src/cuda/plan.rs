@@ -100,6 +100,26 @@ impl Plan {
         }
     }
 
+    /// For a body that is called as a function.
+    pub fn for_one_iteration() -> Plan {
+        let (proved, streams, stages, spread, sweeps, tallies) = Default::default();
+        let (schedule, max_threads) = (Schedule::Tiled { width: 1, rounds: 1 }, MAX_THREADS);
+        let [is_aligned, is_guarded, is_folded] = [false; 3];
+        Plan {
+            schedule,
+            proved,
+            is_aligned,
+            streams,
+            stages,
+            spread,
+            sweeps,
+            tallies,
+            max_threads,
+            is_guarded,
+            is_folded,
+        }
+    }
+
     pub fn has_groups(&self) -> bool {
         !self.spread.is_empty()
     }
@@ -113,7 +133,7 @@ impl Plan {
     }
 }
 
-fn has_ordered_reduction(ir: &Kernel) -> bool {
+pub(super) fn has_ordered_reduction(ir: &Kernel) -> bool {
     ir.reductions.iter().any(|each| each.operator.is_order_sensitive(ir[each.variable].ty))
 }
 

@@ -72,4 +72,10 @@ template <class T> ACC_FUNCTION void deliver(const Mailbox& mailbox, u32 number,
   mailbox.report->results[number][0] = u64(bits), mailbox.report->results[number][1] = u64(bits >> 64);
 }
 
+// The host may be watching for this.
+ACC_FUNCTION void announce(const Mailbox& mailbox) {
+  __threadfence_system();
+  static_cast<volatile Report*>(mailbox.report)->is_delivered = 1;
+}
+
 }  // namespace acc

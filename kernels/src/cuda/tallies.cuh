@@ -12,11 +12,6 @@ struct Room {
   // Of each array: a power of two, interleaved so that lanes which use different copies use different banks.
   u32 copies;
   u32 used = 0;
-
-  ACC_FUNCTION u8* start() const {
-    extern __shared__ u64 shared_words[];
-    return reinterpret_cast<u8*>(shared_words);
-  }
 };
 
 // Accumulates in the block's copies if there is room for them, and else in the array itself.
@@ -28,7 +23,7 @@ template <class Operator, class T> struct Tally {
   bool has_room;
 
   ACC_FUNCTION Tally(T* array, usize len, T identity, Room& room)
-      : array(array), shared(reinterpret_cast<T*>(room.start() + room.used)), len(len), copies(room.copies),
+      : array(array), shared(reinterpret_cast<T*>(shared_memory() + room.used)), len(len), copies(room.copies),
         identity(identity), has_room(len * sizeof(T) * copies <= room.bytes - room.used) {
     if (!has_room) return;
     room.used += (len * sizeof(T) * copies + 7) / 8 * 8;

@@ -38,7 +38,7 @@ impl Names {
     }
 }
 
-fn identifier(name: &str) -> String {
+pub(super) fn identifier(name: &str) -> String {
     let spell = |letter: char| match letter {
         _ if letter.is_ascii_alphanumeric() => letter.to_string(),
         _ if letter.is_ascii() => "_".to_string(),
@@ -95,6 +95,10 @@ struct Line {
 }
 
 impl Lines {
+    pub fn at(source: Location, texts: impl IntoIterator<Item = impl Into<String>>) -> Lines {
+        Lines(texts.into_iter().map(|text| Line { depth: 0, text: text.into(), source }).collect())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

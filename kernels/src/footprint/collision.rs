@@ -15,7 +15,7 @@ pub(super) struct Lattice {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Axis {
+pub(crate) struct Axis {
     pub slope: i128,
     /// The counter's value where `t` is zero.
     pub origin: i128,

@@ -1,5 +1,6 @@
 //! What one launch touches, and whether its iterations are independent.
 
+use super::brick::{Brick, Copying};
 use super::domain::Evaluator;
 use super::independence::{self, Verdict};
 use super::placement::{Placed, place};
@@ -66,16 +67,23 @@ pub struct ArrayFootprint {
     pub written: Range<usize>,
     /// All of this is written, and the old values play no part.
     pub overwritten: Range<usize>,
+    /// Likewise, for a part that may have gaps.
+    pub filled: Option<Brick>,
 }
 
 #[derive(Debug)]
 pub struct Footprints {
+    /// Those of every launch that has these footprints.
+    pub loops: Vec<Steps>,
     /// By [`ArrayId`], and empty for an array that is not shared.
     pub arrays: Vec<ArrayFootprint>,
     /// Every provable check passes, and every `auto` vector loop has independent iterations.
     pub in_bounds: bool,
     /// A dry run must decide whether the launch may go ahead.
     pub unproved: bool,
+    pub copying: Option<Copying>,
+    /// In all the ranges that are touched.
+    pub bytes: u64,
     pub(crate) doubts: Vec<Doubt>,
 }
 
@@ -140,7 +148,20 @@ impl Footprints {
             let (at, len) = (values.usize(kernel, index), values.len(kernel, array));
             arrays[array.0].include(&(at.min(len)..at.saturating_add(1).min(len)), true);
         }
-        Ok(Footprints { arrays, in_bounds, unproved: !doubts.is_empty() || !kernel.privates.is_empty(), doubts })
+        let (unproved, copying) = (!doubts.is_empty() || !kernel.privates.is_empty(), Copying::of(&evaluator, values));
+        let bytes = arrays
+            .iter()
+            .zip(&kernel.arrays)
+            .map(|(footprint, array)| footprint.touched.len().saturating_mul(array.element_bytes) as u64);
+        Ok(Footprints {
+            loops: values.loops.into(),
+            bytes: bytes.fold(0, u64::saturating_add),
+            arrays,
+            in_bounds,
+            unproved,
+            copying,
+            doubts,
+        })
     }
 }
 
@@ -170,6 +191,7 @@ impl ArrayFootprint {
                 footprint.overwritten = elements.clone();
             }
         }
+        footprint.filled = placed.iter().filter(|_| may_skip_upload).filter_map(Brick::of).max_by_key(Brick::elements);
         footprint
     }
 
@@ -177,7 +199,7 @@ impl ArrayFootprint {
     pub fn of_row(&self, first: usize, len: usize) -> ArrayFootprint {
         let own =
             |range: &Range<usize>| range.start.saturating_sub(first).min(len)..range.end.saturating_sub(first).min(len);
-        ArrayFootprint { touched: own(&self.touched), written: own(&self.written), overwritten: own(&self.overwritten) }
+        ArrayFootprint { touched: own(&self.touched), written: own(&self.written), ..ArrayFootprint::default() }
     }
 
     fn include(&mut self, elements: &Range<usize>, written: bool) {

@@ -6,6 +6,7 @@
 //! whether subscripts stay in bounds, and what must be on the device.
 
 mod affine;
+mod brick;
 mod collision;
 mod crossing;
 mod domain;
@@ -19,8 +20,11 @@ mod targets;
 mod trace;
 mod uniform;
 mod value;
+mod walks;
 
 pub use crate::conflict::Conflict;
+pub use brick::{Brick, Copying};
+pub(crate) use collision::Axis;
 pub use crossing::Crossing;
 pub use launch::{ArrayFootprint, Footprints, LaunchValues, Steps, hull};
 pub(crate) use launch::{Doubt, length_scalars};
@@ -28,6 +32,7 @@ pub use records::{RecordAccess, Records};
 pub use streams::Stream;
 pub use symbolic::Objection;
 pub use targets::check_targets;
+pub(crate) use walks::{Path, Walk, walks};
 
 use crate::Type;
 use crate::ir::{ArrayId, ExprId, Kernel, VariableId};

@@ -38,7 +38,9 @@ impl Accesses {
             let (own, others): (Vec<_>, Vec<_>) = self.of(array).partition(|access| is_plain && is_own(access));
             let always = || own.iter().filter(|access| access.scope == 0);
             if always().next().is_some() && (others.is_empty() || !kernel[array].written) {
-                let loads = own.iter().any(|access| access.reads) || !always().any(|access| access.writes);
+                let is_set_first = own[0].scope == 0 && !own[0].reads;
+                let loads =
+                    !is_set_first && (own.iter().any(|access| access.reads) || !always().any(|access| access.writes));
                 streams.push(Stream { array, accesses: own.iter().map(|access| access.expr).collect(), loads });
             } else if self.of(array).any(|access| access.writes && !access.atomic) {
                 return Vec::new();

@@ -87,8 +87,8 @@ fn run_loop(entry: Option<&EntryRef>, memory: Memory, model: &mut [u8], range: R
     let overwritten = if matches!(access, Access::Overwrite(_)) { range.clone() } else { 0..0 };
     let demand = Demand { room: range.clone(), data: range.clone(), overwritten };
     // SAFETY: the variable is alive, and host writes follow a loan.
-    let (_window, address) = unsafe { binding.stage(&Emulate, &demand, LABEL) }.unwrap();
-    let (address, model) = (address.wrapping_add(range.start as u64), &mut model[range.clone()]);
+    let location = unsafe { binding.stage(&Emulate, &demand, LABEL) }.unwrap();
+    let (address, model) = (location.address().wrapping_add(range.start as u64), &mut model[range.clone()]);
     let mut on_device = vec![0; range.len()];
     // SAFETY: the window holds the range.
     unsafe { Emulate.download(on_device.as_mut_ptr(), address, range.len()) }.unwrap();

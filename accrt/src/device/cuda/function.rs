@@ -2,16 +2,12 @@
 
 use super::{Cuda, During, supply};
 use crate::error::Result;
-use accrt_kernels::TracedKernel;
-use accrt_kernels::cuda::{Chooser, Parameters, Resources, Source, Tiling, Variant};
+use accrt_kernels::cuda::{Chooser, Resources, Source, Variant};
+use accrt_kernels::{TracedKernel, blocking, fusion};
 use cudarc::driver::{result, sys};
 use once_cell::sync::OnceCell;
-use smallvec::SmallVec;
-use std::ffi::{CString, c_void};
-use std::ptr;
-
-/// From this architecture on, a kernel can be scheduled while the one before it drains. `acc::begin` does its part.
-const OVERLAPS_LAUNCHES: u32 = 90;
+use std::ffi::CString;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 /// The variants of one kernel, each loaded when it is first needed.
 pub(crate) struct Variants {
@@ -29,62 +25,74 @@ impl Variants {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Handle(pub sys::CUfunction);
+
+// SAFETY: the driver's handles may be used from any thread.
+unsafe impl Send for Handle {}
+// SAFETY: as above.
+unsafe impl Sync for Handle {}
+
+impl Handle {
+    /// Allows the kernel this much shared memory, and gives how many of its blocks the GPU can hold at once.
+    pub fn resident_blocks(self, cuda: &Cuda, threads: u32, shared_bytes: usize) -> Result<u32> {
+        let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        // SAFETY: the function is loaded.
+        let blocks = unsafe {
+            result::function::set_function_attribute(self.0, limit, shared_bytes as i32).and_then(|()| {
+                result::occupancy::max_active_block_per_multiprocessor(self.0, threads as i32, shared_bytes)
+            })
+        };
+        blocks.during("loading a kernel").map(|blocks| blocks as u32 * cuda.multiprocessors)
+    }
+}
+
 pub(super) struct Function {
     pub kernel: &'static TracedKernel,
     pub source: Source,
     pub resources: Resources,
-    handle: sys::CUfunction,
+    pub handle: Handle,
+    pub is_fusable: bool,
+    pub is_blockable: bool,
+    /// Kernels are numbered in the order of their first launches.
+    pub serial: u32,
+    pub launches: AtomicU32,
+    /// After its last launch, the host did work of its own for a while.
+    pub lingers: AtomicBool,
 }
 
-// SAFETY: the driver's handles may be used from any thread.
-unsafe impl Send for Function {}
-// SAFETY: as above.
-unsafe impl Sync for Function {}
+/// `step` is for errors.
+pub(super) fn load(cuda: &Cuda, source: &Source, step: &str) -> Result<Handle> {
+    cuda.bind()?;
+    let module = supply::load(source, cuda.architecture, |cubin| {
+        // SAFETY: the bytes are a whole cubin. The module stays loaded for good.
+        unsafe { result::module::load_data(cubin.as_ptr().cast()) }.during(step)
+    })?;
+    let entry = CString::new(source.entry.as_str()).expect("it is an identifier");
+    // SAFETY: the module is loaded.
+    unsafe { result::module::get_function(module, entry) }.during(step).map(Handle)
+}
 
 impl Function {
-    fn load(cuda: &Cuda, kernel: &'static TracedKernel, variant: Variant) -> Result<Function> {
+    pub fn load(cuda: &Cuda, kernel: &'static TracedKernel, variant: Variant) -> Result<Function> {
+        static LOADED: AtomicU32 = AtomicU32::new(0);
         let source = Source::emit(kernel, variant);
         let step = format!("loading the kernel of the loop at {}", kernel.ir.location);
-        let module = supply::load(&source, cuda.architecture, |cubin| {
-            // SAFETY: the bytes are a whole cubin. The module stays loaded for good.
-            unsafe { result::module::load_data(cubin.as_ptr().cast()) }.during(&step)
-        })?;
-        let entry = CString::new(source.entry.as_str()).expect("it is an identifier");
-        // SAFETY: the module is loaded.
-        let handle = unsafe { result::module::get_function(module, entry) }.during(&step)?;
-        let resources = resources(cuda, handle, source.max_threads).during(&step)?;
-        Ok(Function { kernel, source, resources, handle })
-    }
-
-    /// # Safety
-    ///
-    /// The context is current, `tiling` and `parameters` are for this function, and the addresses in them are valid
-    /// over the launch's footprints.
-    pub unsafe fn launch(&self, cuda: &Cuda, tiling: &Tiling, parameters: &Parameters) -> Result<()> {
-        let mut pointers: SmallVec<[*mut c_void; 32]> =
-            parameters.pointers().map(|word| word.cast_mut().cast()).collect();
-        let mut overlap = sys::CUlaunchAttribute {
-            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-            pad: [0; 4],
-            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
-        };
-        let config = sys::CUlaunchConfig {
-            gridDimX: tiling.grid[0],
-            gridDimY: tiling.grid[1],
-            gridDimZ: 1,
-            blockDimX: tiling.threads,
-            blockDimY: 1,
-            blockDimZ: 1,
-            sharedMemBytes: tiling.shared_bytes,
-            hStream: cuda.stream,
-            attrs: &mut overlap,
-            numAttrs: (cuda.architecture >= OVERLAPS_LAUNCHES).into(),
-        };
-        // SAFETY: the caller's promise.
-        let status = unsafe { sys::cuLaunchKernelEx(&config, self.handle, pointers.as_mut_ptr(), ptr::null_mut()) };
-        status
-            .result()
-            .or_else(|error| Err(error).during(&format!("launching the loop at {}", self.kernel.ir.location)))
+        let handle = load(cuda, &source, &step)?;
+        let resources = resources(cuda, handle.0, source.max_threads).during(&step)?;
+        // Of two faults, the earlier loop's must win, and a fault must not keep an earlier loop from finishing.
+        let may_join = variant == Variant::Proved && source.faults.is_empty();
+        Ok(Function {
+            is_fusable: may_join && source.is_tiled() && fusion::can_fuse(&kernel.ir),
+            is_blockable: may_join && blocking::can_block(&kernel.ir),
+            serial: LOADED.fetch_add(1, Relaxed),
+            launches: AtomicU32::new(0),
+            lingers: AtomicBool::new(false),
+            kernel,
+            source,
+            resources,
+            handle,
+        })
     }
 }
 

@@ -1,21 +1,25 @@
 //! One host thread's launches on the GPU, and the memory through which they answer.
 
 use super::function::Function;
+use super::schedule::{Pending, User};
 use super::{Cuda, During};
 use crate::device::{Accelerator, Lane};
 use crate::error::Result;
-use crate::launch::OnCpu;
+use crate::launch::{Instance, OnCpu};
+use crate::passes::Pass;
 use crate::queue::Launch;
 use accrt_kernels::Bits;
-use accrt_kernels::cuda::{self, Arguments, MAX_REDUCTIONS, Parameters, Tiling, Variant};
-use accrt_kernels::footprint::LaunchValues;
+use accrt_kernels::cuda::{self, MAX_REDUCTIONS, Variant};
 use accrt_kernels::message::MAX_VALUES;
 use cudarc::driver::{result, sys};
 use parking_lot::Mutex;
 use std::ptr;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
 
 /// The size of `acc::Scratch`.
 const SCRATCH_BYTES: usize = 24;
+const LONGEST_WATCH: Duration = Duration::from_millis(1);
 
 /// Mirrors `acc::Report`.
 #[repr(C)]
@@ -25,6 +29,8 @@ struct Report {
     fault_site: u64,
     fault_values: [Bits; MAX_VALUES],
     results: [Bits; MAX_REDUCTIONS],
+    /// Set after the results.
+    is_delivered: AtomicU64,
 }
 
 #[derive(Clone, Copy)]
@@ -35,21 +41,52 @@ pub(super) struct Mailbox {
     launches: u64,
     /// Faults of launches up to this number have been dealt with.
     reported: u64,
+    outstanding: Outstanding,
+}
+
+/// The launches since the last wait.
+#[derive(Clone, Copy, PartialEq)]
+enum Outstanding {
+    /// None of them can fault, or gives results.
+    Silent,
+    /// The last gives results, and those before are silent. So all is done when the results arrive.
+    Results,
+    Other,
 }
 
 // SAFETY: the report is never freed, and the host touches it only under the lane's lock, with the stream idle.
 unsafe impl Send for Mailbox {}
 
+impl Mailbox {
+    fn is_delivered(&self) -> &AtomicU64 {
+        // SAFETY: the report is never freed, and the device writes this word whole.
+        unsafe { &(*self.report).is_delivered }
+    }
+
+    /// The driver learns of a kernel's end microseconds later than this. Only it can tell of a failure, though.
+    fn await_results(&self) -> bool {
+        let start = Instant::now();
+        while self.is_delivered().load(Ordering::Acquire) == 0 {
+            if start.elapsed() > LONGEST_WATCH {
+                return false;
+            }
+            std::hint::spin_loop();
+        }
+        true
+    }
+}
+
 pub(super) struct CudaLane {
     cuda: &'static Cuda,
     mailbox: Mutex<Mailbox>,
+    _user: User,
 }
 
 impl CudaLane {
     pub fn open(cuda: &'static Cuda) -> Result<CudaLane> {
         const STEP: &str = "setting up a thread's queue";
         if let Some(mailbox) = cuda.spare_mailboxes.lock().pop() {
-            return Ok(CudaLane { cuda, mailbox: Mutex::new(mailbox) });
+            return Ok(CudaLane { cuda, mailbox: Mutex::new(mailbox), _user: User::arrive() });
         }
         cuda.bind()?;
         // SAFETY: each allocation is cleared over its own size.
@@ -60,47 +97,54 @@ impl CudaLane {
             report.write_bytes(0, size_of::<Report>());
             (scratch, report.cast())
         };
-        Ok(CudaLane { cuda, mailbox: Mutex::new(Mailbox { scratch, report, launches: 0, reported: 0 }) })
+        let mailbox = Mailbox { scratch, report, launches: 0, reported: 0, outstanding: Outstanding::Silent };
+        Ok(CudaLane { cuda, mailbox: Mutex::new(mailbox), _user: User::arrive() })
     }
 }
 
 impl Lane for CudaLane {
     fn submit(&self, launch: Launch, _on_cpu: &OnCpu) -> Result<bool> {
-        let kernel = &launch.instance.kernel;
+        let Instance { kernel, compiled, .. } = launch.instance;
         let variant = match launch.in_order {
             true => Variant::InOrder,
-            false => {
-                launch.instance.compiled.chooser.side_by_side(&launch.footprints, &launch.loops, &launch.addresses)
+            // Every buffer is aligned.
+            false => compiled.chooser.side_by_side(
+                &launch.footprints,
+                &launch.footprints.loops,
+                launch.arrays.iter().map(|array| array.offset),
+            ),
+        };
+        let function: &'static Function = compiled.get(self.cuda, kernel, variant)?;
+        let (may_fault, mut own) = (!function.source.faults.is_empty(), self.mailbox.lock());
+        own.launches += 1;
+        let gives_results = kernel.ir.reductions.iter().any(|reduction| reduction.target.is_none());
+        own.outstanding = match own.outstanding {
+            Outstanding::Silent if !may_fault && gives_results => {
+                own.is_delivered().store(0, Ordering::Relaxed);
+                Outstanding::Results
             }
+            Outstanding::Silent if !may_fault => Outstanding::Silent,
+            _ => Outstanding::Other,
         };
-        self.cuda.bind()?;
-        let function: &'static Function = launch.instance.compiled.get(self.cuda, kernel, variant)?;
-        let values = LaunchValues { loops: &launch.loops, scalars: &launch.scalars };
-        let tiling = Tiling::new(kernel, &function.source, &values, function.resources);
-
-        let mut mailbox = self.mailbox.lock();
-        mailbox.launches += 1;
-        let arguments = Arguments {
-            values,
-            seeds: &launch.seeds,
-            addresses: &launch.addresses,
-            mailbox: cuda::Mailbox {
-                scratch: mailbox.scratch,
-                partials: self.cuda.partials,
-                report: mailbox.report.expose_provenance() as u64,
-                kernel: ptr::from_ref(function).expose_provenance() as u64,
-                launch: mailbox.launches,
-                reported: mailbox.reported,
-            },
+        let mailbox = cuda::Mailbox {
+            scratch: own.scratch,
+            partials: self.cuda.partials,
+            report: own.report.expose_provenance() as u64,
+            kernel: ptr::from_ref(function).expose_provenance() as u64,
+            // A graph is cheapest when nothing in it changes.
+            launch: if may_fault { own.launches } else { 0 },
+            reported: if may_fault { own.reported } else { 0 },
         };
-        // SAFETY: the launch holds buffers for its footprints, and the stream frees them only after it.
-        unsafe { function.launch(self.cuda, &tiling, &Parameters::new(kernel, &tiling, &arguments))? };
-        Ok(!function.source.faults.is_empty())
+        self.cuda.scheduler.submit(self.cuda, Pending { launch, function, mailbox }).map(|()| may_fault)
     }
 
     fn finish(&self, clear: bool) -> Result<Option<String>> {
         let mut mailbox = self.mailbox.lock();
-        self.cuda.synchronize()?;
+        self.cuda.flush()?;
+        if !(mailbox.outstanding == Outstanding::Results && Pass::Reductions.is_on() && mailbox.await_results()) {
+            self.cuda.synchronize()?;
+        }
+        mailbox.outstanding = Outstanding::Silent;
         // SAFETY: the lock keeps out new launches, and the earlier ones are over.
         let report = unsafe { &mut *mailbox.report };
         // SAFETY: a kernel reports the address that `submit` gave it, and functions are never dropped.

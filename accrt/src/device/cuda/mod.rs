@@ -1,19 +1,25 @@
 //! An NVIDIA GPU, through the driver API. Everything runs in order on one stream.
 
 mod cache;
+mod call;
+mod event;
 mod function;
+mod graph;
 mod lane;
 #[cfg(list_kernels)]
 mod listing;
 mod nvrtc;
+mod schedule;
 mod supply;
 
 pub(crate) use function::Variants;
 #[cfg(list_kernels)]
 pub(crate) use listing::list_kernel;
+pub use schedule::optimize_eagerly;
 
 use super::{Accelerator, Lane};
 use crate::error::{Error, Result};
+use accrt_kernels::blocking::Machine;
 use accrt_kernels::cuda::PARTIALS_BYTES;
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use cudarc::driver::{DriverError, result};
@@ -30,6 +36,8 @@ pub(crate) struct Cuda {
     multiprocessors: u32,
     /// Of each multiprocessor.
     shared_bytes: u32,
+    /// The most of that for which one block can ask.
+    block_shared_bytes: u32,
     context: sys::CUcontext,
     stream: sys::CUstream,
     /// Accrt's own, so that keeping freed memory in it changes nothing for other libraries.
@@ -38,6 +46,7 @@ pub(crate) struct Cuda {
     partials: u64,
     /// Those of threads that have ended. Pinning host memory for a new one is slow.
     spare_mailboxes: Mutex<Vec<lane::Mailbox>>,
+    scheduler: schedule::Scheduler,
 }
 
 // SAFETY: the driver's handles may be used from any thread.
@@ -146,11 +155,13 @@ impl Cuda {
                     + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
                 multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
                 shared_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?,
+                block_shared_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
                 context,
                 stream: result::stream::create(result::stream::StreamKind::NonBlocking)?,
                 pool,
                 partials: result::malloc_sync(PARTIALS_BYTES)?,
                 spare_mailboxes: Mutex::default(),
+                scheduler: Default::default(),
             })
         }
     }
@@ -165,6 +176,16 @@ impl Cuda {
         self.bind()?;
         // SAFETY: the stream is never destroyed.
         unsafe { result::stream::synchronize(self.stream) }.during("running queued work")
+    }
+
+    /// Whether the stream has finished all that it was given.
+    fn is_idle(&self) -> bool {
+        // SAFETY: the stream is never destroyed.
+        self.bind().is_err() || unsafe { sys::cuStreamQuery(self.stream) } != CUresult::CUDA_ERROR_NOT_READY
+    }
+
+    fn machine(&self) -> Machine {
+        Machine { multiprocessors: self.multiprocessors.into(), shared_bytes: self.block_shared_bytes.into() }
     }
 
     fn allocate_from_pool(&self, bytes: usize) -> Result<Option<u64>> {
@@ -220,6 +241,10 @@ impl Accelerator for Cuda {
         self.bind()?;
         // SAFETY: the caller's promise.
         unsafe { result::memset_d8_async(target, 0, bytes, self.stream) }.during("clearing memory")
+    }
+
+    fn flush(&'static self) -> Result<()> {
+        self.scheduler.flush(self)
     }
 
     fn open_lane(&'static self) -> Result<Box<dyn Lane>> {

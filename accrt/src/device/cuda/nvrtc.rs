@@ -7,6 +7,7 @@ use libloading::Library;
 use once_cell::sync::OnceCell;
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{env, ptr};
 
 /// The CUDA releases that are supported, newest first.
@@ -18,8 +19,16 @@ const LAYOUTS: [&str; 6] =
 
 const BAD_OPTION: c_int = 5;
 
+/// Makes every compilation give up, from CUDA 12.8 on.
+pub(super) static STOP_COMPILING: AtomicBool = AtomicBool::new(false);
+
+extern "C" fn should_stop(_: *mut c_void, _: *mut c_void) -> c_int {
+    STOP_COMPILING.load(Relaxed).into()
+}
+
 type Program = *mut c_void;
 type Text = *const c_char;
+type Callback = extern "C" fn(*mut c_void, *mut c_void) -> c_int;
 type GetSize = unsafe extern "C" fn(Program, *mut usize) -> c_int;
 type GetBytes = unsafe extern "C" fn(Program, *mut u8) -> c_int;
 
@@ -27,6 +36,7 @@ pub(super) struct Nvrtc {
     create: unsafe extern "C" fn(*mut Program, Text, Text, c_int, *const Text, *const Text) -> c_int,
     compile: unsafe extern "C" fn(Program, c_int, *const Text) -> c_int,
     destroy: unsafe extern "C" fn(*mut Program) -> c_int,
+    watch: Option<unsafe extern "C" fn(Program, Callback, *mut c_void) -> c_int>,
     log: (GetSize, GetBytes),
     cubin: (GetSize, GetBytes),
     path: PathBuf,
@@ -105,6 +115,7 @@ impl Nvrtc {
                 create: *library.get("nvrtcCreateProgram")?,
                 compile: *library.get("nvrtcCompileProgram")?,
                 destroy: *library.get("nvrtcDestroyProgram")?,
+                watch: library.get("nvrtcSetFlowCallback").ok().map(|watch| *watch),
                 log: (*library.get("nvrtcGetProgramLogSize")?, *library.get("nvrtcGetProgramLog")?),
                 cubin: (*library.get("nvrtcGetCUBINSize")?, *library.get("nvrtcGetCUBIN")?),
                 path,
@@ -138,6 +149,7 @@ impl Nvrtc {
                 header_names.as_ptr(),
             );
             if status == 0 {
+                self.watch.inspect(|watch| _ = watch(program, should_stop, ptr::null_mut()));
                 status = (self.compile)(program, options.len() as c_int, pointers(&options).as_ptr());
             }
             let [log, cubin] = [self.log, self.cubin].map(|(get_size, get_bytes)| {

@@ -1,0 +1,40 @@
+//! A set of bytes that launches keep asking the same question about.
+
+use rangemap::RangeSet;
+use std::ops::Range;
+
+#[derive(Default)]
+pub(super) struct Ranges {
+    set: RangeSet<usize>,
+    /// One of its ranges, which spares most searches.
+    recent: Range<usize>,
+}
+
+impl Ranges {
+    pub const fn new() -> Ranges {
+        Ranges { set: RangeSet::new(), recent: 0..0 }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.set.is_empty()
+    }
+
+    #[inline]
+    pub fn first_gap(&self, within: &Range<usize>) -> Option<Range<usize>> {
+        let is_known = within.is_empty() || (self.recent.start <= within.start && within.end <= self.recent.end);
+        if is_known { None } else { self.set.gaps(within).next() }
+    }
+
+    #[inline]
+    pub fn insert(&mut self, range: &Range<usize>) {
+        if self.first_gap(range).is_some() {
+            self.set.insert(range.clone());
+            self.recent = self.set.get(&range.start).expect("it was just put there").clone();
+        }
+    }
+
+    /// Its parts that lie in `part`.
+    pub fn within<'a>(&'a self, part: &'a Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        self.set.overlapping(part).map(|range| range.start.max(part.start)..range.end.min(part.end))
+    }
+}

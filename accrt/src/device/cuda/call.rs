@@ -1,0 +1,105 @@
+//! One run of a loaded kernel, in the driver's terms.
+
+use super::function::{Function, Handle};
+use super::{Cuda, During};
+use crate::data::Location;
+use crate::error::Result;
+use accrt_kernels::Bits;
+use accrt_kernels::cuda::{Arguments, Mailbox, Parameters, Tiling};
+use accrt_kernels::footprint::LaunchValues;
+use cudarc::driver::sys;
+use smallvec::SmallVec;
+use std::ffi::c_void;
+use std::ptr;
+
+/// From this architecture on, a kernel can be scheduled while the one before it drains. `acc::begin` does its part.
+const OVERLAPS_LAUNCHES: u32 = 90;
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Call {
+    pub handle: Handle,
+    grid: [u32; 2],
+    threads: u32,
+    shared_bytes: u32,
+    parameters: Parameters,
+}
+
+impl Call {
+    pub fn new(handle: Handle, (tiling, parameters): (Tiling, Parameters)) -> Call {
+        Call { handle, grid: tiling.grid, threads: tiling.threads, shared_bytes: tiling.shared_bytes, parameters }
+    }
+
+    /// The arrays' addresses are those that they have now.
+    #[inline]
+    pub fn of<'a>(
+        function: &Function,
+        values: LaunchValues,
+        seeds: &[Bits],
+        arrays: impl Iterator<Item = &'a Location>,
+        mailbox: Mailbox,
+    ) -> Call {
+        let addresses: SmallVec<[u64; 16]> = arrays.map(Location::address).collect();
+        let tiling = Tiling::new(function.kernel, &function.source, &values, function.resources);
+        let parameters =
+            Parameters::new(function.kernel, &tiling, &Arguments { values, seeds, addresses: &addresses, mailbox });
+        Call::new(function.handle, (tiling, parameters))
+    }
+
+    fn pointers(&self) -> SmallVec<[*mut c_void; 32]> {
+        self.parameters.pointers().map(|word| word.cast_mut().cast()).collect()
+    }
+
+    /// # Safety
+    ///
+    /// The context is current, and the addresses are valid over the kernel's footprints whenever `stream` runs it.
+    pub unsafe fn launch(&self, cuda: &Cuda, stream: sys::CUstream) -> Result<()> {
+        let mut overlap = sys::CUlaunchAttribute {
+            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+            pad: [0; 4],
+            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
+        };
+        let config = sys::CUlaunchConfig {
+            gridDimX: self.grid[0],
+            gridDimY: self.grid[1],
+            gridDimZ: 1,
+            blockDimX: self.threads,
+            blockDimY: 1,
+            blockDimZ: 1,
+            sharedMemBytes: self.shared_bytes,
+            hStream: stream,
+            attrs: &mut overlap,
+            numAttrs: (cuda.architecture >= OVERLAPS_LAUNCHES).into(),
+        };
+        // SAFETY: the caller's promise.
+        let status =
+            unsafe { sys::cuLaunchKernelEx(&config, self.handle.0, self.pointers().as_mut_ptr(), ptr::null_mut()) };
+        status.result().during("launching a loop")
+    }
+
+    /// Makes a graph's node do this from its next launch on.
+    ///
+    /// # Safety
+    ///
+    /// The node is of this kernel, in the graph that `executable` was made from.
+    pub unsafe fn replace(&self, executable: sys::CUgraphExec, node: sys::CUgraphNode) -> Result<()> {
+        let mut pointers = self.pointers();
+        let parameters = sys::CUDA_KERNEL_NODE_PARAMS {
+            func: self.handle.0,
+            gridDimX: self.grid[0],
+            gridDimY: self.grid[1],
+            gridDimZ: 1,
+            blockDimX: self.threads,
+            blockDimY: 1,
+            blockDimZ: 1,
+            sharedMemBytes: self.shared_bytes,
+            kernelParams: pointers.as_mut_ptr(),
+            extra: ptr::null_mut(),
+            kern: ptr::null_mut(),
+            ctx: ptr::null_mut(),
+        };
+        // SAFETY: the caller's promise.
+        unsafe { sys::cuGraphExecKernelNodeSetParams_v2(executable, node, &parameters) }
+            .result()
+            .during("updating a graph")
+    }
+}

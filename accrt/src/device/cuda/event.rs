@@ -1,0 +1,38 @@
+//! A point in the stream, for timing it and for waiting on part of it.
+
+use super::{Cuda, During};
+use crate::error::Result;
+use cudarc::driver::{result, sys};
+
+pub(super) struct Event(sys::CUevent);
+
+// SAFETY: the driver's handles may be used from any thread.
+unsafe impl Send for Event {}
+
+/// Each of these needs the context to be current.
+impl Event {
+    /// After all that the stream has been given.
+    pub fn now(cuda: &Cuda) -> Result<Event> {
+        let event = Event(result::event::create(sys::CUevent_flags::CU_EVENT_DEFAULT).during("timing a loop")?);
+        // SAFETY: both handles are live.
+        unsafe { result::event::record(event.0, cuda.stream) }.during("timing a loop").map(|()| event)
+    }
+
+    pub fn wait(&self) -> Result<()> {
+        // SAFETY: the event is live.
+        unsafe { result::event::synchronize(self.0) }.during("running queued work")
+    }
+
+    /// `None` until the stream has passed both.
+    pub fn milliseconds_since(&self, start: &Event) -> Option<f32> {
+        // SAFETY: both are live.
+        unsafe { result::event::elapsed(start.0, self.0) }.ok()
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: the driver keeps an event until the stream has passed it.
+        let _ = unsafe { result::event::destroy(self.0) };
+    }
+}

@@ -1,0 +1,224 @@
+//! Holds launches back for a moment, and rewrites them into fewer and cheaper ones that leave the same values.
+//!
+//! ```text
+//! launches ── blocking ── copies ── fusion ──→ calls ── replay ──→ the stream
+//! ```
+//!
+//! Whatever else uses the stream flushes first, and so does a timer.
+
+mod background;
+mod blocking;
+mod copies;
+mod fusion;
+mod liveness;
+mod pattern;
+mod replay;
+mod timer;
+mod tuning;
+
+pub(super) use background::User;
+pub use background::optimize_eagerly;
+
+use super::Cuda;
+use super::call::Call;
+use super::event::Event;
+use super::function::Function;
+use crate::data::Location;
+use crate::error::{Error, Result};
+use crate::passes::Pass;
+use crate::queue::Launch;
+use crate::stats;
+use accrt_kernels::cuda::Mailbox;
+use background::is_eager;
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+/// The most launches that wait.
+const WINDOW: usize = 2 * HORIZON;
+/// A full window keeps this many, so that a pass always sees what follows the launches that it is deciding.
+const HORIZON: usize = blocking::MAX_LAUNCHES + 16;
+/// A kernel is not held back until it has run this often, so a program that repeats nothing is not touched.
+const COLD_LAUNCHES: u32 = 2;
+/// If the host does work of its own for this long after a launch, an idle GPU had better not wait for the next.
+const LINGERING: Duration = Duration::from_micros(25);
+/// Launches that move this much take the GPU far longer than they take to queue.
+const PACED_BYTES: u64 = 16 << 20;
+
+pub(super) struct Pending {
+    pub launch: Launch,
+    pub function: &'static Function,
+    pub mailbox: Mailbox,
+}
+
+/// A call on its way to the stream.
+struct Ready {
+    call: Call,
+    /// Kept, so that they are freed only after it.
+    arrays: SmallVec<[Location; 4]>,
+    /// What it reads and writes, roughly.
+    bytes: u64,
+}
+
+impl Pending {
+    fn bytes(&self) -> u64 {
+        self.launch.footprints.bytes
+    }
+
+    fn alone(&mut self) -> Ready {
+        let Launch { seeds, arrays, .. } = &self.launch;
+        let call = Call::of(self.function, self.launch.values(), seeds, arrays.iter(), self.mailbox);
+        Ready { call, bytes: self.bytes(), arrays: std::mem::take(&mut self.launch.arrays) }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Scheduler {
+    state: Mutex<State>,
+    timer: timer::Timer,
+}
+
+#[derive(Default)]
+struct State {
+    window: Vec<Pending>,
+    cycles: blocking::Cycles,
+    copies: copies::Copies,
+    fusion: fusion::Patterns,
+    replay: replay::Replay,
+    /// Launches so far.
+    received: u64,
+    /// The last launch, and when the host went on from it, unless the host has been back since.
+    latest: Option<(&'static Function, Instant)>,
+    /// The ends of the last windows that were sent while something was compiling.
+    paces: VecDeque<Event>,
+    /// Their count at the last full window.
+    warm_ups: u64,
+    /// One that the timer met, for the next thread that uses the device.
+    failure: Option<Error>,
+}
+
+impl Scheduler {
+    pub fn submit(&self, cuda: &'static Cuda, pending: Pending) -> Result<()> {
+        let (mut state, function) = (self.state.lock(), pending.function);
+        state.window.push(pending);
+        if !Pass::any_holds_back() {
+            return state.advance(cuda, 0);
+        }
+        let (mut now, launches) = (state.note_return(), function.launches.load(Relaxed));
+        function.launches.store(launches.saturating_add(1), Relaxed);
+        state.received += 1;
+        self.timer.arm(cuda);
+        if launches < COLD_LAUNCHES || (function.lingers.load(Relaxed) && !is_eager() && cuda.is_idle()) {
+            state.advance(cuda, 0)?;
+            now = Instant::now();
+        } else if state.window.len() >= WINDOW {
+            state.pace(cuda)?;
+            state.advance(cuda, HORIZON)?;
+            now = Instant::now();
+        }
+        state.latest = Some((function, now));
+        Ok(())
+    }
+
+    /// Puts all that is waiting on the stream.
+    pub fn flush(&self, cuda: &'static Cuda) -> Result<()> {
+        let mut state = self.state.lock();
+        state.note_return();
+        state.advance(cuda, 0)
+    }
+}
+
+impl State {
+    fn is_idle(&self) -> bool {
+        self.window.is_empty() && self.replay.is_empty()
+    }
+
+    fn note_return(&mut self) -> Instant {
+        let now = Instant::now();
+        if let Some((function, left)) = self.latest.take() {
+            function.lingers.store(now - left > LINGERING, Relaxed);
+        }
+        now
+    }
+
+    /// The host could queue minutes of plain kernels while a better one compiles. It is kept two windows ahead.
+    fn pace(&mut self, cuda: &Cuda) -> Result<()> {
+        let warm_ups = stats::WARM_UPS.get();
+        let is_warming = std::mem::replace(&mut self.warm_ups, warm_ups) != warm_ups || stats::COMPILING.get() > 0;
+        if !is_warming || self.window.iter().all(|pending| pending.bytes() < PACED_BYTES) {
+            self.paces.clear();
+            return Ok(());
+        }
+        cuda.bind()?;
+        self.paces.push_back(Event::now(cuda)?);
+        let earlier = self.paces.len() - 1;
+        self.paces.drain(..earlier).try_for_each(|event| event.wait())
+    }
+
+    /// Goes on until no more than `kept` launches are left. With none, no call is left either.
+    fn advance(&mut self, cuda: &'static Cuda, kept: usize) -> Result<()> {
+        if !self.is_idle() {
+            cuda.bind()?;
+            let (mut done, mut outcome) = (0, Ok(()));
+            while self.window.len() - done > kept && outcome.is_ok() {
+                outcome = self.block(cuda, &mut done).and_then(|()| self.replay.submit(cuda, false));
+            }
+            self.window.drain(..done);
+            outcome.and(self.replay.submit(cuda, kept == 0))?;
+        }
+        if kept == 0 {
+            self.cycles.release_spares();
+        }
+        self.failure.take().map_or(Ok(()), Err)
+    }
+
+    /// Turns the launch at `at`, and perhaps some after it, into calls, and moves `at` past them.
+    fn block(&mut self, cuda: &'static Cuda, at: &mut usize) -> Result<()> {
+        let turn = Pass::Blocking.is_on().then(|| self.cycles.turn(cuda, &self.window[*at..])).flatten();
+        let Some(blocking::Turn { launches, pass, trial }) = turn else {
+            *at += self.rewrite(cuda, *at);
+            return Ok(());
+        };
+        let (first, sent_before) = (*at, trial.as_ref().map_or(Ok(()), |_| self.replay.submit(cuda, true)));
+        let run = |state: &mut State| {
+            match pass {
+                Some(pass) => {
+                    stats::BLOCKED.add(launches);
+                    state.replay.push(pass);
+                    *at += launches;
+                }
+                None => {
+                    while *at < first + launches {
+                        *at += state.rewrite(cuda, *at);
+                    }
+                }
+            }
+            *at - first
+        };
+        match trial {
+            Some(trial) => trial
+                .time(cuda, || Ok(run(self)).and_then(|count| self.replay.submit(cuda, true).map(|()| count)))
+                .and(sent_before),
+            None => Ok(_ = run(self)),
+        }
+    }
+
+    /// Likewise with the passes that make at most one call. Gives how many launches that was.
+    fn rewrite(&mut self, cuda: &'static Cuda, at: usize) -> usize {
+        let launches = &mut self.window[at..];
+        if Pass::Copies.is_on()
+            && let Some(exchange) = self.copies.remove(cuda, launches)
+        {
+            exchange.into_iter().for_each(|exchange| self.replay.push(exchange));
+            // Calls that wait may use the memory that these have now.
+            self.replay.keep(&launches[0].launch.arrays);
+            return 1;
+        }
+        let fused = Pass::Fusion.is_on().then(|| self.fusion.apply(cuda, launches)).flatten();
+        let (count, ready) = fused.unwrap_or_else(|| (1, launches[0].alone()));
+        self.replay.push(ready);
+        count
+    }
+}

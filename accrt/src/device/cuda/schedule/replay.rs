@@ -1,0 +1,122 @@
+//! Sends calls to the stream: as a graph, where the same kernels have come on the same arrays before.
+
+use super::background::is_eager;
+use super::{Cuda, Ready};
+use crate::data::Location;
+use crate::device::cuda::graph::Graph;
+use crate::error::Result;
+use crate::passes::Pass;
+use crate::stats;
+use std::collections::HashMap;
+
+/// The most calls in a graph. Launching one costs about as much as launching one kernel.
+const BATCH: usize = 64;
+const LEAST_IN_A_GRAPH: usize = 3;
+/// A kernel that moves more than this takes far longer than launching it does.
+const LAUNCH_BOUND_BYTES: u64 = 128 << 20;
+/// Making a graph costs as much as launching its kernels a few times.
+const SIGHTINGS: u32 = 4;
+const MAX_REMEMBERED: usize = 512;
+
+enum Batch {
+    Seen(u32),
+    Recorded(Graph),
+    /// The driver would not make a graph of it.
+    Refused,
+}
+
+#[derive(Default)]
+pub(super) struct Replay {
+    waiting: Vec<Ready>,
+    /// For each of those, a hash of its kernel and addresses. Its other parameters can be changed in a graph.
+    signatures: Vec<u64>,
+    batches: HashMap<Vec<u64>, Batch>,
+    /// Calls so far.
+    pub submitted: u64,
+}
+
+/// The longest beginning that is a whole number of periods, so that what is left starts as this did.
+fn whole_periods(signatures: &[u64]) -> usize {
+    let period = (1..=signatures.len() * 3 / 4).find(|period| signatures.starts_with(&signatures[*period..]));
+    period.map_or(signatures.len(), |period| signatures.len() / period * period)
+}
+
+impl Replay {
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
+    #[inline]
+    pub fn push(&mut self, ready: Ready) {
+        let mix = |hash: u64, word: u64| (hash.rotate_left(26) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let kernel = ready.call.handle.0.addr() as u64;
+        self.signatures.push(ready.arrays.iter().map(|array| array.address()).fold(kernel, mix));
+        self.waiting.push(ready);
+    }
+
+    /// Keeps the arrays from being freed before the calls that wait.
+    pub fn keep(&mut self, arrays: &[Location]) {
+        self.waiting.last_mut().into_iter().for_each(|ready| ready.arrays.extend(arrays.iter().cloned()));
+    }
+
+    /// Unless `all`, small calls wait until there is a batch of them. The context must be current.
+    pub fn submit(&mut self, cuda: &Cuda, all: bool) -> Result<()> {
+        if !Pass::Replay.is_on() {
+            return self.send(cuda, self.waiting.len(), false);
+        }
+        if self.waiting.last().is_some_and(|ready| ready.bytes > LAUNCH_BOUND_BYTES) {
+            self.send(cuda, self.waiting.len(), false)?;
+        }
+        while self.waiting.len() >= BATCH {
+            self.send(cuda, whole_periods(&self.signatures[..BATCH]), true)?;
+        }
+        if all { self.send(cuda, self.waiting.len(), true) } else { Ok(()) }
+    }
+
+    fn send(&mut self, cuda: &Cuda, count: usize, may_replay: bool) -> Result<()> {
+        let mut calls = self.waiting[..count].iter().map(|ready| &ready.call);
+        let mut graph = None;
+        if may_replay && count >= LEAST_IN_A_GRAPH {
+            let key = &self.signatures[..count];
+            if !self.batches.contains_key(key) {
+                if self.batches.len() == MAX_REMEMBERED {
+                    self.batches.clear();
+                }
+                self.batches.insert(key.to_vec(), Batch::Seen(0));
+            }
+            let batch = self.batches.get_mut(key).expect("it has been put there");
+            match batch {
+                Batch::Seen(times) if *times + 1 < SIGHTINGS && !is_eager() => *times += 1,
+                Batch::Seen(_) => *batch = Graph::record(cuda, calls.clone()).map_or(Batch::Refused, Batch::Recorded),
+                Batch::Recorded(_) | Batch::Refused => {}
+            }
+            if let Batch::Recorded(recorded) = batch {
+                graph = recorded.suits(calls.clone()).then_some(recorded);
+            }
+        }
+        stats::LAUNCHES.add(count);
+        stats::REPLAYED.add(if graph.is_some() { count } else { 0 });
+        // SAFETY: each call holds its buffers, and the stream frees them only after it.
+        let outcome = unsafe {
+            match graph {
+                Some(graph) => graph.launch(cuda, calls),
+                None => calls.try_for_each(|call| call.launch(cuda, cuda.stream)),
+            }
+        };
+        self.submitted += count as u64;
+        self.waiting.drain(..count);
+        self.signatures.drain(..count);
+        outcome
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::whole_periods;
+
+    #[test]
+    fn a_batch_ends_where_the_pattern_starts_again() {
+        let cycle = |period: u64| Vec::from_iter((0..64).map(|at| at % period));
+        assert_eq!([1, 2, 5, 40, 60].map(|period| whole_periods(&cycle(period))), [64, 64, 60, 40, 64]);
+    }
+}

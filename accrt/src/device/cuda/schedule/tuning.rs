@@ -1,0 +1,225 @@
+//! Chooses among the ways to block one cycle, by timing each on the program's own steps. All give the same values.
+
+use super::background::{Job, is_eager};
+use super::{Call, Cuda};
+use crate::device::cuda::event::Event;
+use crate::device::cuda::function::{self, Handle};
+use crate::device::cuda::{cache, supply};
+use crate::error::Result;
+use crate::passes::Pass;
+use crate::stats::WARM_UPS;
+use accrt_kernels::blocking::{Pipeline, Sweep, Tile};
+use accrt_kernels::bundle::SourceHash;
+use accrt_kernels::cuda::{Operands, Source};
+use parking_lot::Mutex;
+use std::sync::{Arc, LazyLock};
+
+/// The first run of a kernel is slow, so the better of two counts.
+const TRIALS: usize = 2;
+/// How many steps a trial of the plain launches takes.
+const PLAIN_STEPS: usize = 4;
+/// Each takes a second or two to compile, on the shim too.
+const EAGER_CANDIDATES: usize = 2;
+
+static PARALLEL_JOBS: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2)));
+
+/// The milliseconds for each launch, from the trials of one way to run a cycle.
+#[derive(Default)]
+struct Timings {
+    started: usize,
+    running: Arc<Mutex<Vec<(Event, Event, usize)>>>,
+    finished: Vec<f32>,
+}
+
+/// Times part of the stream.
+pub(super) struct Trial(Arc<Mutex<Vec<(Event, Event, usize)>>>);
+
+enum Stage {
+    Written(Source),
+    Compiling(Job<Option<(Handle, Sweep)>>),
+    Loaded(Handle, Sweep),
+    Dropped,
+}
+
+pub(super) struct Candidate {
+    pub pipeline: Arc<Pipeline>,
+    tile: Tile,
+    stage: Stage,
+    timings: Timings,
+}
+
+pub(super) struct Tuner {
+    /// In the order of their estimates.
+    candidates: Vec<Candidate>,
+    plain: Timings,
+    period: usize,
+    /// Where the cache keeps the timings. `None` once it has them.
+    unsaved: Option<SourceHash>,
+    turns: usize,
+}
+
+pub(super) enum Choice<'a> {
+    Plain { launches: usize, trial: Trial },
+    Blocked { candidate: &'a Candidate, trial: Option<Trial> },
+}
+
+impl Trial {
+    /// `run` puts launches on the stream, and gives their number.
+    pub fn time(self, cuda: &Cuda, run: impl FnOnce() -> Result<usize>) -> Result<usize> {
+        let (start, launches) = (Event::now(cuda), run()?);
+        self.0.lock().push((start?, Event::now(cuda)?, launches));
+        Ok(launches)
+    }
+}
+
+impl Timings {
+    fn remembered(milliseconds: f32) -> Timings {
+        Timings { started: TRIALS, finished: vec![milliseconds; TRIALS], ..Timings::default() }
+    }
+
+    fn start(&mut self) -> Option<Trial> {
+        (self.started < TRIALS).then(|| self.started += 1).map(|()| Trial(self.running.clone()))
+    }
+
+    fn collect(&mut self) {
+        self.running.lock().retain(|(start, end, launches)| {
+            end.milliseconds_since(start).map(|elapsed| self.finished.push(elapsed / *launches as f32)).is_none()
+        });
+    }
+
+    fn best(&self) -> f32 {
+        self.finished.iter().copied().fold(f32::INFINITY, f32::min)
+    }
+
+    fn is_complete(&self) -> bool {
+        self.finished.len() == TRIALS
+    }
+}
+
+impl Candidate {
+    pub fn call(&self, operands: &Operands) -> Call {
+        let Stage::Loaded(handle, sweep) = &self.stage else { unreachable!("only a loaded candidate is chosen") };
+        Call::new(*handle, self.pipeline.launch(self.tile, sweep, operands))
+    }
+
+    fn compile(&mut self, cuda: &'static Cuda) {
+        let Stage::Written(source) = std::mem::replace(&mut self.stage, Stage::Dropped) else { unreachable!() };
+        let (pipeline, tile) = (self.pipeline.clone(), self.tile);
+        // Without a compiler, the loops run as they are.
+        self.stage = Stage::Compiling(Job::start(move || {
+            let handle = function::load(cuda, &source, "loading a kernel").ok()?;
+            let resident = handle
+                .resident_blocks(cuda, tile.threads(), pipeline.shared_bytes(tile) as usize)
+                .ok()
+                .filter(|blocks| *blocks > 0)?;
+            Some((handle, pipeline.sweep(tile, resident.into())?))
+        }));
+    }
+
+    fn fits(&self, launches: usize) -> bool {
+        matches!(self.stage, Stage::Loaded(..)) && self.pipeline.launches <= launches
+    }
+}
+
+impl Tuner {
+    /// `None` if there is nothing to try.
+    pub fn new(cuda: &Cuda, shortlist: Vec<(Arc<Pipeline>, Tile)>, period: usize) -> Option<Tuner> {
+        let mut key = blake3::Hasher::new();
+        key.update(cuda.name.as_bytes());
+        let write = |(pipeline, tile): (Arc<Pipeline>, Tile)| {
+            let source = Source::blocked(&pipeline, tile)?;
+            key.update(&supply::hash(&source)).update(format!("{:?}", pipeline.extent()).as_bytes());
+            Some(Candidate { pipeline, tile, stage: Stage::Written(source), timings: Timings::default() })
+        };
+        let most = if is_eager() {
+            EAGER_CANDIDATES
+        } else if Pass::Tuning.is_on() {
+            usize::MAX
+        } else {
+            1
+        };
+        let candidates = Vec::from_iter(shortlist.into_iter().filter_map(write).take(most));
+        let mut tuner = Tuner { candidates, plain: Timings::default(), period, unsaved: None, turns: 0 };
+        if Pass::Tuning.is_on() && !is_eager() {
+            tuner.restore(cuda, key.finalize().into());
+        }
+        (!tuner.candidates.is_empty()).then_some(tuner)
+    }
+
+    /// The cache has a time for each candidate, and then the plain launches'.
+    fn restore(&mut self, cuda: &Cuda, key: SourceHash) {
+        let Some(bytes) = cache::read(&key, cuda.architecture) else { return self.unsaved = Some(key) };
+        let all = self.candidates.iter_mut().map(|candidate| &mut candidate.timings).chain([&mut self.plain]);
+        all.zip(bytes.as_chunks().0)
+            .for_each(|(timings, bytes)| *timings = Timings::remembered(f32::from_le_bytes(*bytes)));
+        // A shallower one still serves for the last few steps.
+        let rivals = Vec::from_iter(self.candidates.iter().map(|each| (each.pipeline.launches, each.timings.best())));
+        let is_beaten = |own: &Candidate| {
+            rivals.iter().any(|(launches, time)| *launches <= own.pipeline.launches && *time < own.timings.best())
+        };
+        self.candidates.retain(|own| own.timings.best() < self.plain.best() && !is_beaten(own));
+        self.candidates.sort_by(|first, second| first.timings.best().total_cmp(&second.timings.best()));
+    }
+
+    fn progress(&mut self, cuda: &'static Cuda) {
+        let mut compiling = 0;
+        for candidate in &mut self.candidates {
+            if matches!(candidate.stage, Stage::Written(_)) && compiling < *PARALLEL_JOBS {
+                candidate.compile(cuda);
+            }
+            if let Stage::Compiling(job) = &mut candidate.stage {
+                match job.poll() {
+                    Some(loaded) => {
+                        candidate.stage = loaded.map_or(Stage::Dropped, |(handle, sweep)| Stage::Loaded(handle, sweep))
+                    }
+                    None => compiling += 1,
+                }
+            }
+            candidate.timings.collect();
+        }
+        self.plain.collect();
+        let is_settled = self.plain.is_complete()
+            && self.candidates.iter().all(|each| each.timings.is_complete() || matches!(each.stage, Stage::Dropped));
+        if let Some(key) = self.unsaved.take_if(|_| is_settled) {
+            let times =
+                self.candidates.iter().map(|candidate| &candidate.timings).chain([&self.plain]).map(Timings::best);
+            if std::env::var_os("LOG").is_some() {
+                self.candidates.iter().for_each(|each| {
+                    eprintln!("got {} {} {:.4}", each.pipeline.launches, each.tile, each.timings.best())
+                });
+                eprintln!("got plain {:.4}", self.plain.best());
+            }
+            let bytes = Vec::from_iter(times.flat_map(f32::to_le_bytes));
+            Job::start(move || cache::write(&key, cuda.architecture, &bytes));
+        }
+    }
+
+    /// The first `recognised` launches follow the cycle. A step comes after the first `typical`, as after most passes.
+    pub fn choose(&mut self, cuda: &'static Cuda, recognised: usize, typical: usize) -> Option<Choice<'_>> {
+        self.progress(cuda);
+        self.turns += 1;
+        WARM_UPS.add(
+            (self.unsaved.is_some() && !self.candidates.iter().all(|each| matches!(each.stage, Stage::Dropped))).into(),
+        );
+        let (for_trial, plain_launches) = (recognised.min(typical), PLAIN_STEPS * self.period);
+        if self.unsaved.is_some() && self.candidates.iter().any(|candidate| candidate.fits(for_trial)) {
+            let untried = self.candidates.iter().position(|each| each.fits(for_trial) && each.timings.started < TRIALS);
+            if let Some(at) = untried {
+                let trial = self.candidates[at].timings.start();
+                return Some(Choice::Blocked { candidate: &self.candidates[at], trial });
+            }
+            if let Some(trial) = self.plain.start() {
+                return Some(Choice::Plain { launches: plain_launches.min(for_trial), trial });
+            }
+        }
+        let usable = Vec::from_iter(
+            self.candidates.iter().filter(|each| each.fits(recognised) && each.timings.best() <= self.plain.best()),
+        );
+        let candidate = match is_eager() {
+            true => usable.get(self.turns % usable.len().max(1))?,
+            false => usable.iter().min_by(|first, second| first.timings.best().total_cmp(&second.timings.best()))?,
+        };
+        Some(Choice::Blocked { candidate, trial: None })
+    }
+}
