@@ -428,6 +428,7 @@ impl Kernel {
                 let [start, end] = [range.start, range.end].map(|id| self.type_of(id).integer(self.constant(id)?));
                 inside.saturating_mul(end?.saturating_sub(start?).try_into().unwrap_or(0))
             }
+            ExprKind::Apply(_, operands) if operands.iter().all(|operand| self.constant(*operand).is_some()) => 0,
             ExprKind::Apply(operation, _) => inside.saturating_add(operation.weight()),
             ExprKind::Atomic(..) => inside.saturating_add(8),
             ExprKind::Read(Place::Element(_)) | ExprKind::Assign { .. } | ExprKind::If { .. } => {

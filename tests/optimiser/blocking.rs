@@ -25,6 +25,7 @@ blocked! {
     staggered_grids_updated_in_place_with_a_source: maxwell(19, 150);
     three_rotating_levels_with_radius_two: wave([11, 36, 72]);
     a_box_written_as_inner_loops: smooth([8, 33, 68]);
+    a_box_whose_planes_share_sums: weigh([9, 50, 66]);
     coefficient_fields_and_profiles: conduct([8, 35, 70]);
     radius_four_with_faces_in_the_body: wide(31, 200);
     red_and_black_in_place: relax(17, 141);
@@ -173,6 +174,28 @@ twins! {
                             }
                         }
                         v[[k, j, i]] = 0.4 * sum;
+                    }
+                }
+            }
+            swap(&mut u, &mut v);
+        }
+        contents([u, v])
+    }
+
+    fn weigh(shape: [usize; 3]) -> [Vec<f32>; 2] {
+        let ([nz, ny, nx], weights) = (shape, [0.3, 0.05, 0.02, 0.01]);
+        let [mut u, mut v] = contents(fields(nz * ny * nx)).map(|x| Array::from_iter(x.iter().map(|x| *x as f32)).reshape(shape));
+        for _ in 0..STEPS {
+            #[acc(parallel loop collapse(3))]
+            for k in 1..nz - 1 {
+                for j in 1..ny - 1 {
+                    for i in 1..nx - 1 {
+                        let at = |z, y, x| f64::from(u[[z, y, x]]);
+                        let sides = |z| at(z, j, i - 1) + at(z, j, i + 1) + at(z, j - 1, i) + at(z, j + 1, i);
+                        let corners = |z| at(z, j - 1, i - 1) + at(z, j + 1, i + 1) - at(z, j - 1, i + 1);
+                        let edges = sides(k + 1) + corners(k) + sides(k - 1) * (k % 3) as f64;
+                        let sum = weights[0] * at(k, j, i) + weights[1] * (sides(k) + at(k - 1, j, i)) + weights[2] * edges;
+                        v[[k, j, i]] = 0.5 * v[[k, j, i]] + (sum + weights[3] * (corners(k - 1) + corners(k + 1))) as f32;
                     }
                 }
             }

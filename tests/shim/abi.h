@@ -3,7 +3,7 @@
 
 namespace shim {
 
-constexpr unsigned WARP = 32;
+constexpr unsigned WARP = 32, MAX_SHARED_BYTES = 64 << 10;
 // Fills memory that nothing has written, so that it reads as NaN and not, by luck, as zero.
 constexpr unsigned char POISON = 0xff;
 
@@ -19,9 +19,9 @@ struct WarpValues {
 // The running thread's view of the GPU.
 struct Machine {
   Dim3 thread, block, block_size, grid_size;
-  unsigned lane;
+  unsigned lane, rank;
   char* dynamic_shared;
-  // Waits for the block, and counts the threads that voted.
+  // Waits for the block, or for its whole cluster if it has one, and counts the threads that voted.
   unsigned (*meet_block)(bool vote);
   // Waits for the lanes in `mask`, and gives the value that each brought.
   void (*meet_warp)(unsigned mask, unsigned long long value, WarpValues* values);
@@ -30,7 +30,7 @@ struct Machine {
 // A module exports one for each `__global__` function, as `shim_entry_NAME`.
 struct Entry {
   void (*run_thread)(const Machine* machine, void** parameters);
-  unsigned max_threads;
+  unsigned max_threads, cluster;
   // The size of each parameter, and then zero.
   const unsigned* parameter_bytes;
   char *shared_start, *shared_end;

@@ -9,6 +9,7 @@
 #define __noinline__ __attribute__((noinline))
 #define __grid_constant__
 #define __launch_bounds__(...)
+#define __cluster_dims__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 // Blocks run one at a time. A module's .bss holds only these variables, and is poisoned before each block.
 #define __shared__ static
@@ -24,13 +25,13 @@ constexpr int warpSize = shim::WARP;
 #define __builtin_assume_aligned(...) shim::checked_alignment(__VA_ARGS__)
 
 #define SHIM_EXPORT __attribute__((visibility("default")))
-#define SHIM_ENTRY(name, ...)                                                                         \
+#define SHIM_ENTRY(name, cluster, ...)                                                                \
   extern "C" SHIM_EXPORT const shim::Entry shim_entry_##name = {                                      \
       [](const shim::Machine* machine, void** parameters) {                                           \
         shim::machine = machine;                                                                      \
         shim::call(name, parameters);                                                                 \
       },                                                                                              \
-      shim::max_threads(__VA_ARGS__), shim::parameter_bytes(name), __bss_start, _end};
+      shim::max_threads(__VA_ARGS__), cluster, shim::parameter_bytes(name), __bss_start, _end};
 
 using size_t = decltype(sizeof 0);
 
@@ -105,6 +106,11 @@ inline void __syncthreads() { shim::meet_block(false); }
 inline int __syncthreads_count(int vote) { return shim::meet_block(vote); }
 inline int __syncthreads_or(int vote) { return shim::meet_block(vote) != 0; }
 inline int __syncthreads_and(int vote) { return shim::meet_block(!vote) == 0; }
+inline void __cluster_barrier_arrive() {}
+inline void __cluster_barrier_wait() { shim::meet_block(false); }
+inline void* __cluster_map_shared_rank(void* place, unsigned rank) {
+  return static_cast<char*>(place) + (long(rank) - shim::machine->rank) * shim::MAX_SHARED_BYTES;
+}
 inline void __syncwarp(unsigned mask = ~0u) { shim::meet_warp(mask, 0); }
 
 inline unsigned __ballot_sync(unsigned mask, int vote) {

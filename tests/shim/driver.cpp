@@ -122,6 +122,7 @@ Status describe(Node& node, const shim::Kernel* kernel, Geometry geometry, void*
   const auto [grid, block, dynamic_shared_bytes] = geometry;
   const bool is_valid = fits(grid, {0x7fffffff, 0xffff, 0xffff}) && fits(block, {1024, 1024, 64}) &&
                         block.x * block.y * block.z <= std::min(kernel->entry->max_threads, shim::MAX_BLOCK_THREADS);
+  if (grid.x % kernel->entry->cluster != 0) return INVALID_VALUE;
   if (!is_valid || dynamic_shared_bytes > kernel->max_dynamic_shared_bytes) return INVALID_VALUE;
   node = {kernel, geometry, {}};
   for (const unsigned* bytes = kernel->entry->parameter_bytes; *bytes != 0; bytes++)
@@ -227,6 +228,8 @@ Status cuModuleGetFunction(shim::Kernel** kernel, Handle module, const char* nam
 Status cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, shim::Kernel*, int block_threads, size_t) {
   return *blocks = THREADS_PER_MULTIPROCESSOR / block_threads, SUCCESS;
 }
+
+Status cuOccupancyMaxActiveClusters(int* clusters, shim::Kernel*, const LaunchConfig*) { return *clusters = 2, SUCCESS; }
 
 Status cuFuncSetAttribute(shim::Kernel* kernel, int attribute, unsigned value) {
   if (attribute != MAX_DYNAMIC_SHARED_BYTES || value > shim::MAX_SHARED_BYTES) return INVALID_VALUE;

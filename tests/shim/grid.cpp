@@ -17,6 +17,8 @@ enum class State { READY, AT_WARP, AT_BLOCK, OVER };
 
 struct Thread {
   Dim3 index;
+  // Its block's place in the cluster.
+  unsigned rank;
   State state;
   Fiber* fiber;
   // What it brought to the meeting that it is waiting at.
@@ -29,10 +31,11 @@ struct Thread {
 Machine machine;
 thread_local const Kernel* kernel;
 void** parameters;
-Thread threads[MAX_BLOCK_THREADS];
+Thread threads[MAX_CLUSTER * MAX_BLOCK_THREADS];
+Dim3 first_block;
 unsigned thread_count, block_votes;
 Thread* running;
-alignas(16) unsigned char dynamic_shared[MAX_SHARED_BYTES];
+alignas(16) unsigned char dynamic_shared[MAX_CLUSTER][MAX_SHARED_BYTES];
 
 [[noreturn]] void fail(const char* fault) {
   std::fprintf(stderr, "shim: %s in kernel %s\n", fault, kernel->name.c_str());
@@ -109,7 +112,9 @@ void run_thread() { kernel->entry->run_thread(&machine, parameters); }
 
 void select_thread(Thread& thread) {
   running = &thread;
-  machine.thread = thread.index;
+  machine.thread = thread.index, machine.rank = thread.rank;
+  machine.block = {first_block.x + thread.rank, first_block.y, first_block.z};
+  machine.dynamic_shared = reinterpret_cast<char*>(dynamic_shared[thread.rank]);
   machine.lane = (running - threads) % WARP;
 }
 
@@ -128,7 +133,7 @@ void run_warp(Thread* warp, unsigned lanes) {
   }
 }
 
-void run_block() {
+void run_cluster() {
   std::fill(kernel->entry->shared_start, kernel->entry->shared_end, POISON);
   if (!kernel->threads_meet) {
     for (unsigned at = 0; at < thread_count; at++) select_thread(threads[at]), run_thread();
@@ -151,22 +156,25 @@ Dim3 position(size_t number, Dim3 size) {
 void run_grid(const Kernel& launched, Dim3 grid_size, Dim3 block_size, unsigned dynamic_shared_bytes,
               void** launch_parameters) {
   kernel = &launched, parameters = launch_parameters;
-  machine = {{}, {}, block_size, grid_size, 0, reinterpret_cast<char*>(dynamic_shared), meet_block, meet_warp};
-  thread_count = volume(block_size);
-  for (unsigned at = 0; at < thread_count; at++) threads[at].index = position(at, block_size);
+  machine = {{}, {}, block_size, grid_size, 0, 0, nullptr, meet_block, meet_warp};
+  const unsigned cluster = launched.entry->cluster;
+  thread_count = cluster * volume(block_size);
+  for (unsigned at = 0; at < thread_count; at++)
+    threads[at].index = position(at % volume(block_size), block_size), threads[at].rank = at / volume(block_size);
 
-  std::fill_n(dynamic_shared, MAX_SHARED_BYTES, POISON);
+  std::memset(dynamic_shared, POISON, cluster * MAX_SHARED_BYTES);
 
   // CUDA promises no order. In this one, neither the first block nor the last is at either end.
-  const size_t blocks = volume(grid_size);
-  for (size_t turn = 0; turn < blocks; turn++) {
-    machine.block = position((turn + blocks / 2) % blocks, grid_size);
-    std::fill_n(dynamic_shared, dynamic_shared_bytes, POISON);
-    run_block();
+  const size_t clusters = volume(grid_size) / cluster;
+  for (size_t turn = 0; turn < clusters; turn++) {
+    first_block = position((turn + clusters / 2) % clusters * cluster, grid_size);
+    for (unsigned rank = 0; rank < cluster; rank++) std::fill_n(dynamic_shared[rank], dynamic_shared_bytes, POISON);
+    run_cluster();
   }
-  if (std::count(dynamic_shared + dynamic_shared_bytes, std::end(dynamic_shared), POISON) !=
-      MAX_SHARED_BYTES - dynamic_shared_bytes)
-    fail("a write outside shared memory");
+  for (unsigned rank = 0; rank < cluster; rank++)
+    if (std::count(dynamic_shared[rank] + dynamic_shared_bytes, std::end(dynamic_shared[rank]), POISON) !=
+        MAX_SHARED_BYTES - dynamic_shared_bytes)
+      fail("a write outside shared memory");
   if (!margins_are_intact()) fail("a write outside an allocation");
   kernel = nullptr;
 }

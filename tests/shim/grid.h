@@ -7,7 +7,7 @@
 
 namespace shim {
 
-constexpr unsigned MAX_BLOCK_THREADS = 1024, MAX_SHARED_BYTES = 64 << 10;
+constexpr unsigned MAX_BLOCK_THREADS = 1024, MAX_CLUSTER = 8;
 
 struct Kernel {
   std::string name;

@@ -51,12 +51,14 @@ std::string read_file(const fs::path& path) {
 // A line for each `__global__` function, which gives the driver a way to call it.
 std::string entries(const std::string& source) {
   regex_t pattern;
-  regcomp(&pattern, R"(__global__\s+void\s+(__launch_bounds__\(([^)]*)\)\s*)?(\w+)\s*\()", REG_EXTENDED);
+  regcomp(&pattern, R"(__global__\s+void\s+(__launch_bounds__\(([^)]*)\)\s*)?)"
+                    R"((__cluster_dims__\(([0-9]+), 1, 1\)\s*)?(\w+)\s*\()", REG_EXTENDED);
   std::string lines;
-  regmatch_t groups[4];
-  for (const char* rest = source.c_str(); regexec(&pattern, rest, 4, groups, 0) == 0; rest += groups[0].rm_eo) {
+  regmatch_t groups[6];
+  for (const char* rest = source.c_str(); regexec(&pattern, rest, 6, groups, 0) == 0; rest += groups[0].rm_eo) {
     const auto text = [&](regmatch_t at) { return at.rm_so < 0 ? "" : std::string(rest + at.rm_so, rest + at.rm_eo); };
-    lines += "\nSHIM_ENTRY(" + text(groups[3]) + ", " + text(groups[2]) + ")\n";
+    const std::string cluster = groups[4].rm_so < 0 ? "1" : text(groups[4]);
+    lines += "\nSHIM_ENTRY(" + text(groups[5]) + ", " + cluster + ", " + text(groups[2]) + ")\n";
   }
   regfree(&pattern);
   return lines;

@@ -8,14 +8,19 @@
 //! launch trails the one before by as many planes as it reaches ahead, so what passes between them stays in registers.
 //! A tile's rim goes wrong, a little further in with each launch, so tiles overlap and only their middles are stored.
 
+mod carry;
+mod estimate;
 pub(crate) mod grid;
 pub(crate) mod pipeline;
 pub(crate) mod stencil;
+mod terms;
 mod tile;
 mod unroll;
 
+pub use estimate::{Machine, shortlist};
 pub use pipeline::Pipeline;
-pub use tile::{Machine, Sweep, Tile, shortlist};
+pub(crate) use tile::Cut;
+pub use tile::{Sweep, Tile};
 
 use crate::TracedKernel;
 use crate::footprint::{Footprints, LaunchValues, walks};

@@ -2,16 +2,19 @@
 
 use super::Run;
 use super::grid::{Point, Region, X, Y, Z};
+use super::stencil::Stencil;
+use crate::Type;
+use std::collections::HashMap;
 use std::sync::Arc;
 
-/// A version of a field. At turn `t` of a sweep, its plane `t - lag` is made.
+/// A version of a field, or a partial result for one. At turn `t` of a sweep, its plane `t - lag` is made.
+#[derive(Clone, Copy)]
 pub(crate) struct Signal {
     pub slot: usize,
+    pub ty: Type,
     pub lag: i64,
-    /// The turns that pass before it is right.
-    settling: i64,
-    /// For y and x, how far it is wrong from the tile's low and high edges.
-    rim: [[i64; 2]; 3],
+    /// For each axis, how far below and above what a block stores it is needed.
+    pub margin: [[i64; 2]; 3],
 }
 
 /// A signal's value, at this distance from the point that is being computed.
@@ -21,6 +24,7 @@ pub(crate) struct Tap {
     pub offset: Point,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) enum Work {
     /// From memory, except in the region, where the pass writes before it reads.
     Load { except: Option<usize> },
@@ -30,6 +34,7 @@ pub(crate) enum Work {
     Merge { region: usize },
 }
 
+#[derive(Clone)]
 pub(crate) struct Node {
     pub work: Work,
     pub taps: Vec<Tap>,
@@ -37,6 +42,7 @@ pub(crate) struct Node {
 }
 
 /// The last version of a field that the pass writes.
+#[derive(Clone)]
 pub struct Store {
     pub slot: usize,
     pub(crate) signal: usize,
@@ -46,6 +52,7 @@ pub struct Store {
 }
 
 /// The first launches of a run, as one pass.
+#[derive(Clone)]
 pub struct Pipeline {
     pub(crate) run: Arc<Run>,
     pub launches: usize,
@@ -53,6 +60,8 @@ pub struct Pipeline {
     /// Each comes after those that it taps.
     pub(crate) nodes: Vec<Node>,
     pub stores: Vec<Store>,
+    /// Stencils that stand in for the run's, by position.
+    pub(super) rewritten: HashMap<usize, Stencil>,
 }
 
 impl Store {
@@ -76,8 +85,14 @@ fn centre(signal: usize) -> Tap {
 impl Pipeline {
     /// `None` if no launch reads a neighbour that another wrote, or if one's work would be dropped.
     pub fn of(run: &Arc<Run>, launches: usize) -> Option<Pipeline> {
-        let mut pipeline =
-            Pipeline { run: run.clone(), launches, signals: Vec::new(), nodes: Vec::new(), stores: Vec::new() };
+        let mut pipeline = Pipeline {
+            run: run.clone(),
+            launches,
+            signals: Vec::new(),
+            nodes: Vec::new(),
+            stores: Vec::new(),
+            rewritten: HashMap::new(),
+        };
         let mut versions = vec![None; run.grid.arrays.len()];
         (0..launches).for_each(|stencil| pipeline.add(stencil, &mut versions));
         for slot in (0..versions.len()).filter(|slot| run.stencils[..launches].iter().any(|each| each.writes(*slot))) {
@@ -88,6 +103,10 @@ impl Pipeline {
         }
         pipeline.drop_unused()?;
         pipeline.schedule();
+        pipeline.reload_borders();
+        pipeline.drop_unused()?;
+        pipeline.schedule();
+        pipeline.find_margins();
         let is_computed =
             |signal| pipeline.nodes.iter().any(|node| node.signals.contains(&signal) && !node.taps.is_empty());
         let taps = || pipeline.nodes.iter().flat_map(|node| &node.taps);
@@ -96,7 +115,8 @@ impl Pipeline {
 
     fn push(&mut self, work: Work, taps: Vec<Tap>, slots: impl IntoIterator<Item = usize>) -> usize {
         let first = self.signals.len();
-        self.signals.extend(slots.into_iter().map(|slot| Signal { slot, lag: 0, settling: 0, rim: [[0; 2]; 3] }));
+        let signal = |slot| Signal { slot, ty: self.run.grid.element(slot), lag: 0, margin: [[0; 2]; 3] };
+        self.signals.extend(slots.into_iter().map(signal));
         self.nodes.push(Node { work, taps, signals: (first..self.signals.len()).collect() });
         first
     }
@@ -173,20 +193,54 @@ impl Pipeline {
         {
             self.signals[load].lag = self.uses(load).map(|(age, _)| age).min().unwrap_or(0);
         }
-        for node in &self.nodes {
-            let (mut settling, mut rim) = (0, [[0; 2]; 3]);
-            for tap in &node.taps {
-                let source = &self.signals[tap.signal];
-                settling = settling.max(source.settling + self.age(node, tap));
-                for axis in [Y, X] {
-                    let ([low, high], offset) = (source.rim[axis], tap.offset[axis]);
-                    rim[axis] = [rim[axis][0].max(low - offset), rim[axis][1].max(high + offset)];
+    }
+
+    /// Where planes would be kept only for the border that no launch writes, that is loaded again instead.
+    fn reload_borders(&mut self) {
+        for at in (0..self.nodes.len()).rev() {
+            let merge = &self.nodes[at];
+            let Work::Merge { region } = merge.work else { continue };
+            let (outside, slot) = (&merge.taps[1], self.signals[merge.signals[0]].slot);
+            let age = self.age(merge, outside);
+            let is_last_use = age > 0 && self.uses(outside.signal).filter(|(other, _)| *other >= age).count() == 1;
+            let is_thin = self.share_outside(region, slot) < 0.5;
+            if let Some(slot) = self.loaded_outside(outside.signal, region).filter(|_| is_last_use && is_thin) {
+                self.nodes[at].taps[1].signal = self.push(Work::Load { except: Some(region) }, Vec::new(), [slot]);
+                self.nodes[at..].rotate_right(1);
+            }
+        }
+    }
+
+    /// The field whose values from before the pass the signal still has, outside the region.
+    fn loaded_outside(&self, signal: usize, region: usize) -> Option<usize> {
+        let (node, regions) = (self.nodes.iter().find(|node| node.signals.contains(&signal))?, &self.run.grid.regions);
+        let is_inside = |other: usize| regions[region].holds(&regions[other]);
+        match node.work {
+            Work::Load { except } if except.is_none_or(is_inside) => Some(self.signals[signal].slot),
+            Work::Merge { region: other } if is_inside(other) => self.loaded_outside(node.taps[1].signal, region),
+            _ => None,
+        }
+    }
+
+    pub(super) fn share_outside(&self, region: usize, slot: usize) -> f64 {
+        let (Region { start, end }, shape) = (self.run.grid.regions[region], self.run.grid.shape(slot));
+        1.0 - [Z, Y, X].map(|axis| (end[axis] - start[axis]) as f64 / shape[axis] as f64).iter().product::<f64>()
+    }
+
+    fn find_margins(&mut self) {
+        for node in self.nodes.iter().rev() {
+            for (made, tap) in node.signals.iter().flat_map(|made| node.taps.iter().map(move |tap| (made, tap))) {
+                let needed = self.signals[*made].margin;
+                for (axis, [below, above]) in self.signals[tap.signal].margin.iter_mut().enumerate() {
+                    *below = (needed[axis][0] - tap.offset[axis]).max(*below);
+                    *above = (needed[axis][1] + tap.offset[axis]).max(*above);
                 }
             }
-            node.signals
-                .iter()
-                .for_each(|signal| (self.signals[*signal].settling, self.signals[*signal].rim) = (settling, rim));
         }
+    }
+
+    pub(crate) fn stencil(&self, at: usize) -> &Stencil {
+        self.rewritten.get(&at).unwrap_or(&self.run.stencils[at])
     }
 
     pub fn extent(&self) -> [i64; 3] {
@@ -213,14 +267,24 @@ impl Pipeline {
         self.uses(signal).map(|(age, _)| age).fold(0, i64::max)
     }
 
-    fn stored(&self) -> impl Iterator<Item = &Signal> {
-        self.stores.iter().map(|store| &self.signals[store.signal])
-    }
-
     /// For each axis, how far a tile must reach below and above what it stores. Along z, that is in turns.
     pub(crate) fn halo(&self) -> [[i64; 2]; 3] {
-        let most = |of: &dyn Fn(&Signal) -> i64| self.stored().map(of).fold(0, i64::max);
-        let across = |axis: usize| [0, 1].map(|side| most(&|signal| signal.rim[axis][side]));
-        [[most(&|signal| signal.settling - signal.lag), most(&|signal| signal.lag)], across(Y), across(X)]
+        let most = |axis: usize, side: usize| {
+            let delay = |signal: &Signal| if axis == Z { [-signal.lag, signal.lag][side] } else { 0 };
+            let signals = self.live_signals().map(|signal| &self.signals[signal]);
+            signals.map(|signal| signal.margin[axis][side] + delay(signal)).fold(0, i64::max)
+        };
+        [Z, Y, X].map(|axis| [most(axis, 0), most(axis, 1)])
+    }
+
+    /// Each signal that comes from memory, with the region that it leaves out.
+    pub(crate) fn loads(&self) -> impl Iterator<Item = (usize, Option<usize>)> {
+        self.nodes.iter().filter_map(|node| {
+            if let Work::Load { except } = node.work { Some((node.signals[0], except)) } else { None }
+        })
+    }
+
+    pub(crate) fn live_signals(&self) -> impl Iterator<Item = usize> {
+        self.nodes.iter().flat_map(|node| &node.signals).copied()
     }
 }

@@ -4,6 +4,7 @@ use super::grid::{Grid, Motion, Placement, Point, Traced};
 use crate::ir::{ArrayId, ExprId, ExprKind, Kernel, Label, Place, Variable, VariableId};
 use std::collections::{HashMap, HashSet};
 
+#[derive(Clone)]
 pub(crate) struct Stencil {
     /// Its body has variables where it had fields, and no checks.
     pub kernel: Kernel,
@@ -20,12 +21,14 @@ pub(crate) struct Stencil {
     pub is_copy: bool,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Input {
     pub variable: VariableId,
     pub slot: usize,
     pub offset: Point,
 }
 
+#[derive(Clone)]
 pub(crate) struct Output {
     pub variable: VariableId,
     pub slot: usize,

@@ -22,7 +22,7 @@ namespace acc {
 
 // On sm_90 and later a kernel is scheduled while the one before it drains, and waits here for that one's writes.
 ACC_FUNCTION void begin() {
-#if __CUDA_ARCH__ >= 900
+#if defined(__CUDACC__) && __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.launch_dependents;");
   asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif

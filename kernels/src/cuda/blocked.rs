@@ -5,9 +5,9 @@ use super::text::{self, Lines, Names};
 use super::{Parameters, Source, Tiling, body, faults, frame, plan};
 use crate::Bits;
 use crate::blocking::grid::{Motion, Point, X, Y, Z};
-use crate::blocking::pipeline::{Node, Work};
+use crate::blocking::pipeline::{Node, Signal, Work};
 use crate::blocking::stencil::Stencil;
-use crate::blocking::{Pipeline, Sweep, Tile};
+use crate::blocking::{Cut, Pipeline, Sweep, Tile};
 use crate::footprint::LaunchValues;
 use crate::ir::Location;
 use std::collections::{BTreeMap, BTreeSet};
@@ -39,16 +39,12 @@ pub struct Operands<'a> {
 impl Pipeline {
     fn applied(&self) -> impl Iterator<Item = (usize, &Stencil)> {
         self.nodes.iter().filter_map(|node| {
-            if let Work::Apply { stencil } = node.work { Some((stencil, &self.run.stencils[stencil])) } else { None }
+            if let Work::Apply { stencil } = node.work { Some((stencil, self.stencil(stencil))) } else { None }
         })
     }
 
     fn parameters(&self) -> Vec<Parameter> {
-        let loads = self
-            .nodes
-            .iter()
-            .filter(|node| matches!(node.work, Work::Load { .. }))
-            .map(|load| self.signals[load.signals[0]].slot);
+        let loads = self.loads().map(|(signal, _)| self.signals[signal].slot);
         let inputs = BTreeSet::from_iter(
             loads.chain(self.applied().flat_map(|(_, stencil)| &stencil.tables).map(|table| table.1)),
         );
@@ -68,7 +64,7 @@ impl Pipeline {
 
     pub fn launch(&self, tile: Tile, sweep: &Sweep, operands: &Operands) -> (Tiling, Parameters) {
         let (mut tiling, mut parameters, grid) = (Tiling::default(), Parameters::default(), &self.run.grid);
-        tiling.grid = [sweep.blocks.iter().product::<i64>() as u32, 1];
+        tiling.grid = [sweep.blocks[Y] * sweep.blocks[X] * tile.cluster, sweep.blocks[Z]].map(|blocks| blocks as u32);
         (tiling.threads, tiling.shared_bytes) = (tile.threads(), self.shared_bytes(tile) as u32);
         let words = |numbers: Point| numbers.map(|number| number as u64);
         for parameter in self.parameters() {
@@ -98,8 +94,9 @@ impl Source {
             Writer { pipeline, tile, location: first.location, functions: Vec::new(), unsynchronised: BTreeSet::new() };
         let (declarations, sizes): (Vec<_>, Vec<_>) =
             pipeline.parameters().iter().map(|parameter| writer.declare(parameter)).unzip();
-        let mut kernel =
-            writer.lines([format!("extern \"C\" __global__ void __launch_bounds__({}) {entry}(", tile.threads())]);
+        let mut bounds = format!("__launch_bounds__({}, {})", tile.threads(), tile.resident);
+        bounds.extend((tile.cluster > 1).then(|| format!(" __cluster_dims__({}, 1, 1)", tile.cluster)));
+        let mut kernel = writer.lines([format!("extern \"C\" __global__ void {bounds} {entry}(")]);
         kernel.indented(writer.lines(declarations.join(",\n").lines()));
         kernel.extend(writer.lines([") {"]));
         kernel.indented(writer.sweep());
@@ -131,6 +128,10 @@ fn shifted(base: &str, offset: i64) -> String {
     }
 }
 
+fn listed(sides: [[i64; 2]; 3]) -> String {
+    sides.map(|[below, above]| format!("{below}, {above}")).join(", ")
+}
+
 impl Writer<'_> {
     fn lines(&self, texts: impl IntoIterator<Item = impl Into<String>>) -> Lines {
         Lines::at(self.location, texts)
@@ -145,7 +146,7 @@ impl Writer<'_> {
     }
 
     fn element(&self, signal: usize) -> crate::Type {
-        self.pipeline.run.grid.element(self.pipeline.signals[signal].slot)
+        self.pipeline.signals[signal].ty
     }
 
     fn layout(&self, slot: usize) -> String {
@@ -221,11 +222,14 @@ impl Writer<'_> {
     }
 
     fn sweep(&mut self) -> Lines {
-        let (pipeline, Tile { columns, rows, warps, unrolled, .. }) = (self.pipeline, self.tile);
-        let halo =
-            String::from_iter(pipeline.aligned_halo(self.tile).as_flattened().iter().map(|side| format!(", {side}")));
+        let (pipeline, Tile { columns, rows, warps, cluster, unrolled, .. }) = (self.pipeline, self.tile);
+        let Cut { vector, shift, halo } = pipeline.cut(self.tile);
         let mut setup = vec![
-            format!("using Tile = acc::Tile<{columns}, {rows}, {warps}, {}{halo}>;", pipeline.vector(self.tile)),
+            format!(
+                "using Tile = acc::Tile<{columns}, {rows}, {warps}, {cluster}, {vector}, {shift}, {}, {}>;",
+                self.tile.streams,
+                listed(halo)
+            ),
             "const Tile tile(blocks);".to_string(),
         ];
         setup.extend(
@@ -237,6 +241,18 @@ impl Writer<'_> {
                 .map(|at| format!("const acc::Mask mask{at} = tile.within(region{at});")),
         );
         let mut shared_bytes = 0;
+        for (signal, except) in pipeline.loads() {
+            let (ty, name, source) = (self.element(signal), self.signal(signal), &pipeline.signals[signal]);
+            let (slots, count) = (self.tile.slots(except.is_some()), pipeline.loads().count());
+            setup.push(format!(
+                "acc::Inbox<Tile, {ty}, {slots}, {count}, {}> {name}inbox({shared_bytes});",
+                except.is_some()
+            ));
+            let (layout, margin) = (self.layout(source.slot), listed(source.margin));
+            setup.push(format!("const acc::Mask {name}needed = {layout}.around({{{margin}}});"));
+            shared_bytes += pipeline.inbox_bytes(signal, except, self.tile);
+        }
+        let inbox_bytes = shared_bytes;
         for signal in pipeline.live_signals() {
             let (ty, name) = (self.element(signal), self.signal(signal));
             setup.push(format!("acc::Signal<Tile, {ty}, {}> {name};", pipeline.kept(signal) + 1));
@@ -249,67 +265,82 @@ impl Writer<'_> {
             }
         }
         setup.push("acc::begin();".to_string());
-        for node in &pipeline.nodes {
-            setup.extend(
-                self.load(node, "tile.first_turn")
-                    .map(|load| format!("auto {}next = {load};", self.signal(node.signals[0]))),
-            );
+        for early in (1..=self.tile.lead(false)).rev() {
+            for (signal, except) in pipeline.loads() {
+                setup.push(match self.tile.lead(except.is_some()) - early {
+                    ..0 => "acc::close_batch();".to_string(),
+                    turn => self.ask(signal, except, &turn.to_string(), &shifted("tile.first_turn", turn)),
+                });
+            }
         }
+        // No block reads another's memory before that has started, nor after the last turn's barrier.
+        setup.extend((cluster > 1).then(|| "Tile::synchronise();".to_string()));
         setup.push(format!(
             "ACC_ROLLED for (u32 round = 0; tile.first_turn + int(round) < tile.last_turn; round += {unrolled})"
         ));
         setup.push(format!("ACC_EACH(phase, 0, {unrolled}) {{"));
 
         let mut turn = self.lines(["const u32 turn = round + phase;", "const int z = tile.first_turn + int(turn);"]);
-        let (loads, rest): (Vec<_>, Vec<_>) =
-            pipeline.nodes.iter().partition(|node| matches!(node.work, Work::Load { .. }));
-        loads.into_iter().chain(rest).for_each(|node| turn.extend(self.node(node)));
-        turn.extend(self.stores());
-        turn.extend(self.lines((shared_bytes > 0).then_some("__syncthreads();")));
+        turn.extend(self.lines(pipeline.live_signals().map(|signal| format!("{}.age();", self.signal(signal)))));
+        let nodes = Vec::from_iter(pipeline.nodes.iter().map(|node| self.node(node)));
+        let joining = self.join("turn - 1");
+        turn.extend(self.lines(joining));
+        nodes.into_iter().for_each(|node| turn.extend(node));
+        turn.extend(self.lines((shared_bytes > inbox_bytes).then_some("Tile::synchronise();")));
         let mut lines = self.lines(setup);
         lines.indented(turn);
         lines.extend(self.lines(["}"]));
         lines
     }
 
-    /// What loads the node's plane for a turn.
-    fn load(&self, node: &Node, turn: &str) -> Option<String> {
-        let Work::Load { except } = node.work else { return None };
-        let slot = self.pipeline.signals[node.signals[0]].slot;
-        let call = except.map_or("load(".to_string(), |region| format!("load_outside(mask{region}, "));
-        Some(format!(
-            "{}.{call}{}in, {})",
-            self.layout(slot),
-            self.array(slot),
-            shifted(turn, -self.pipeline.lag(node))
-        ))
+    /// The points of a loaded signal that are needed in a plane.
+    fn wanted(&self, signal: usize, except: Option<usize>, z: &str) -> String {
+        let unwritten = except.map_or(String::new(), |region| format!(" & ~mask{region}.at({z})"));
+        format!("{}needed.at({z}){unwritten}", self.signal(signal))
+    }
+
+    /// Starts to load the signal's plane for the turn in which the sweep is at `z`.
+    fn ask(&self, signal: usize, except: Option<usize>, turn: &str, z: &str) -> String {
+        let Signal { slot, lag, .. } = self.pipeline.signals[signal];
+        let (z, layout, array) = (shifted(z, -lag), self.layout(slot), self.array(slot));
+        format!(
+            "{}inbox.ask({turn}, {}, {layout}, {array}in, {z});",
+            self.signal(signal),
+            self.wanted(signal, except, &z)
+        )
     }
 
     fn node(&mut self, node: &Node) -> Lines {
         let (name, z) = (self.signal(node.signals[0]), shifted("z", -self.pipeline.lag(node)));
         let mut lines = match node.work {
-            // A turn ahead, so that it has arrived when it is needed.
-            Work::Load { .. } => self
-                .lines(self.load(node, "z + 1").map(|load| format!("{name}.push({name}next), {name}next = {load};"))),
+            Work::Load { except } => {
+                let (signal, lead) = (node.signals[0], self.tile.lead(except.is_some()));
+                let ask = self.ask(signal, except, &shifted("turn", lead), &shifted("z", lead));
+                self.lines([format!("{name}inbox.take(turn, {}, {name}[0]);", self.wanted(signal, except, &z)), ask])
+            }
             Work::Apply { stencil } => self.apply(node, stencil, &z),
             Work::Merge { region } => {
                 let [inside, outside] = [0, 1].map(|at| {
                     format!("{}[{}]", self.signal(node.taps[at].signal), self.pipeline.age(node, &node.taps[at]))
                 });
-                self.lines([format!("{name}.push(Tile::merge(mask{region}.at({z}), {inside}, {outside}));")])
+                self.lines([format!("{name}[0] = Tile::merge(mask{region}.at({z}), {inside}, {outside});")])
             }
         };
-        if matches!(node.work, Work::Load { except: None }) && self.tile.prefetch > 0 {
-            let (slot, z) = (self.pipeline.signals[node.signals[0]].slot, shifted(&z, 1 + self.tile.prefetch));
-            lines.push(self.location, format!("{}.prefetch({}in, {z});", self.layout(slot), self.array(slot)));
-        }
         for signal in &node.signals {
             if let Some(exchange) = self.pipeline.exchange(*signal, self.tile) {
                 lines.push(self.location, format!("{0}rows.show(turn, {0}[{1}]);", self.signal(*signal), exchange.age));
                 self.unsynchronised.insert(*signal);
             }
+            lines.extend(self.stores(*signal));
         }
         lines
+    }
+
+    /// What follows a barrier.
+    fn join(&mut self, turn: &str) -> Option<String> {
+        let shown = std::mem::take(&mut self.unsynchronised);
+        let rows = String::from_iter(shown.iter().map(|signal| format!(", {}rows", self.signal(*signal))));
+        (self.tile.cluster > 1 && !shown.is_empty()).then(|| format!("acc::join(tile, {turn}{rows});"))
     }
 
     /// Gathers the surroundings in each plane that the node taps.
@@ -326,8 +357,8 @@ impl Writer<'_> {
             if let Some(exchange) = self.pipeline.exchange(signal, self.tile).filter(|_| below + above > 0) {
                 others = format!(", {name}rows, turn, {}", age - exchange.age);
                 if age == exchange.age && self.unsynchronised.contains(&signal) {
-                    lines.push("__syncthreads();".to_string());
-                    self.unsynchronised.clear();
+                    lines.push("Tile::synchronise();".to_string());
+                    lines.extend(self.join("turn"));
                 }
             }
             lines.push(format!("acc::Surroundings<Tile, {ty}, {below}, {above}, {left}, {right}> {name}age{age}({name}[{age}]{others});"));
@@ -336,7 +367,7 @@ impl Writer<'_> {
     }
 
     fn apply(&mut self, node: &Node, at: usize, z: &str) -> Lines {
-        let stencil = &self.pipeline.run.stencils[at];
+        let stencil = self.pipeline.stencil(at);
         let (function, mut statements) = (self.function(stencil), self.surroundings(node));
         let mut taps = node.taps.iter().map(|tap| {
             let (name, age) = (self.signal(tap.signal), self.pipeline.age(node, tap));
@@ -349,8 +380,7 @@ impl Writer<'_> {
         arguments.extend(stencil.tables.iter().map(|(_, slot)| format!("{}in", self.array(*slot))));
         let mut olds = String::new();
         for (output, signal) in stencil.outputs.iter().zip(&node.signals) {
-            let value = format!("{}new.at[row][column]", self.signal(*signal));
-            statements.push(format!("Tile::Patch<{}> {}new;", self.element(*signal), self.signal(*signal)));
+            let value = format!("{}[0].at[row][column]", self.signal(*signal));
             olds.extend(taps.by_ref().take(output.needs_old.into()).map(|old| format!("{value} = {old}, ")));
             arguments.push(value);
         }
@@ -358,15 +388,14 @@ impl Writer<'_> {
             "Tile::each([&](int row, int column) ACC_INLINE {{ {olds}{function}({}); }});",
             arguments.join(", ")
         ));
-        statements.extend(node.signals.iter().map(|signal| format!("{0}.push({0}new);", self.signal(*signal))));
         let mut lines = self.lines(["{"]);
         lines.indented(Lines::at(stencil.kernel.location, statements));
         lines.extend(self.lines(["}"]));
         lines
     }
 
-    fn stores(&self) -> Lines {
-        self.lines(self.pipeline.stores.iter().map(|store| {
+    fn stores(&self, signal: usize) -> Lines {
+        self.lines(self.pipeline.stores.iter().filter(|store| store.signal == signal).map(|store| {
             let call = store.in_place.map_or("store(".to_string(), |region| format!("store_inside(mask{region}, "));
             let (array, z) = (self.array(store.slot), shifted("z", -self.pipeline.signals[store.signal].lag));
             format!(

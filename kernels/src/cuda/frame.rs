@@ -36,7 +36,10 @@ impl Frame<'_> {
         statements.extend(self.closings(faults));
 
         let (entry, threads) = (&self.names.entry, self.plan.max_threads);
-        let mut function = self.lines([format!("extern \"C\" __global__ void __launch_bounds__({threads}) {entry}(")]);
+        let mut function = self.lines([format!(
+            "extern \"C\" __global__ void __launch_bounds__({threads}{}) {entry}(",
+            std::env::var("MINB").unwrap_or_default()
+        )]);
         function.indented(self.lines(self.parameters().join(",\n").lines()));
         function.extend(self.lines([") {"]));
         function.indented(statements);

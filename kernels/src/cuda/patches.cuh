@@ -25,7 +25,6 @@ struct Mask {
   int first, last;
 
   ACC_FUNCTION u32 at(int z) const { return z >= first && z < last ? bits : 0; }
-  ACC_FUNCTION Mask operator&(Mask other) const { return {bits & other.bits, max(first, other.first), min(last, other.last)}; }
 };
 
 template <class T, int Rows, int Columns> struct Values {
@@ -34,36 +33,66 @@ template <class T, int Rows, int Columns> struct Values {
 
 #define ACC_EACH(name, first, end) _Pragma("unroll") for (int name = first; name < end; name++)
 
-// The thread's place on the grid. `Halo` has the reach below and above along z, then y, then x.
-template <int Columns, int Rows, int Warps, int Vector, int... Halo> struct Tile {
-  static constexpr int COLUMNS = Columns, ROWS = Rows, WARPS = Warps, VECTOR = Vector;
+// Clusters came with sm_90.
+template <int Streams> ACC_FUNCTION void synchronise_cluster() {
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+  // The usual barrier would also wait for every store to global memory.
+  if constexpr (Streams & 2) __syncthreads(); else asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::: "memory");
+  __cluster_barrier_arrive_relaxed(), __cluster_barrier_wait();
+#elif __CUDA_ARCH__ >= 900
+  __cluster_barrier_arrive(), __cluster_barrier_wait();
+#endif
+}
+
+// The same place in the shared memory of another block of the cluster.
+template <class T> ACC_FUNCTION T* in_block(int rank, T* place) {
+#if __CUDA_ARCH__ >= 900
+  place = static_cast<T*>(__cluster_map_shared_rank(place, rank));
+#endif
+  return place;
+}
+
+// The thread's place on the grid. `Halo` has the reach below and above along z, then y, then x. The first tile starts
+// `Shift` points before its row does.
+template <int Columns, int Rows, int Warps, int Cluster, int Vector, int Shift, int Streams, int... Halo> struct Tile {
+  static constexpr int COLUMNS = Columns, ROWS = Rows, WARPS = Warps, CLUSTER = Cluster, VECTOR = Vector, PACKS = Columns / Vector, STREAMS = Streams;
   template <class T> using Patch = Values<T, Rows, Columns>;
 
-  int y, x, first_turn, last_turn;
-  Mask stored;
+  int warp, y, x, first_turn, last_turn;
+  // What the block stores.
+  Region middle;
 
   ACC_FUNCTION Tile(const Blocks& blocks) {
-    constexpr int halo[] = {Halo...}, size[] = {0, Rows * Warps, Columns * int(WARP)};
-    Region middle;
-    int corner[3];
-    u32 block = blockIdx.x;
+    constexpr int halo[] = {Halo...}, size[] = {0, Rows * Warps * Cluster, Columns * int(WARP)};
+    int corner[3] = {0, 0, -Shift};
+    u32 block = blockIdx.x / Cluster;
 #pragma unroll
     for (int axis = 2; axis > 0; axis--) {
       const u32 count = blocks.count[axis], number = block % count;
       block /= count;
-      corner[axis] = number * (size[axis] - halo[2 * axis] - halo[2 * axis + 1]);
-      middle.start[axis] = corner[axis] + (number == 0 ? 0 : halo[2 * axis]);
+      corner[axis] += number * (size[axis] - halo[2 * axis] - halo[2 * axis + 1]);
+      middle.start[axis] = number == 0 ? 0 : corner[axis] + halo[2 * axis];
       middle.end[axis] = corner[axis] + size[axis] - (number == count - 1 ? 0 : halo[2 * axis + 1]);
     }
-    middle.start[0] = block * blocks.chunk, middle.end[0] = middle.start[0] + blocks.chunk;
-    y = corner[1] + warp() * Rows, x = corner[2] + lane() * Columns;
-    stored = within(middle);
-    first_turn = max(stored.first - halo[0], 0), last_turn = stored.last + halo[1];
+    middle.start[0] = blockIdx.y * blocks.chunk, middle.end[0] = middle.start[0] + blocks.chunk;
+    // The shuffle tells the compiler that a branch on it does not split a warp.
+    warp = Warps == 1 ? 0 : __shfl_sync(~0u, threadIdx.x / WARP, 0);
+    y = corner[1] + (rank() * Warps + warp) * Rows, x = corner[2] + lane() * Columns;
+    first_turn = max(int(middle.start[0]) - halo[0], 0), last_turn = int(middle.end[0]) + halo[1];
   }
 
   static ACC_FUNCTION int lane() { return threadIdx.x % WARP; }
-  static ACC_FUNCTION int warp() { return Warps == 1 ? 0 : threadIdx.x / WARP; }
+  static ACC_FUNCTION int rank() { return blockIdx.x % Cluster; }
+
+  // Waits for the whole tile.
+  static ACC_FUNCTION void synchronise() {
+    if constexpr (Cluster > 1) synchronise_cluster<Streams>();
+    else __syncthreads();
+  }
+
   static ACC_FUNCTION bool has(u32 bits, int row, int column) { return bits >> (row * Columns + column) & 1; }
+
+  static ACC_FUNCTION bool has_any(u32 bits, int row, int pack) { return bits & ((1u << Vector) - 1) << (row * Columns + pack * Vector); }
 
   template <class Work> static ACC_FUNCTION void each(Work work) {
     ACC_EACH(row, 0, Rows) ACC_EACH(column, 0, Columns) work(row, column);
@@ -89,53 +118,36 @@ template <int Columns, int Rows, int Warps, int Vector, int... Halo> struct Tile
   }
 };
 
-// Moves a thread's patches to and from the fields of one shape.
+// Where a thread's patches lie in the fields of one shape.
 template <class Tile> struct Layout {
-  static constexpr int VECTOR = Tile::VECTOR, PACKS = Tile::COLUMNS / VECTOR;
+  static constexpr int VECTOR = Tile::VECTOR;
   template <class T> using Patch = typename Tile::template Patch<T>;
 
-  // A point outside the field reads the nearest inside. Its value is never used.
-  u32 rows[Tile::ROWS], packs[PACKS], plane;
-  Mask inside, stored;
+  const Tile& tile;
+  const Shape& shape;
+  Mask stored;
 
-  ACC_FUNCTION Layout(const Tile& tile, const Shape& shape) {
-    const int height = shape.extent[1], width = shape.extent[2];
-    ACC_EACH(row, 0, Tile::ROWS) rows[row] = min(tile.y + row, height - 1) * width;
-    ACC_EACH(pack, 0, PACKS) packs[pack] = min(tile.x + pack * VECTOR, width - VECTOR);
-    plane = height * width;
-    inside = tile.within({{0, 0, 0}, {shape.extent[0], height, width}}), stored = inside & tile.stored;
-  }
+  ACC_FUNCTION Layout(const Tile& tile, const Shape& shape) : tile(tile), shape(shape), stored(around({})) {}
 
-  template <class T> ACC_FUNCTION T* address(T* field, int z, int row, int column) const {
-    return field + u64(u32(z)) * plane + (rows[row] + packs[column / VECTOR]) + column % VECTOR;
-  }
-
-  template <class T> ACC_FUNCTION Patch<T> load(const T* field, int z) const {
-    Patch<T> patch;
-    z = max(min(z, inside.last - 1), 0);
-    ACC_EACH(row, 0, Tile::ROWS) ACC_EACH(pack, 0, PACKS) {
-      auto values = *reinterpret_cast<const Pack<T, VECTOR>*>(address(field, z, row, pack * VECTOR));
-      ACC_EACH(lane, 0, VECTOR) patch.at[row][pack * VECTOR + lane] = values[lane];
+  // The field's points that lie within these margins of what the block stores.
+  ACC_FUNCTION Mask around(const Values<int, 3, 2>& margins) const {
+    Region region;
+    ACC_EACH(axis, 0, 3) {
+      region.start[axis] = max(int(tile.middle.start[axis]) - margins.at[axis][0], 0);
+      region.end[axis] = min(int(tile.middle.end[axis]) + margins.at[axis][1], int(shape.extent[axis]));
     }
-    return patch;
+    return tile.within(region);
   }
 
-  // Starts a plane on its way to the second-level cache.
-  template <class T> ACC_FUNCTION void prefetch(const T* field, int z) const {
-#if __CUDA_ARCH__ >= 800
-    z = max(min(z, inside.last - 1), 0);
-    ACC_EACH(row, 0, Tile::ROWS) asm volatile("prefetch.global.L2 [%0];" ::"l"(address(field, z, row, 0)));
+  // It may wrap for a point outside the field, which no mask has.
+  template <class T> ACC_FUNCTION T* address(T* field, int z, int row, int column) const {
+    const u32 width = shape.extent[2], plane = u32(shape.extent[1]) * width;
+    // Otherwise the compiler keeps a pointer for each row of each field.
+    T* const start = reinterpret_cast<T*>(opaque(reinterpret_cast<u64>(field + u64(u32(z)) * plane)));
+#ifdef __CUDACC__
+    __builtin_assume(__isGlobal(start));
 #endif
-  }
-
-  // Other blocks may be writing the rest.
-  template <class T> ACC_FUNCTION Patch<T> load_outside(Mask written, const T* field, int z) const {
-    Patch<T> patch{};
-    const u32 bits = inside.at(z) & ~written.at(z);
-    Tile::each([&](int row, int column) ACC_INLINE {
-      if (Tile::has(bits, row, column)) patch.at[row][column] = *address(field, z, row, column);
-    });
-    return patch;
+    return start + int((tile.y + row) * width + tile.x) + column;
   }
 
   template <class T> ACC_FUNCTION void store(T* field, int z, const Patch<T>& patch) const {
@@ -144,7 +156,7 @@ template <class Tile> struct Layout {
 
   template <class T> ACC_FUNCTION void store_inside(Mask written, T* field, int z, const Patch<T>& patch) const {
     constexpr u32 FIRSTS = ~0u / ((1u << VECTOR) - 1);
-    const u32 bits = (stored & written).at(z);
+    const u32 bits = stored.at(z) & written.at(z);
     u32 whole = bits & FIRSTS;
     ACC_EACH(lane, 1, VECTOR) whole &= bits >> lane;
     store_packs(whole, field, z, patch);
@@ -157,10 +169,52 @@ template <class Tile> struct Layout {
 
  private:
   template <class T> ACC_FUNCTION void store_packs(u32 bits, T* field, int z, const Patch<T>& patch) const {
-    ACC_EACH(row, 0, Tile::ROWS) ACC_EACH(pack, 0, PACKS) {
-      Pack<T, VECTOR> values;
-      ACC_EACH(lane, 0, VECTOR) values[lane] = patch.at[row][pack * VECTOR + lane];
-      if (Tile::has(bits, row, pack * VECTOR)) values.store(address(field, z, row, pack * VECTOR));
+    ACC_EACH(row, 0, Tile::ROWS) ACC_EACH(pack, 0, Tile::PACKS) {
+      Piece<VECTOR * sizeof(T)> piece;
+      memcpy(&piece, &patch.at[row][pack * VECTOR], sizeof piece);
+      auto* home = reinterpret_cast<decltype(piece)*>(address(field, z, row, pack * VECTOR));
+      store_back<Tile::STREAMS & 1>(Tile::has(bits, row, pack * VECTOR), &piece, home);
+    }
+  }
+};
+
+// A thread's patches on their way from a field. They come `Slots` turns early and wait in shared memory, or with no
+// slots, one turn early in registers. Each of the kernel's `Inboxes` is asked for one patch in each turn.
+template <class Tile, class T, int Slots, int Inboxes, bool IsBorder> struct Inbox {
+  using Patch = typename Tile::template Patch<T>;
+  using Pack = Piece<Tile::VECTOR * sizeof(T)>;
+
+  u32 offset;
+  Pack held[Tile::ROWS][Tile::PACKS];
+
+  ACC_FUNCTION Inbox(u32 offset) : offset(offset), held() {}
+
+  ACC_FUNCTION Pack* place(u32 turn, int row, int pack) {
+    if constexpr (Slots == 0) return &held[row][pack];
+    else return reinterpret_cast<Pack*>(shared_memory() + offset) + threadIdx.x + ((turn % Slots * Tile::ROWS + row) * Tile::PACKS + pack) * (Tile::WARPS * WARP);
+  }
+
+  // Most warps have no part in a border.
+  static ACC_FUNCTION bool matters(u32 wanted) { return !IsBorder || __any_sync(~0u, wanted != 0); }
+
+  // A point that is not wanted gets any value, and other blocks may be writing it.
+  ACC_FUNCTION void ask(u32 turn, u32 wanted, const Layout<Tile>& layout, const T* field, int z) {
+    // The slot has just been read.
+    if constexpr (Slots > 0) asm volatile("" ::: "memory");
+    if (matters(wanted)) ACC_EACH(row, 0, Tile::ROWS) ACC_EACH(pack, 0, Tile::PACKS) {
+      auto* home = reinterpret_cast<const Pack*>(layout.address(field, z, row, pack * Tile::VECTOR));
+      if constexpr (Slots > 0) start_load(Tile::has_any(wanted, row, pack), place(turn, row, pack), home);
+      else if (Tile::has_any(wanted, row, pack)) held[row][pack].bits = home->bits;
+    }
+    if constexpr (Slots > 0) close_batch();
+  }
+
+  ACC_FUNCTION void take(u32 turn, u32 wanted, Patch& patch) {
+    if (Slots > 0 && !matters(wanted)) return void(patch = {});
+    if constexpr (Slots > 0) await_batches<Slots * Inboxes - 1>();
+    ACC_EACH(row, 0, Tile::ROWS) ACC_EACH(pack, 0, Tile::PACKS) {
+      const auto bits = place(turn, row, pack)->bits;
+      memcpy(&patch.at[row][pack * Tile::VECTOR], &bits, sizeof bits);
     }
   }
 };
@@ -169,11 +223,13 @@ template <class Tile> struct Layout {
 template <class Tile, class T, int Ages> struct Signal {
   typename Tile::template Patch<T> planes[Ages] = {};
 
-  ACC_FUNCTION const auto& operator[](int age) const { return planes[age]; }
+  ACC_FUNCTION auto& operator[](int age) { return planes[age]; }
 
-  ACC_FUNCTION void push(const typename Tile::template Patch<T>& patch) {
+  // The newest plane is then to be made.
+  ACC_FUNCTION void age() {
     ACC_EACH(age, 1, Ages) planes[Ages - age] = planes[Ages - age - 1];
-    planes[0] = patch;
+    typename Tile::template Patch<T> unmade;
+    planes[0] = unmade;
   }
 };
 
@@ -197,11 +253,51 @@ template <class Tile, class T, int Below, int Above, int Planes, int Gap> struct
     });
   }
 
+  // The rows that the outermost warps need of the next blocks go to the gaps. They are all read before any is put there.
+  struct Borrowed {
+    T values[Below > Above ? Below : Above][COLUMNS];
+  };
+
+  template <int Side, class Work> ACC_FUNCTION void each_beyond(u32 turn, Work work) const {
+    ACC_EACH(row, 0, (Side < 0 ? Below : Above)) ACC_EACH(column, 0, COLUMNS) {
+      work(own(turn, Side < 0 ? ROWS - 1 - row : row, column) + Side * int(WARP), row, column);
+    }
+  }
+
+  template <int Side> ACC_FUNCTION Borrowed borrow(u32 turn, const u8* theirs) const {
+    Borrowed borrowed;
+    each_beyond<Side>(turn, [&](T* gap, int row, int column) ACC_INLINE {
+      const T* same = reinterpret_cast<const T*>(theirs + int(reinterpret_cast<u8*>(gap) - shared_memory()));
+      borrowed.values[row][column] = same[-Side * Tile::WARPS * int(WARP)];
+    });
+    return borrowed;
+  }
+
+  template <int Side> ACC_FUNCTION void keep(u32 turn, const Borrowed& borrowed) const {
+    each_beyond<Side>(turn, [&](T* gap, int row, int column) ACC_INLINE { *gap = borrowed.values[row][column]; });
+  }
+
   ACC_FUNCTION T fetch(u32 turn, int turns_ago, int row, int column) const {
     const int warps = floor_div(row, ROWS), lanes = floor_div(column, COLUMNS);
     return own(turn + Planes - turns_ago, row - warps * ROWS, column - lanes * COLUMNS)[warps * int(WARP) + lanes];
   }
 };
+
+template <int Side, class Tile, class... Exchanges> ACC_FUNCTION void join_side(const Tile& tile, u32 turn, const Exchanges&... exchanges) {
+  if (tile.warp == (Side < 0 ? 0 : Tile::WARPS - 1) && u32(Tile::rank() + Side) < Tile::CLUSTER) {
+    // Otherwise every address is worked out before the loop, and kept in registers.
+    int next = Tile::rank() + Side;
+    asm volatile("" : "+r"(next));
+    const u8* theirs = in_block(next, shared_memory());
+    [&](const auto&... borrowed) ACC_INLINE { (exchanges.template keep<Side>(turn, borrowed), ...); }(exchanges.template borrow<Side>(turn, theirs)...);
+    __syncwarp();
+  }
+}
+
+// After a barrier, brings in what the next blocks of the cluster showed in that turn.
+template <class Tile, class... Exchanges> ACC_FUNCTION void join(const Tile& tile, u32 turn, const Exchanges&... exchanges) {
+  join_side<-1>(tile, turn, exchanges...), join_side<1>(tile, turn, exchanges...);
+}
 
 // A patch with the points around it. The compiler drops those that are fetched and not used.
 template <class Tile, class T, int Below, int Above, int Left, int Right> struct Surroundings {

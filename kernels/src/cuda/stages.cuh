@@ -24,15 +24,31 @@ template <u32 Bytes> ACC_FUNCTION void start_load(bool is_wanted, Piece<Bytes>* 
 #endif
 }
 
-template <u32 Bytes> ACC_FUNCTION void store_back(bool is_wanted, const Piece<Bytes>* slot, Piece<Bytes>* home) {
+template <bool Streams = false, u32 Bytes> ACC_FUNCTION void store_back(bool is_wanted, const Piece<Bytes>* slot, Piece<Bytes>* home) {
 #ifdef __CUDACC__
   const u128 bits = slot->bits;
   const u64 low = bits, high = bits >> 64;
-  if constexpr (Bytes == 16) ACC_IF(is_wanted, "st.global.v2.b64 [%1], {%2, %3}", "l"(home), "l"(low), "l"(high));
+  if constexpr (Streams && Bytes == 16) ACC_IF(is_wanted, "st.global.cs.v2.b64 [%1], {%2, %3}", "l"(home), "l"(low), "l"(high));
+  else if constexpr (Streams && Bytes == 8) ACC_IF(is_wanted, "st.global.cs.b64 [%1], %2", "l"(home), "l"(low));
+  else if constexpr (Bytes == 16) ACC_IF(is_wanted, "st.global.v2.b64 [%1], {%2, %3}", "l"(home), "l"(low), "l"(high));
   else if constexpr (Bytes == 8) ACC_IF(is_wanted, "st.global.b64 [%1], %2", "l"(home), "l"(low));
   else ACC_IF(is_wanted, "st.global.b32 [%1], %2", "l"(home), "r"(u32(low)));
 #else
   if (is_wanted) home->bits = slot->bits;
+#endif
+}
+
+// The loads that were started since the last call make a batch.
+ACC_FUNCTION void close_batch() {
+#if defined(__CUDACC__) && __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+// Waits for all but the latest few.
+template <int Latest> ACC_FUNCTION void await_batches() {
+#if defined(__CUDACC__) && __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_group %0;" ::"n"(Latest) : "memory");
 #endif
 }
 

@@ -92,7 +92,8 @@ impl Tiling {
         match source.schedule {
             Schedule::InOrder => {}
             Schedule::Dealt { lanes } => {
-                tiling.threads = spread_thinly(iterations * u64::from(lanes));
+                tiling.threads = std::env::var("THREADS")
+                    .map_or(spread_thinly(iterations * u64::from(lanes)), |t| t.parse().unwrap());
                 tiling.tiles = iterations.div_ceil((tiling.threads / lanes).into());
             }
             Schedule::Crossed(crossing) => {

@@ -34,16 +34,25 @@ unsafe impl Send for Handle {}
 unsafe impl Sync for Handle {}
 
 impl Handle {
-    /// Allows the kernel this much shared memory, and gives how many of its blocks the GPU can hold at once.
-    pub fn resident_blocks(self, cuda: &Cuda, threads: u32, shared_bytes: usize) -> Result<u32> {
+    /// Allows the kernel this much shared memory, and gives how many of its tiles the GPU can hold at once.
+    pub fn resident_tiles(self, cuda: &Cuda, tile: blocking::Tile, shared_bytes: usize) -> Result<u32> {
+        const STEP: &str = "loading a kernel";
         let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-        // SAFETY: the function is loaded.
-        let blocks = unsafe {
-            result::function::set_function_attribute(self.0, limit, shared_bytes as i32).and_then(|()| {
-                result::occupancy::max_active_block_per_multiprocessor(self.0, threads as i32, shared_bytes)
-            })
-        };
-        blocks.during("loading a kernel").map(|blocks| blocks as u32 * cuda.multiprocessors)
+        // SAFETY: the function is loaded, and a configuration of zeros has no attributes.
+        unsafe {
+            result::function::set_function_attribute(self.0, limit, shared_bytes as i32).during(STEP)?;
+            if tile.cluster == 1 {
+                let blocks =
+                    result::occupancy::max_active_block_per_multiprocessor(self.0, tile.threads() as i32, shared_bytes);
+                return blocks.during(STEP).map(|blocks| blocks as u32 * cuda.multiprocessors);
+            }
+            let (mut config, mut clusters) = (std::mem::zeroed::<sys::CUlaunchConfig>(), 0);
+            (config.gridDimX, config.gridDimY, config.gridDimZ) = (tile.cluster as u32, 1, 1);
+            (config.blockDimX, config.blockDimY, config.blockDimZ) = (tile.threads(), 1, 1);
+            config.sharedMemBytes = shared_bytes as u32;
+            sys::cuOccupancyMaxActiveClusters(&mut clusters, self.0, &config).result().during(STEP)?;
+            Ok(clusters as u32)
+        }
     }
 }
 

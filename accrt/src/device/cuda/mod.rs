@@ -185,7 +185,11 @@ impl Cuda {
     }
 
     fn machine(&self) -> Machine {
-        Machine { multiprocessors: self.multiprocessors.into(), shared_bytes: self.block_shared_bytes.into() }
+        Machine {
+            multiprocessors: self.multiprocessors.into(),
+            shared_bytes: self.block_shared_bytes.into(),
+            architecture: self.architecture,
+        }
     }
 
     fn allocate_from_pool(&self, bytes: usize) -> Result<Option<u64>> {

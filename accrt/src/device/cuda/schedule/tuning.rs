@@ -18,8 +18,8 @@ use std::sync::{Arc, LazyLock};
 const TRIALS: usize = 2;
 /// How many steps a trial of the plain launches takes.
 const PLAIN_STEPS: usize = 4;
-/// Each takes a second or two to compile, on the shim too.
-const EAGER_CANDIDATES: usize = 2;
+/// How many of the shortlist have their variants tried as well.
+const FINALISTS: usize = 3;
 
 static PARALLEL_JOBS: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2)));
@@ -36,7 +36,9 @@ struct Timings {
 pub(super) struct Trial(Arc<Mutex<Vec<(Event, Event, usize)>>>);
 
 enum Stage {
-    Written(Source),
+    /// A variant of the candidate at this position, which has yet to be among the fastest.
+    Reserve(usize),
+    Waiting,
     Compiling(Job<Option<(Handle, Sweep)>>),
     Loaded(Handle, Sweep),
     Dropped,
@@ -50,7 +52,7 @@ pub(super) struct Candidate {
 }
 
 pub(super) struct Tuner {
-    /// In the order of their estimates.
+    /// The shortlist, and then its variants.
     candidates: Vec<Candidate>,
     plain: Timings,
     period: usize,
@@ -104,17 +106,23 @@ impl Candidate {
     }
 
     fn compile(&mut self, cuda: &'static Cuda) {
-        let Stage::Written(source) = std::mem::replace(&mut self.stage, Stage::Dropped) else { unreachable!() };
         let (pipeline, tile) = (self.pipeline.clone(), self.tile);
         // Without a compiler, the loops run as they are.
         self.stage = Stage::Compiling(Job::start(move || {
-            let handle = function::load(cuda, &source, "loading a kernel").ok()?;
+            let handle = function::load(cuda, &Source::blocked(&pipeline, tile)?, "loading a kernel").ok()?;
             let resident = handle
-                .resident_blocks(cuda, tile.threads(), pipeline.shared_bytes(tile) as usize)
+                .resident_tiles(cuda, tile, pipeline.shared_bytes(tile) as usize)
                 .ok()
                 .filter(|blocks| *blocks > 0)?;
+            if std::env::var_os("LOG").is_some() {
+                eprintln!("res {} {tile} {resident}", pipeline.name());
+            }
             Some((handle, pipeline.sweep(tile, resident.into())?))
         }));
+    }
+
+    fn is_settled(&self) -> bool {
+        self.timings.is_complete() || matches!(self.stage, Stage::Dropped)
     }
 
     fn fits(&self, launches: usize) -> bool {
@@ -125,21 +133,32 @@ impl Candidate {
 impl Tuner {
     /// `None` if there is nothing to try.
     pub fn new(cuda: &Cuda, shortlist: Vec<(Arc<Pipeline>, Tile)>, period: usize) -> Option<Tuner> {
-        let mut key = blake3::Hasher::new();
+        let (mut key, mut candidates) = (blake3::Hasher::new(), Vec::new());
+        let candidate = |pipeline, tile, stage| Candidate { pipeline, tile, stage, timings: Timings::default() };
         key.update(cuda.name.as_bytes());
-        let write = |(pipeline, tile): (Arc<Pipeline>, Tile)| {
-            let source = Source::blocked(&pipeline, tile)?;
-            key.update(&supply::hash(&source)).update(format!("{:?}", pipeline.extent()).as_bytes());
-            Some(Candidate { pipeline, tile, stage: Stage::Written(source), timings: Timings::default() })
-        };
-        let most = if is_eager() {
-            EAGER_CANDIDATES
+        for (pipeline, tile) in shortlist {
+            if let Some(source) = Source::blocked(&pipeline, tile) {
+                key.update(&supply::hash(&source)).update(format!("{:?}", pipeline.extent()).as_bytes());
+                candidates.push(candidate(pipeline, tile, Stage::Waiting));
+            }
+        }
+        if is_eager() {
+            // Each takes a second or two to compile, so tests get two that differ in most ways.
+            candidates.truncate(2);
+            if let Some(Candidate { pipeline, tile, .. }) = candidates.get_mut(1) {
+                *tile = pipeline.variants(*tile, cuda.machine()).pop().unwrap_or(*tile);
+            }
         } else if Pass::Tuning.is_on() {
-            usize::MAX
+            for at in 0..candidates.len() {
+                let pipeline = candidates[at].pipeline.clone();
+                let variants = pipeline.variants(candidates[at].tile, cuda.machine());
+                key.update(format!("{variants:?}").as_bytes());
+                candidates
+                    .extend(variants.into_iter().map(|tile| candidate(pipeline.clone(), tile, Stage::Reserve(at))));
+            }
         } else {
-            1
-        };
-        let candidates = Vec::from_iter(shortlist.into_iter().filter_map(write).take(most));
+            candidates.truncate(1);
+        }
         let mut tuner = Tuner { candidates, plain: Timings::default(), period, unsaved: None, turns: 0 };
         if Pass::Tuning.is_on() && !is_eager() {
             tuner.restore(cuda, key.finalize().into());
@@ -159,13 +178,14 @@ impl Tuner {
             rivals.iter().any(|(launches, time)| *launches <= own.pipeline.launches && *time < own.timings.best())
         };
         self.candidates.retain(|own| own.timings.best() < self.plain.best() && !is_beaten(own));
+        self.candidates.iter_mut().for_each(|candidate| candidate.stage = Stage::Waiting);
         self.candidates.sort_by(|first, second| first.timings.best().total_cmp(&second.timings.best()));
     }
 
     fn progress(&mut self, cuda: &'static Cuda) {
         let mut compiling = 0;
         for candidate in &mut self.candidates {
-            if matches!(candidate.stage, Stage::Written(_)) && compiling < *PARALLEL_JOBS {
+            if matches!(candidate.stage, Stage::Waiting) && compiling < *PARALLEL_JOBS {
                 candidate.compile(cuda);
             }
             if let Stage::Compiling(job) = &mut candidate.stage {
@@ -179,19 +199,36 @@ impl Tuner {
             candidate.timings.collect();
         }
         self.plain.collect();
-        let is_settled = self.plain.is_complete()
-            && self.candidates.iter().all(|each| each.timings.is_complete() || matches!(each.stage, Stage::Dropped));
+        if self.unsaved.is_some() {
+            self.call_up_reserves();
+        }
+        let is_settled = self.plain.is_complete() && self.candidates.iter().all(Candidate::is_settled);
         if let Some(key) = self.unsaved.take_if(|_| is_settled) {
             let times =
                 self.candidates.iter().map(|candidate| &candidate.timings).chain([&self.plain]).map(Timings::best);
             if std::env::var_os("LOG").is_some() {
-                self.candidates.iter().for_each(|each| {
-                    eprintln!("got {} {} {:.4}", each.pipeline.launches, each.tile, each.timings.best())
+                self.candidates.iter().filter(|each| each.timings.is_complete()).for_each(|each| {
+                    eprintln!("got {} {} {:.4}", each.pipeline.name(), each.tile, each.timings.best())
                 });
                 eprintln!("got plain {:.4}", self.plain.best());
             }
             let bytes = Vec::from_iter(times.flat_map(f32::to_le_bytes));
             Job::start(move || cache::write(&key, cuda.architecture, &bytes));
+        }
+    }
+
+    /// Once the shortlist has been timed.
+    fn call_up_reserves(&mut self) {
+        if self.candidates.iter().all(|each| each.is_settled() || matches!(each.stage, Stage::Reserve(_))) {
+            let times = Vec::from_iter(self.candidates.iter().map(|each| each.timings.best()));
+            for candidate in &mut self.candidates {
+                if let Stage::Reserve(original) = candidate.stage {
+                    let place = times.iter().filter(|time| **time < times[original]).count();
+                    let is_finalist = place < std::env::var("FINAL").map_or(FINALISTS, |text| text.parse().unwrap())
+                        && times[original].is_finite();
+                    candidate.stage = if is_finalist { Stage::Waiting } else { Stage::Dropped };
+                }
+            }
         }
     }
 
