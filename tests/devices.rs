@@ -65,6 +65,19 @@ fn set_device_cannot_change_the_device_in_use() {
 }
 
 #[test]
+#[accrt::offload]
+fn init_chooses_the_device_and_shutdown_chooses_none() {
+    let program = || {
+        acc!(shutdown);
+        assert_eq!(accrt::num_devices(DeviceType::Emulate), 1);
+        acc!(init device_type(emulate));
+        acc!(set device_num(0));
+        run_a_loop();
+    };
+    Child::new(program).env("ACC_DEVICE_TYPE", "host").runs_quietly_on("Emulate");
+}
+
+#[test]
 fn another_device_may_be_tried_after_one_is_unavailable() {
     let program = || {
         assert!(matches!(accrt::set_device(DeviceType::Nvidia, 1000), Err(Error::Unavailable { .. })));

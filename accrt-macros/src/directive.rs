@@ -1,7 +1,14 @@
 //! Parses the text of a directive.
 
+mod control;
+mod data;
 #[cfg(test)]
 mod fuzz;
+mod kind;
+
+pub use control::Control;
+pub use data::{DataItem, Unlisted, split_section};
+pub use kind::{AtomicForm, Construct, Kind};
 
 use crate::errors::{Errors, with_help};
 use crate::path::{VariablePath, compact, unwrapped};
@@ -13,62 +20,8 @@ use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 use syn::{Error, Expr, Ident, LitInt, Result, Token};
 
-const DATA_CLAUSES: &[&str] = &["copy", "copyin", "copyout", "create", "present", "if"];
-const COMPUTE_CLAUSES: &[&str] = &["num_gangs", "num_workers", "vector_length", "firstprivate", "fast_math"];
-const SHARING_CLAUSES: &[&str] = &["reduction", "private", "unsafe"];
-const LOOP_CLAUSES: &[&str] = &["collapse", "tile", "gang", "worker", "vector", "seq", "auto", "independent"];
-const BARE_CLAUSES: [&str; 7] = ["gang", "worker", "vector", "seq", "auto", "independent", "fast_math"];
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Construct {
-    Parallel,
-    Kernels,
-    Serial,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum AtomicForm {
-    Read,
-    Write,
-    Update,
-    Capture,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    /// A region, or with `loop` a single loop.
-    Compute(Construct, bool),
-    Loop,
-    Data,
-    Atomic(AtomicForm),
-    Cache,
-    Wait,
-}
-
-impl Kind {
-    pub fn name(self) -> String {
-        match self {
-            Kind::Compute(construct, is_loop) => {
-                ["parallel", "kernels", "serial"][construct as usize].to_string() + if is_loop { " loop" } else { "" }
-            }
-            Kind::Loop => "loop".to_string(),
-            Kind::Data => "data".to_string(),
-            Kind::Atomic(_) => "atomic".to_string(),
-            Kind::Cache => "cache".to_string(),
-            Kind::Wait => "wait".to_string(),
-        }
-    }
-
-    fn clauses(self) -> Vec<&'static str> {
-        match self {
-            Kind::Compute(_, true) => [LOOP_CLAUSES, SHARING_CLAUSES, COMPUTE_CLAUSES, DATA_CLAUSES].concat(),
-            Kind::Compute(_, false) => [SHARING_CLAUSES, COMPUTE_CLAUSES, DATA_CLAUSES].concat(),
-            Kind::Loop => [LOOP_CLAUSES, SHARING_CLAUSES].concat(),
-            Kind::Data => DATA_CLAUSES.to_vec(),
-            Kind::Atomic(_) | Kind::Cache | Kind::Wait => Vec::new(),
-        }
-    }
-}
+const BARE_CLAUSES: [&str; 9] =
+    ["gang", "worker", "vector", "seq", "auto", "independent", "fast_math", "finalize", "if_present"];
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Schedule {
@@ -86,7 +39,9 @@ pub struct Directive {
     pub span: Span,
     pub collapse: Option<usize>,
     pub schedule: Schedule,
+    /// Of `if`, and in the end of `self` too.
     pub condition: Option<Expr>,
+    pub on_host: Option<Expr>,
     pub reductions: Vec<ReductionItem>,
     pub privates: Vec<VariablePath>,
     pub trusted: Vec<VariablePath>,
@@ -95,16 +50,13 @@ pub struct Directive {
     pub vector_length: Option<u32>,
     pub fast_math: bool,
     pub data: Vec<DataItem>,
+    /// From `default`.
+    pub unlisted: Option<Unlisted>,
+    pub finalize: bool,
+    pub if_present: bool,
+    pub control: Control,
     /// Hints that accrt does without, and why.
     pub ignored: Vec<(Span, String)>,
-}
-
-/// One variable of a data clause.
-#[derive(Clone)]
-pub struct DataItem {
-    pub clause: Ident,
-    pub variable: VariablePath,
-    pub section: Option<Expr>,
 }
 
 #[derive(Clone)]
@@ -125,51 +77,24 @@ impl ReductionItem {
 
 impl Parse for Directive {
     fn parse(input: ParseStream) -> Result<Directive> {
-        let (span, kind) = (input.span(), parse_kind(input)?);
+        let (span, kind) = (input.span(), input.parse()?);
         let mut directive = Directive::new(kind, span);
         if kind == Kind::Cache {
             input.parse::<TokenStream>()?;
             directive.ignore(span, "`cache` has no effect, as accrt leaves that to the GPU's own caches");
         }
+        if kind == Kind::Wait && input.peek(syn::token::Paren) {
+            let queues;
+            syn::parenthesized!(queues in input);
+            directive.control.parse_awaited(&queues)?;
+        }
         while !input.is_empty() {
             directive.parse_clause(input)?;
             input.parse::<Option<Token![,]>>()?;
         }
-        if kind == Kind::Data && directive.data.is_empty() {
-            return Err(Error::new(
-                span,
-                with_help("this `data` region maps nothing", "add a clause such as `copy(a)`"),
-            ));
-        }
-        // A section inside a whole that is already mapped is present; the other way round is a clash.
-        directive.data.sort_by_key(|item| item.section.is_some());
+        directive.finish_data()?;
+        directive.finish_control()?;
         Ok(directive)
-    }
-}
-
-fn parse_kind(input: ParseStream) -> Result<Kind> {
-    const KNOWN: &str =
-        "the directives are `parallel`, `kernels`, `serial`, `loop`, `data`, `atomic`, `cache` and `wait`";
-    let word =
-        Ident::parse_any(input).map_err(|error| Error::new(error.span(), with_help("expected a directive", KNOWN)))?;
-    let compute = |construct| Ok(Kind::Compute(construct, input.parse::<Option<Token![loop]>>()?.is_some()));
-    match word.to_string().as_str() {
-        "parallel" => compute(Construct::Parallel),
-        "kernels" => compute(Construct::Kernels),
-        "serial" => compute(Construct::Serial),
-        "loop" => Ok(Kind::Loop),
-        "data" => Ok(Kind::Data),
-        "cache" => Ok(Kind::Cache),
-        "wait" => Ok(Kind::Wait),
-        "atomic" => match input.parse::<Option<Ident>>()? {
-            None => Ok(Kind::Atomic(AtomicForm::Update)),
-            Some(form) if form == "update" => Ok(Kind::Atomic(AtomicForm::Update)),
-            Some(form) if form == "read" => Ok(Kind::Atomic(AtomicForm::Read)),
-            Some(form) if form == "write" => Ok(Kind::Atomic(AtomicForm::Write)),
-            Some(form) if form == "capture" => Ok(Kind::Atomic(AtomicForm::Capture)),
-            Some(other) => Err(Error::new(other.span(), "`atomic` takes `read`, `write`, `update` or `capture`")),
-        },
-        _ => Err(Error::new(word.span(), with_help(format!("`{word}` is not a supported directive"), KNOWN))),
     }
 }
 
@@ -181,6 +106,7 @@ impl Directive {
             collapse: None,
             schedule: Schedule::Unstated,
             condition: None,
+            on_host: None,
             reductions: Vec::new(),
             privates: Vec::new(),
             trusted: Vec::new(),
@@ -188,6 +114,10 @@ impl Directive {
             vector_length: None,
             fast_math: false,
             data: Vec::new(),
+            unlisted: None,
+            finalize: false,
+            if_present: false,
+            control: Control::default(),
             ignored: Vec::new(),
         }
     }
@@ -205,7 +135,7 @@ impl Directive {
     fn parse_clause(&mut self, input: ParseStream) -> Result<()> {
         let allowed = self.kind.clauses();
         let refuse = |span, problem: &str| {
-            let list = allowed.iter().map(|clause| format!("`{clause}`")).collect::<Vec<_>>().join(", ");
+            let list = kind::listed(allowed.iter().copied());
             let mend = if allowed.is_empty() { "it takes no clauses".to_string() } else { format!("it takes {list}") };
             Error::new(span, with_help(format!("{problem} of `{}`", self.kind.name()), mend))
         };
@@ -215,15 +145,24 @@ impl Directive {
             return Err(refuse(clause.span(), &format!("`{name}` is not a supported clause")));
         }
         let incomplete = || Error::new(clause.span(), with_help(format!("`{name}` needs arguments"), usage(&name)));
-        if !input.peek(syn::token::Paren) {
-            return if BARE_CLAUSES.contains(&name.as_str()) { self.parse_bare(&clause) } else { Err(incomplete()) };
-        }
-        let arguments;
-        syn::parenthesized!(arguments in input);
-        if arguments.is_empty() {
-            return Err(incomplete());
-        }
-        if self.parse_arguments(&clause, &arguments)? {
+        let repeats = if input.peek(syn::token::Paren) {
+            let arguments;
+            syn::parenthesized!(arguments in input);
+            if arguments.is_empty() {
+                return Err(incomplete());
+            }
+            self.parse_arguments(&clause, &arguments)?
+        } else {
+            match name.as_str() {
+                "async" => self.control.use_default_queue(),
+                // All queues run in one order, so there is nothing to note.
+                "wait" => false,
+                "self" if self.kind != Kind::Update => self.on_host.replace(syn::parse_quote!(true)).is_some(),
+                name if BARE_CLAUSES.contains(&name) => return self.parse_bare(&clause),
+                _ => return Err(incomplete()),
+            }
+        };
+        if repeats {
             return Err(Error::new(clause.span(), with_help(format!("`{name}` is given twice"), "keep one of them")));
         }
         Ok(())
@@ -237,6 +176,8 @@ impl Directive {
             "independent" => Schedule::Independent,
             other => {
                 self.fast_math |= other == "fast_math";
+                self.finalize |= other == "finalize";
+                self.if_present |= other == "if_present";
                 return Ok(());
             }
         };
@@ -251,6 +192,13 @@ impl Directive {
         match clause.to_string().as_str() {
             "collapse" => return Ok(self.collapse.replace(parse_depth(arguments)?).is_some()),
             "if" => return Ok(self.condition.replace(arguments.parse()?).is_some()),
+            "self" if self.kind != Kind::Update => return Ok(self.on_host.replace(arguments.parse()?).is_some()),
+            "default" => return self.parse_default(arguments),
+            "async" => return Ok(self.control.queue.replace(arguments.parse()?).is_some()),
+            "wait" => self.control.parse_awaited(arguments)?,
+            "default_async" => return Ok(self.control.default_async.replace(arguments.parse()?).is_some()),
+            "device_num" => return Ok(self.control.device_num.replace(arguments.parse()?).is_some()),
+            "device_type" => return self.control.parse_device_type(arguments),
             "tile" => {
                 let sizes = Vec::from_iter(arguments.parse::<TokenStream>()?);
                 let commas = sizes
@@ -303,10 +251,7 @@ impl Directive {
             name if BARE_CLAUSES.contains(&name) => {
                 return Err(Error::new(clause.span(), format!("`{name}` takes no arguments")));
             }
-            _ => {
-                let items = parse_list(arguments)?.into_iter().map(|item| parse_data_item(clause, &item));
-                self.data.extend(items.collect::<Result<Vec<_>>>()?);
-            }
+            _ => self.parse_data(clause, arguments)?,
         }
         Ok(false)
     }
@@ -366,6 +311,10 @@ fn usage(clause: &str) -> String {
         "if" => "n > 1000",
         "reduction" => "+: sum",
         "unsafe" => "independent(a)",
+        "default" => "present",
+        "async" | "wait" | "default_async" | "device_num" => "1",
+        "device_type" => "nvidia",
+        "use_device" => "a",
         "private" | "firstprivate" => "x",
         "num_gangs" | "num_workers" | "vector_length" => "128",
         _ => "a, b[lo..hi]",
@@ -390,24 +339,4 @@ fn parse_depth(input: ParseStream) -> Result<usize> {
     let depth = input.parse::<LitInt>().and_then(|depth| depth.base10_parse()).ok();
     let message = format!("`collapse` takes a number from 1 to {MAX_COLLAPSE}");
     depth.filter(|depth| (1..=MAX_COLLAPSE).contains(depth)).ok_or_else(|| Error::new(span, message))
-}
-
-fn parse_data_item(clause: &Ident, item: &Expr) -> Result<DataItem> {
-    let (variable, section) = match unwrapped(item) {
-        Expr::Index(index) if matches!(unwrapped(&index.index), Expr::Range(_)) => {
-            (&*index.expr, Some(unwrapped(&index.index)))
-        }
-        other => (other, None),
-    };
-    let Some(variable) = VariablePath::of(variable) else {
-        let problem = format!("`{clause}` takes a variable, a field, or a section such as `a[lo..hi]`");
-        let mend = match unwrapped(item) {
-            Expr::Index(_) => {
-                "write `a[lo..lo + len]` for OpenACC's `a[lo:len]`, or bind this to a variable with `let` first"
-            }
-            _ => "bind this to a variable with `let` first",
-        };
-        return Err(Error::new_spanned(item, with_help(problem, mend)));
-    };
-    Ok(DataItem { clause: clause.clone(), variable, section: section.cloned() })
 }

@@ -6,10 +6,12 @@ use crate::directive::{Construct, Directive, Kind, Schedule};
 use crate::errors::{Errors, with_help};
 use crate::fragments::Parenthesise;
 use crate::host_use::{self, Position};
+use crate::marked_call::{self, MarkedCall};
 use crate::path::{VariablePath, mentions};
 use crate::region::{self, Surroundings, hidden};
 use crate::scope::{Scope, bound_names};
-use crate::stray::{Forget, Strays, first_directive};
+use crate::stray::{Forget, Strays, attributes_of, first_directive, has_standalone};
+use crate::{callee, elements, host_data, standalone};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use std::mem;
@@ -23,7 +25,7 @@ pub fn is_acc(path: &syn::Path) -> bool {
     names == ["acc"] || names == ["accrt", "acc"]
 }
 
-pub fn expand(function: &mut ItemFn, errors: &mut Errors) {
+pub fn expand(function: &mut ItemFn, is_callee: bool, errors: &mut Errors) {
     Parenthesise.visit_item_fn_mut(function);
     let mut local_macros = LocalMacros::default();
     local_macros.visit_block(&function.block);
@@ -36,9 +38,16 @@ pub fn expand(function: &mut ItemFn, errors: &mut Errors) {
             FnArg::Typed(typed) => walker.scope.bind_pattern(&typed.pat),
         }
     }
+    let adopt = is_callee.then(|| callee::adopt(function, &mut walker.scope));
     walker.visit_block_mut(&mut function.block);
+    function.block.stmts.splice(..0, adopt.map(verbatim));
     Strays(walker.errors).visit_block_mut(&mut function.block);
     errors.put_warnings_in(&mut function.block);
+}
+
+/// Finished statements, which no later pass looks into.
+fn verbatim(statements: TokenStream) -> Stmt {
+    Stmt::Item(syn::Item::Verbatim(statements))
 }
 
 #[derive(Default)]
@@ -117,7 +126,8 @@ impl Walker<'_> {
         let in_kernels =
             self.compute.as_ref().is_some_and(|region| region.kind == Kind::Compute(Construct::Kernels, false));
         let is_loop = matches!(expr, Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_));
-        let is_plain = is_loop && first_directive(expr.to_token_stream()).is_none();
+        let is_plain =
+            is_loop && first_directive(expr.to_token_stream()).is_none() && !has_standalone(expr.to_token_stream());
         match expr {
             // In `kernels`, a `for` needs no directive, unless it only repeats other loops.
             Expr::ForLoop(source) if in_kernels && !repeats_loops(source) => {
@@ -160,18 +170,23 @@ impl Walker<'_> {
                 }
                 Vec::new()
             }
+            Expr::Macro(syn::ExprMacro { attrs, mac }) if is_acc(&mac.path) => {
+                let statements = walker.standalone(mac);
+                *expr = Expr::Verbatim(quote!(#(#attrs)* { #(#statements)* }));
+                Vec::new()
+            }
             _ => walker.opaque(expr, position),
         })
     }
 
     /// Prepares for all of `expr` at once. Directives in it, as in a closure, then find variables only by address.
     fn opaque(&mut self, expr: &mut Expr, position: Position) -> Vec<Stmt> {
+        elements::fetch_singly(&self.scope, expr, position);
         let before = host_use::prepare(&self.scope, expr, position);
         self.scoped(|walker| {
             walker.scope.hide_mappings();
             walker.scope.enter_repetition();
             match expr {
-                Expr::Macro(invocation) if is_acc(&invocation.mac.path) => *expr = walker.standalone(&invocation.mac),
                 Expr::Closure(closure) => {
                     closure.inputs.iter().for_each(|input| walker.scope.bind_pattern(input));
                     walker.visit_expr_mut(&mut closure.body);
@@ -238,6 +253,30 @@ impl Walker<'_> {
     }
 
     fn statement(&mut self, statement: &mut Stmt) -> Vec<Stmt> {
+        let mark = |attribute: &Attribute| {
+            let directive = attribute.parse_args::<Directive>().ok().filter(|_| is_acc(attribute.path()))?;
+            (directive.kind == Kind::Call).then_some(directive.span)
+        };
+        let marked = attributes_of(statement).and_then(|attrs| {
+            let at = attrs.iter().position(|attribute| mark(attribute).is_some())?;
+            mark(&attrs.remove(at))
+        });
+        match marked.map(|span| (span, MarkedCall::take_from(statement, span, &self.scope))) {
+            Some((span, Ok(call))) => {
+                if call.hands_nothing() {
+                    self.errors.warn(span, "`call` has no effect, as no argument is a variable that is mapped here");
+                }
+                let before = [call.reclaim(), self.unmarked_statement(statement)].concat();
+                call.finish(statement);
+                return before;
+            }
+            Some((_, Err(error))) => self.errors.push(error),
+            None => {}
+        }
+        self.unmarked_statement(statement)
+    }
+
+    fn unmarked_statement(&mut self, statement: &mut Stmt) -> Vec<Stmt> {
         match statement {
             Stmt::Item(_) => Vec::new(),
             Stmt::Expr(expr, _) => self.expr(expr, Position::Value),
@@ -252,11 +291,12 @@ impl Walker<'_> {
                 before
             }
             Stmt::Macro(syn::StmtMacro { attrs, mac, .. }) if is_acc(&mac.path) => {
-                let call = self.standalone(mac);
-                *statement = parse_quote!(#(#attrs)* #call;);
+                let statements = self.standalone(mac);
+                *statement = verbatim(statements.iter().map(|each| quote!(#(#attrs)* #each)).collect());
                 Vec::new()
             }
             Stmt::Macro(syn::StmtMacro { mac, .. }) => {
+                elements::fetch_in_macro(&self.scope, mac);
                 let before = host_use::prepare(&self.scope, &parse_quote!(#mac), Position::Value);
                 if host_use::standard_name(mac).is_none() {
                     bare_names(mac.tokens.clone()).into_iter().for_each(|name| self.scope.bind(name, true));
@@ -266,16 +306,20 @@ impl Walker<'_> {
         }
     }
 
-    fn standalone(&mut self, invocation: &syn::Macro) -> Expr {
+    /// Gives the statements of an `acc!`.
+    fn standalone(&mut self, invocation: &syn::Macro) -> Vec<TokenStream> {
         match invocation.parse_body::<Directive>() {
-            Ok(Directive { kind: Kind::Wait, .. }) => return parse_quote!(::accrt::wait()),
+            Ok(directive) if directive.kind.stands_alone() => {
+                directive.report_ignored(self.errors);
+                return standalone::expand(&directive, &mut self.scope);
+            }
             Ok(Directive { kind, span, .. }) => {
                 let mend = format!("write `#[acc({} ..)]` before the code that it applies to", kind.name());
                 self.errors.add_at(span, with_help(format!("`{}` cannot stand alone", kind.name()), mend));
             }
             Err(error) => self.errors.push(error),
         }
-        parse_quote!(())
+        Vec::new()
     }
 
     /// After an error `expr` stays as plain Rust, so that rustc adds no errors of its own making.
@@ -295,10 +339,10 @@ impl Walker<'_> {
     }
 
     fn apply(&mut self, directive: Directive, attribute: &Attribute, expr: &mut Expr) -> syn::Result<Option<Expr>> {
-        let misplaced = |problem: String, mend| Err(syn::Error::new(directive.span, with_help(problem, mend)));
+        let misplaced = |problem: String, mend: &str| Err(syn::Error::new(directive.span, with_help(problem, mend)));
         let name = directive.kind.name();
         match (directive.kind, &mut *expr, self.compute.clone()) {
-            (Kind::Data, ..) => Ok(Some(self.data_region(&directive, attribute, expr))),
+            (Kind::Data | Kind::HostData, ..) => Ok(Some(self.data_region(&directive, attribute, expr))),
             (Kind::Compute(..), _, Some(_)) => {
                 misplaced(format!("`{name}` cannot go inside another compute region"), "write `loop` alone")
             }
@@ -324,24 +368,29 @@ impl Walker<'_> {
                 format!("`{name}` goes on a `for` loop"),
                 "write `for i in a..b`, so that the number of iterations is known before the first",
             ),
-            (Kind::Wait, ..) => misplaced("`wait` stands alone".to_string(), "write `acc!(wait);`"),
+            (Kind::Call, ..) => Err(marked_call::misplaced(directive.span)),
             (Kind::Atomic(_) | Kind::Cache, ..) => {
                 misplaced(format!("`{name}` is outside any parallel loop"), "remove it")
             }
+            _ => misplaced(format!("`{name}` stands alone"), &format!("write `acc!({name} ..);`")),
         }
     }
 
     fn data_region(&mut self, directive: &Directive, attribute: &Attribute, body: &mut Expr) -> Expr {
         Awaits(self.errors).visit_expr(body);
         let surroundings = Surroundings { region: quote!(#attribute #body), local_macros: &self.local_macros };
+        let is_async = standalone::enqueue(directive, &self.scope).unwrap_or(quote!(false));
         let mut clauses = region::open(directive, &mut self.scope, Some(&surroundings));
         let [region, enabled, region_enabled] = ["region", "enabled", "region_enabled"].map(hidden);
-        if directive.kind != Kind::Data {
-            clauses.extend(quote!(let #region_enabled = #enabled;));
+        match directive.kind {
+            Kind::Compute(..) => clauses.extend(quote!(let #region_enabled = #enabled;)),
+            Kind::HostData => clauses.extend(host_data::rebind(directive, &body.to_token_stream(), &mut self.scope)),
+            _ => {}
         }
         let others = take_other_attributes(attributes(body).expect("it had a directive"));
         let before = self.expr(body, Position::Value);
-        parse_quote!(#(#others)* { let #region = ::accrt::__private::Region; #clauses #(#before)* #body })
+        let waits = quote!(let #region = ::accrt::__private::Region { is_async: #is_async };);
+        parse_quote!(#(#others)* { #waits #clauses #(#before)* #body })
     }
 
     /// Its loops become kernels. Its other statements run on the host, which gives what the plain program gives.

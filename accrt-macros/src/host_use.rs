@@ -1,7 +1,8 @@
 //! Works out what a piece of host code does with the mapped variables, and the calls that must go before it.
 
+use crate::elements;
 use crate::path::{VariablePath, format_arguments, member_name, mentions, unwrapped};
-use crate::region::borrow;
+use crate::region::reclaim;
 use crate::scope::{Mapping, Scope, bound_names};
 use crate::swap;
 use accrt_kernels::operations::Operation;
@@ -65,6 +66,8 @@ const FORMATTING_MACROS: [&str; 16] = [
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Use {
     None,
+    /// Single elements are read, each of which is fetched as it is.
+    Elements,
     Read,
     /// Anything else: it may be written, moved or freed.
     Lend,
@@ -134,12 +137,12 @@ fn calls(scope: &Scope, mapping: &Mapping, claims: &[Claim], line: u32) -> Optio
 }
 
 /// For a directive that names `variable`: what must run first, and an `Option` of the guard that it has already.
-pub fn guard_or_release(scope: &Scope, variable: &VariablePath) -> (TokenStream, TokenStream) {
+pub fn guard_or_release(scope: &Scope, variable: &VariablePath, position: Position) -> (TokenStream, TokenStream) {
     match scope.guard(variable) {
         Some(guard) => (quote!(), quote!(::core::option::Option::Some(&#guard))),
         // Where a macro may have rebound the name, a guard must let go of what may be this same variable.
         None => {
-            let release = prepare(scope, &variable.expr, Position::Value);
+            let release = prepare(scope, &variable.expr, position);
             (quote!(#(#release)*), quote!(::core::option::Option::None))
         }
     }
@@ -151,11 +154,12 @@ fn call(scope: &Scope, mapping: &Mapping, used: Use, line: u32) -> Option<TokenS
         Use::None => None,
         // An inner clause on the same variable shares its entry, and stands for both.
         _ if scope.is_certain(mapping) && scope.guard(variable) != Some(guard) => None,
+        Use::Elements if scope.is_certain(mapping) => Some(reclaim(variable, guard)),
         Use::Read if scope.is_certain(mapping) => {
-            let (borrow, borrowed) = borrow(variable);
-            Some(quote!({ #guard.read(); #borrow unsafe { #guard.reclaim(#borrowed) } }))
+            let reclaim = reclaim(variable, guard);
+            Some(quote!({ #guard.read(); #reclaim }))
         }
-        Use::Read | Use::Lend => Some(quote!(#guard.lend(#line))),
+        Use::Elements | Use::Read | Use::Lend => Some(quote!(#guard.lend(#line))),
     }
 }
 
@@ -188,6 +192,14 @@ impl Finder<'_> {
         }
     }
 
+    /// A directive's clauses hold expressions too.
+    fn directive(&mut self, tokens: &TokenStream) {
+        let names = self.scope.mappings().iter().filter_map(|mapping| mapping.variable.root_name());
+        for name in names.filter(|name| mentions(tokens.clone(), name) > 0) {
+            self.read_by_name(&name);
+        }
+    }
+
     fn expr(&mut self, expr: &Expr, position: Position) {
         if let Some(place) = VariablePath::of(expr) {
             let used = if position == Position::Shared { Use::Read } else { Use::Lend };
@@ -198,6 +210,10 @@ impl Finder<'_> {
             });
         }
         match unwrapped(expr) {
+            Expr::Index(index) if let Some(subscript) = elements::fetched(index) => {
+                VariablePath::of(&index.expr).inspect(|array| self.record(array, |_| Use::Elements.into()));
+                self.visit_expr(subscript);
+            }
             Expr::Index(index) => {
                 self.expr(&index.expr, if position == Position::Mutable { position } else { Position::Shared });
                 self.visit_expr(&index.index);
@@ -336,7 +352,7 @@ pub fn standard_name(invocation: &syn::Macro) -> Option<String> {
     (is_known && prefix.iter().all(|segment| segment == "std" || segment == "core")).then(|| name.clone())
 }
 
-fn operand_positions(operator: &BinOp) -> (Position, Position) {
+pub fn operand_positions(operator: &BinOp) -> (Position, Position) {
     match operator {
         BinOp::Eq(_) | BinOp::Ne(_) | BinOp::Lt(_) | BinOp::Le(_) | BinOp::Gt(_) | BinOp::Ge(_) => {
             (Position::Shared, Position::Shared)
@@ -369,16 +385,14 @@ impl Visit<'_> for Finder<'_> {
     fn visit_item(&mut self, _: &syn::Item) {}
 
     fn visit_macro(&mut self, invocation: &syn::Macro) {
-        if !crate::function::is_acc(&invocation.path) && self.standard_macro(invocation).is_none() {
+        if crate::function::is_acc(&invocation.path) {
+            self.directive(&invocation.tokens);
+        } else if self.standard_macro(invocation).is_none() {
             self.claims.iter_mut().for_each(|claims| claims.push(Use::Lend.into()));
         }
     }
 
-    /// A directive's clauses hold expressions too.
     fn visit_attribute(&mut self, attribute: &syn::Attribute) {
-        let names = self.scope.mappings().iter().filter_map(|mapping| mapping.variable.root_name());
-        for name in names.filter(|name| mentions(attribute.to_token_stream(), name) > 0) {
-            self.read_by_name(&name);
-        }
+        self.directive(&attribute.to_token_stream());
     }
 }

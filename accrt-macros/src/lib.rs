@@ -2,26 +2,31 @@
 //!
 //! `function` walks a function and hands each directive to three stages: parsing (`directive`, `nest`), checking while
 //! translating to syntax that the runtime reads (`body`, `translate`), and an expansion that cannot fail (`kernel`,
-//! `region`). `routine` takes a function through the same translation.
+//! `region`, `standalone`). `routine` takes a function through the same translation.
 #![forbid(unsafe_code)]
 
 mod body;
+mod callee;
 mod compute;
 mod derive;
 mod directive;
+mod elements;
 mod errors;
 mod fragments;
 mod function;
+mod host_data;
 mod host_use;
 mod hygiene;
 mod items;
 mod kernel;
+mod marked_call;
 mod nest;
 mod path;
 mod prelude;
 mod region;
 mod routine;
 mod scope;
+mod standalone;
 mod stray;
 mod swap;
 mod translate;
@@ -31,16 +36,16 @@ use proc_macro::TokenStream;
 use proc_macro2::Span;
 use quote::ToTokens;
 
-/// Runs an attribute that takes no arguments on its item.
+/// Runs an attribute on its item. `refusal` is the error for any arguments.
 fn attribute(
-    name: &str,
+    refusal: &str,
     arguments: TokenStream,
     item: TokenStream,
     expand: impl FnOnce(syn::Item, &mut Errors) -> proc_macro2::TokenStream,
 ) -> TokenStream {
     let mut errors = Errors::default();
     if !arguments.is_empty() {
-        errors.add(proc_macro2::TokenStream::from(arguments), format!("`{name}` takes no arguments"));
+        errors.add(proc_macro2::TokenStream::from(arguments), refusal);
     }
     // rustc reports a syntax error better.
     let mut output = syn::parse(item.clone()).map_or_else(|_| item.into(), |item| expand(item, &mut errors));
@@ -50,18 +55,24 @@ fn attribute(
 
 /// Expands the `#[acc(..)]` attributes and `acc!(..)` statements in a function or method.
 ///
-/// The manual's page on directives lists them all.
+/// The manual's page on directives lists them all. With `callee`, a call that is marked `#[acc(call)]` leaves the
+/// function's `&mut [T]` arguments on the device; that takes a free function, or a method of an inherent `impl`.
 #[proc_macro_attribute]
 pub fn offload(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    attribute("offload", arguments, item, |mut item, errors| {
-        if let syn::Item::Fn(function) = &mut item {
-            function::expand(function, errors);
-        } else {
+    let is_callee = arguments.to_string() == "callee";
+    let others = if is_callee { TokenStream::new() } else { arguments };
+    attribute("`offload` takes only `callee`", others, item, |item, errors| match item {
+        syn::Item::Fn(function) if is_callee => callee::expand(function, errors),
+        syn::Item::Fn(mut function) => {
+            function::expand(&mut function, false, errors);
+            function.into_token_stream()
+        }
+        mut other => {
             let problem = "`offload` goes on a function or a method that has a body";
             errors.add_at(Span::call_site(), with_help(problem, "put it on each one that holds a directive"));
-            stray::forget_in_item(&mut item);
+            stray::forget_in_item(&mut other);
+            other.into_token_stream()
         }
-        item.into_token_stream()
     })
 }
 
@@ -72,7 +83,7 @@ pub fn offload(arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// call the trait's methods. On a struct or an enum, above its `derive`, it lets loops use the derived comparisons.
 #[proc_macro_attribute]
 pub fn routine(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    attribute("routine", arguments, item, routine::expand)
+    attribute("`routine` takes no arguments", arguments, item, routine::expand)
 }
 
 /// Lets parallel loops use a struct or an enum.

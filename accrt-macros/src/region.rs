@@ -28,6 +28,12 @@ pub fn borrow(variable: &VariablePath) -> (TokenStream, Ident) {
     (quote_spanned!(span=> let #borrowed = &#expr;), borrowed)
 }
 
+/// A block that ends any loan of a mapped variable.
+pub fn reclaim(variable: &VariablePath, guard: &Ident) -> TokenStream {
+    let (borrow, borrowed) = borrow(variable);
+    quote!({ #borrow unsafe { #guard.reclaim(#borrowed) } })
+}
+
 /// The region's own tokens, and the `macro_rules` of its function, which can name a variable from afar.
 pub struct Surroundings<'a> {
     pub region: TokenStream,
@@ -46,6 +52,7 @@ pub fn open(directive: &Directive, scope: &mut Scope, surroundings: Option<&Surr
         }
         None => quote!(let #enabled = true;),
     };
+    scope.unlisted = directive.unlisted.or(scope.unlisted);
     // All before the first guard, whose drop on the way out of a branch would keep its loans alive there.
     output.extend(directive.data.iter().zip(scope.mapping_count()..).map(|(item, at)| type_root(item, at)));
     for item in &directive.data {
@@ -78,38 +85,53 @@ fn is_named_again(item: &DataItem, scope: &Scope, surroundings: &Surroundings) -
     })
 }
 
-fn enter(item: &DataItem, scope: &mut Scope, named_again: bool) -> TokenStream {
-    let DataItem { clause, variable, section } = item;
-    let [guard, root, loans, request] =
-        ["guard", "root", "loans", "request"].map(|role| hidden(format!("{role}{}", scope.mapping_count())));
-    let (expr, name, enabled) = (&variable.expr, variable.to_string(), hidden("enabled"));
-    let line = expr.span().start().line as u32;
-    let clause = clause.to_string();
-    let clause = format_ident!("{}{}", clause[..1].to_uppercase(), &clause[1..]);
-    let (release, outer) = host_use::guard_or_release(scope, variable);
-    let (prepare, section) = match section {
-        Some(range) => (
-            host_use::prepare(scope, range, Position::Value),
-            quote!(::core::option::Option::Some(::accrt::__private::rows(#range))),
-        ),
-        None => (Vec::new(), quote!(::core::option::Option::None)),
+pub fn label(variable: &VariablePath) -> TokenStream {
+    let (name, line) = (variable.to_string(), variable.expr.span().start().line as u32);
+    quote!(::accrt::__private::Label { name: #name, file: ::core::file!(), line: #line })
+}
+
+/// What must run before the item's section is evaluated, and its `Request`.
+pub fn request(item: &DataItem, scope: &Scope) -> (TokenStream, TokenStream) {
+    let DataItem { clause, variable, section, if_present, zero, always } = item;
+    let prepare = section.iter().flat_map(|range| host_use::prepare(scope, range, Position::Value));
+    let rows = match section {
+        Some(range) => quote!(::core::option::Option::Some(::accrt::__private::rows(#range))),
+        None => quote!(::core::option::Option::None),
     };
-    let (borrow, borrowed) = borrow(variable);
+    let (clause, label) = (format_ident!("{clause}"), label(variable));
+    let request = quote!(::accrt::__private::Request {
+        clause: ::accrt::__private::Clause::#clause,
+        rows: #rows,
+        label: #label,
+        if_present: #if_present,
+        zero: #zero,
+        always: #always,
+    });
+    (quote!(#(#prepare)*), request)
+}
+
+fn enter(item: &DataItem, scope: &mut Scope, named_again: bool) -> TokenStream {
+    let [guard, root, loans, asked] =
+        ["guard", "root", "loans", "request"].map(|role| hidden(format!("{role}{}", scope.mapping_count())));
+    let (variable, enabled) = (&item.variable, hidden("enabled"));
+    // Nothing runs under an update, so nothing can write the variable there.
+    let position = if item.clause.starts_with("Update") { Position::Shared } else { Position::Value };
+    let (release, outer) = host_use::guard_or_release(scope, variable, position);
+    let ((prepare, request), (mut borrow, borrowed)) = (request(item, scope), borrow(variable));
+    if item.clause == "Deviceptr" {
+        borrow.extend(quote!(::accrt::__private::only_array(#borrowed);));
+    }
     scope.map(variable.clone(), guard.clone());
     quote! {
-        #(#prepare)*
+        #prepare
         #release
         let #loans = #root.loans();
         let #guard = if #enabled {
             #[allow(unused_imports)]
             use ::accrt::__private::Unshared as _;
-            let #request = (
-                ::accrt::__private::Clause::#clause,
-                #section,
-                ::accrt::__private::Label { name: #name, file: ::core::file!(), line: #line },
-            );
+            let #asked = #request;
             #borrow
-            unsafe { ::accrt::__private::Mapped::enter(#borrowed, #outer, #request, #loans.is_shared(), #named_again) }
+            unsafe { ::accrt::__private::Mapped::enter(#borrowed, #outer, #asked, #loans.is_shared(), #named_again) }
         } else {
             ::accrt::__private::Mapped::inactive(#outer)
         };

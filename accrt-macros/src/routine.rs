@@ -72,6 +72,11 @@ fn free_function(function: &mut ItemFn, errors: &mut Errors) -> TokenStream {
     let conditions = conditions(attrs);
     let (name, description) = (sig.ident.clone(), Description::of(sig, Owner::None, Some(block), errors));
     let method = description.companion(&companion("this", Span::call_site()), &parse_quote!(pub));
+    holder(&conditions, vis, &name, method)
+}
+
+/// Puts a function's companion in a type of the function's name, which any `use` of the function brings along.
+pub fn holder(conditions: &TokenStream, vis: &Visibility, name: &syn::Ident, method: TokenStream) -> TokenStream {
     quote! {
         #conditions
         #[doc(hidden)]
@@ -83,7 +88,7 @@ fn free_function(function: &mut ItemFn, errors: &mut Errors) -> TokenStream {
     }
 }
 
-fn conditions(attrs: &[Attribute]) -> TokenStream {
+pub fn conditions(attrs: &[Attribute]) -> TokenStream {
     attrs.iter().filter(|attribute| attribute.path().is_ident("cfg")).map(ToTokens::to_token_stream).collect()
 }
 

@@ -1,5 +1,6 @@
 //! What names mean at a point in the function: which are bound, and which variables open regions have mapped.
 
+use crate::directive::Unlisted;
 use crate::path::VariablePath;
 use proc_macro2::TokenStream;
 use syn::ext::IdentExt;
@@ -24,6 +25,8 @@ pub struct Mapping {
     pub guard: Ident,
     /// The position of its root in the bindings; `None` for a `static` or a `const`.
     binding: Option<usize>,
+    /// No clause names it, but a marked call may have handed it over.
+    is_parameter: bool,
 }
 
 #[derive(Default)]
@@ -33,6 +36,10 @@ pub struct Scope {
     /// Mappings before this one are outside the closure, or the like, that is being expanded.
     floor: usize,
     repeats: usize,
+    /// The `Array`s of `declare`, which need no guard, each with the position of its root.
+    declared: Vec<(VariablePath, Option<usize>)>,
+    /// The innermost `default` clause.
+    pub unlisted: Option<Unlisted>,
     /// For each open block, its statement that is being expanded and those after it, as written.
     remaining: Vec<Vec<TokenStream>>,
 }
@@ -45,6 +52,8 @@ pub struct Mark {
     floor: usize,
     repeats: usize,
     blocks: usize,
+    declared: usize,
+    unlisted: Option<Unlisted>,
 }
 
 /// The names that a pattern binds. A constant in it looks the same, and is counted too.
@@ -66,14 +75,16 @@ pub fn bound_names(pattern: &Pat) -> Vec<String> {
 impl Scope {
     pub fn mark(&self) -> Mark {
         let (bindings, mappings, blocks) = (self.bindings.len(), self.mappings.len(), self.remaining.len());
-        Mark { bindings, mappings, floor: self.floor, repeats: self.repeats, blocks }
+        let Scope { floor, repeats, unlisted, .. } = *self;
+        Mark { bindings, mappings, floor, repeats, blocks, declared: self.declared.len(), unlisted }
     }
 
     pub fn restore(&mut self, mark: Mark) {
         self.bindings.truncate(mark.bindings);
         self.mappings.truncate(mark.mappings);
         self.remaining.truncate(mark.blocks);
-        (self.floor, self.repeats) = (mark.floor, mark.repeats);
+        self.declared.truncate(mark.declared);
+        (self.floor, self.repeats, self.unlisted) = (mark.floor, mark.repeats, mark.unlisted);
     }
 
     pub fn open_block(&mut self, statements: impl DoubleEndedIterator<Item = TokenStream>) {
@@ -113,7 +124,24 @@ impl Scope {
     }
 
     pub fn map(&mut self, variable: VariablePath, guard: Ident) {
-        self.mappings.push(Mapping { binding: self.position(&variable, true), variable, guard });
+        self.mappings.push(Mapping { binding: self.position(&variable, true), variable, guard, is_parameter: false });
+    }
+
+    pub fn map_parameter(&mut self, variable: VariablePath, guard: Ident) {
+        self.mappings.push(Mapping { binding: self.position(&variable, true), variable, guard, is_parameter: true });
+    }
+
+    pub fn declare(&mut self, variable: VariablePath) {
+        let binding = self.position(&variable, true);
+        self.declared.push((variable, binding));
+    }
+
+    /// Whether a clause around this code names the variable, a part of it, or a struct that it is in.
+    pub fn is_listed(&self, variable: &VariablePath) -> bool {
+        let clauses = self.mappings.iter().filter(|mapping| !mapping.is_parameter);
+        let declared = self.declared.iter().map(|(named, binding)| (named, *binding));
+        let mut listed = clauses.map(|mapping| (&mapping.variable, mapping.binding)).chain(declared);
+        listed.any(|(named, binding)| named.overlaps(variable) && self.position(variable, false) <= binding)
     }
 
     /// Hidden ones included, so that it can number a new guard.
@@ -140,6 +168,12 @@ impl Scope {
     pub fn guard(&self, variable: &VariablePath) -> Option<&Ident> {
         let mapping = self.mappings().iter().rfind(|mapping| mapping.variable == *variable)?;
         self.is_certain(mapping).then_some(&mapping.guard)
+    }
+
+    /// Likewise, if no clause names a part of the variable, or a struct that it is in.
+    pub fn sole_guard(&self, variable: &VariablePath) -> Option<&Ident> {
+        let is_other = |mapping: &Mapping| mapping.variable.overlaps(variable) && mapping.variable != *variable;
+        self.guard(variable).filter(|_| !self.mappings().iter().any(is_other))
     }
 
     /// The code that can run once the current statement has started and while `variable` lives, with that statement

@@ -4,7 +4,7 @@ use crate::errors::{Errors, with_help};
 use crate::function::is_acc;
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use syn::visit_mut::{self, VisitMut};
-use syn::{Attribute, parse_quote};
+use syn::{Attribute, Expr, Stmt, parse_quote};
 
 /// Whether the two tokens are `#` and `[acc ..]`.
 fn is_directive(pound: &TokenTree, brackets: &TokenTree) -> bool {
@@ -20,6 +20,47 @@ pub fn first_directive(tokens: TokenStream) -> Option<TokenTree> {
         TokenTree::Group(group) => first_directive(group.stream()),
         _ => None,
     })
+}
+
+/// Whether there is an `acc!(..)`.
+pub fn has_standalone(tokens: TokenStream) -> bool {
+    let tokens = Vec::from_iter(tokens);
+    let is_standalone = |tokens: &[TokenTree]| {
+        matches!(tokens, [TokenTree::Ident(name), TokenTree::Punct(bang), TokenTree::Group(_)]
+            if name == "acc" && bang.as_char() == '!')
+    };
+    tokens.windows(3).any(is_standalone)
+        || tokens.iter().any(|token| matches!(token, TokenTree::Group(group) if has_standalone(group.stream())))
+}
+
+/// The attributes of a `let`, a block, an assignment or a call. syn hangs them on the leftmost operand.
+pub fn attributes_of(statement: &mut Stmt) -> Option<&mut Vec<Attribute>> {
+    fn leftmost(expr: &mut Expr) -> Option<&mut Vec<Attribute>> {
+        match expr {
+            Expr::Assign(syn::ExprAssign { attrs, left, .. }) | Expr::Binary(syn::ExprBinary { attrs, left, .. })
+                if attrs.is_empty() =>
+            {
+                leftmost(left)
+            }
+            Expr::Assign(syn::ExprAssign { attrs, .. })
+            | Expr::Binary(syn::ExprBinary { attrs, .. })
+            | Expr::Block(syn::ExprBlock { attrs, .. })
+            | Expr::Call(syn::ExprCall { attrs, .. })
+            | Expr::Field(syn::ExprField { attrs, .. })
+            | Expr::Index(syn::ExprIndex { attrs, .. })
+            | Expr::MethodCall(syn::ExprMethodCall { attrs, .. })
+            | Expr::Paren(syn::ExprParen { attrs, .. })
+            | Expr::Path(syn::ExprPath { attrs, .. })
+            | Expr::Try(syn::ExprTry { attrs, .. })
+            | Expr::Unary(syn::ExprUnary { attrs, .. }) => Some(attrs),
+            _ => None,
+        }
+    }
+    match statement {
+        Stmt::Local(local) => Some(&mut local.attrs),
+        Stmt::Expr(expr, _) => leftmost(expr),
+        _ => None,
+    }
 }
 
 fn without_directives(tokens: TokenStream) -> TokenStream {
@@ -66,7 +107,7 @@ pub struct Strays<'a>(pub &'a mut Errors);
 impl VisitMut for Strays<'_> {
     fn visit_attributes_mut(&mut self, attrs: &mut Vec<Attribute>) {
         for stray in attrs.extract_if(.., |attribute| is_acc(attribute.path())) {
-            let mend = "a loop directive goes on a `for`, a region on a block, a loop, an `if` or a `match`, and `atomic` on a statement in a parallel loop";
+            let mend = "a loop directive goes on a `for`, a region on a block, a loop, an `if` or a `match`, `call` on a statement, and `atomic` on a statement in a parallel loop";
             self.0.add(stray, with_help("a directive cannot go here", mend));
         }
     }

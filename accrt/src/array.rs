@@ -2,7 +2,7 @@
 
 use crate::Value;
 use crate::capture::Capture;
-use crate::data::{Resident, Storage, Variable};
+use crate::data::{Resident, Storage, Variable, resolve, rows};
 use crate::launch::flat_index;
 use accrt_kernels::layout::{self as described, Buffer, BufferParts};
 use std::alloc::Layout;
@@ -16,8 +16,8 @@ use std::{fmt, slice};
 /// An owned, row-major array of one to four dimensions that stays on the device between loops, calls and threads.
 ///
 /// Each side is allocated when it is first used. Host access brings the host copy up to date first, so it is always
-/// right; for many accesses, [`as_slice`](Self::as_slice) and [`as_mut_slice`](Self::as_mut_slice) check only once. It
-/// dereferences to that same slice.
+/// right, and reading a few elements fetches little more than those. For many accesses, [`as_slice`](Self::as_slice)
+/// and [`as_mut_slice`](Self::as_mut_slice) check only once. It dereferences to that same slice.
 ///
 /// ```
 /// use accrt::Array;
@@ -106,6 +106,22 @@ impl<T: Value, const D: usize> Array<T, D> {
         Array { resident: Resident::zeros(layout::<T>(&shape), true), shape, element: PhantomData }
     }
 
+    /// A [device-only](Self::device_only) array over memory that other code has allocated, for OpenACC's `deviceptr`.
+    ///
+    /// Loops use that memory in place. Making the array and dropping it each wait for all work on the device.
+    ///
+    /// # Safety
+    ///
+    /// `start` points to that many valid elements on the device in use, which for the host and the emulated device
+    /// means ordinary memory. Until the array is dropped, which it must be, nothing else uses or frees them.
+    #[track_caller]
+    pub unsafe fn from_device_ptr(start: *mut T, shape: impl Extents<D>) -> Self {
+        let shape = extents(shape);
+        let () = Self::ZEROABLE;
+        // SAFETY: the caller's promise.
+        Array { resident: unsafe { Resident::wrap(start.cast(), layout::<T>(&shape)) }, shape, element: PhantomData }
+    }
+
     /// The same elements in another shape. Nothing is copied.
     ///
     /// # Panics
@@ -120,14 +136,15 @@ impl<T: Value, const D: usize> Array<T, D> {
     }
 
     /// A copy of the elements, in row-major order.
+    #[track_caller]
     pub fn to_vec(&self) -> Vec<T> {
         if !self.resident.is_device_only() {
             return self.as_slice().to_vec();
         }
-        // SAFETY: a device-only array started as zeros.
+        // SAFETY: the elements of a device-only array can be zero.
         let mut copy: Vec<T> = unsafe { Box::new_zeroed_slice(self.len()).assume_init() }.into_vec();
         // SAFETY: `copy` is zeroed, and of the array's size and type.
-        unsafe { self.resident.copy_into(copy.as_mut_ptr().cast()) };
+        unsafe { self.resident.export(copy.as_mut_ptr().cast()) };
         copy
     }
 
@@ -151,6 +168,15 @@ impl<T: Value, const D: usize> Array<T, D> {
     pub fn as_mut_slice(&mut self) -> &mut [T] {
         // SAFETY: the host copy is current, and `&mut self` excludes every other use of it.
         unsafe { slice::from_raw_parts_mut(self.resident.writable().cast(), self.len()) }
+    }
+
+    /// Fetches little more than these elements, which are in bounds.
+    #[inline]
+    #[track_caller]
+    fn part(&self, Range { start, end }: Range<usize>) -> &[T] {
+        let host = self.resident.readable_in(|| start * size_of::<T>()..end * size_of::<T>());
+        // SAFETY: they are current on the host, and only a loop that holds `&mut self` can make them stale.
+        unsafe { slice::from_raw_parts(host.cast::<T>().add(start), end - start) }
     }
 }
 
@@ -290,7 +316,8 @@ impl<T: Value, const D: usize> Index<[usize; D]> for Array<T, D> {
 
     #[inline]
     fn index(&self, subscripts: [usize; D]) -> &T {
-        &self.as_slice()[flat_index(self.shape, subscripts)]
+        let at = flat_index(self.shape, subscripts);
+        &self.part(at..at + 1)[0]
     }
 }
 
@@ -302,20 +329,40 @@ impl<T: Value, const D: usize> IndexMut<[usize; D]> for Array<T, D> {
     }
 }
 
+impl<T: Value> Index<usize> for Array<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, at: usize) -> &T {
+        &self[[at]]
+    }
+}
+
+impl<T: Value> IndexMut<usize> for Array<T> {
+    #[inline]
+    fn index_mut(&mut self, at: usize) -> &mut T {
+        &mut self.as_mut_slice()[at]
+    }
+}
+
 macro_rules! index_as_a_slice {
     ($($subscript:ty),*) => {$(
         impl<T: Value> Index<$subscript> for Array<T> {
-            type Output = <[T] as Index<$subscript>>::Output;
+            type Output = [T];
 
             #[inline]
-            fn index(&self, at: $subscript) -> &Self::Output {
-                &self.as_slice()[at]
+            fn index(&self, at: $subscript) -> &[T] {
+                match resolve(rows(at.clone()), self.len()) {
+                    part if part.start <= part.end && part.end <= self.len() => self.part(part),
+                    // For the slice's own panic.
+                    _ => &self.as_slice()[at],
+                }
             }
         }
 
         impl<T: Value> IndexMut<$subscript> for Array<T> {
             #[inline]
-            fn index_mut(&mut self, at: $subscript) -> &mut Self::Output {
+            fn index_mut(&mut self, at: $subscript) -> &mut [T] {
                 &mut self.as_mut_slice()[at]
             }
         }
@@ -323,7 +370,6 @@ macro_rules! index_as_a_slice {
 }
 
 index_as_a_slice!(
-    usize,
     Range<usize>,
     RangeInclusive<usize>,
     RangeFrom<usize>,

@@ -50,9 +50,30 @@ pub enum Error {
         /// What to do about it.
         mend: &'static str,
     },
+    /// Something needs data that `exit data delete` has taken.
+    #[error(
+        "{reader} needs data that was discarded by `exit data delete` of {deleted}\n\
+         help: write `copyout` there, or first overwrite the array in a loop or assign a new one"
+    )]
+    Discarded {
+        /// The loop, or host code.
+        reader: String,
+        /// The array, and the place of the directive.
+        deleted: String,
+    },
     /// The driver or the kernel compiler reported a failure.
     #[error("{0}")]
     Device(String),
+}
+
+impl Error {
+    /// Names the array in the failure of a transfer.
+    pub(crate) fn moving(self, array: impl Display) -> Error {
+        match self {
+            Error::Device(failure) => Error::Device(format!("{failure}\n  for {array}")),
+            other => other,
+        }
+    }
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;

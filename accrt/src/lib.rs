@@ -22,6 +22,8 @@
 //! keeps them there across several loops, and an [`Array`] stays there for as long as it lives.
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 
+#[allow(missing_docs, reason = "public only for the expansion")]
+mod activity;
 mod array;
 #[allow(missing_docs, reason = "public only for the expansion")]
 mod capture;
@@ -40,9 +42,17 @@ mod stats;
 mod value;
 
 pub use accrt_macros::{Value, offload, routine};
+pub use activity::{
+    ASYNC_NOVAL, ASYNC_SYNC, QueueNumber, async_test, async_test_all, default_async, set_default_async, wait_any,
+    wait_queue,
+};
 pub use array::{Array, Extents};
 pub use capture::Capture;
-pub use device::{DeviceType, device_name, device_type, set_device};
+pub use data::{DeviceSlice, is_present};
+pub use device::{
+    DeviceProperties, DeviceType, device_name, device_num, device_properties, device_type, init, num_devices,
+    set_device, shutdown,
+};
 pub use error::Error;
 pub use float::Float;
 pub use passes::{Pass, set_optimize};
@@ -56,6 +66,7 @@ pub use value::Value;
 #[doc = include_str!("../../docs/data.md")]
 #[doc = include_str!("../../docs/directives.md")]
 #[doc = include_str!("../../docs/loops.md")]
+#[doc = include_str!("../../docs/openacc.md")]
 struct Manual;
 
 /// A directive that stands alone, such as `acc!(wait)`. It has meaning only in a function marked [`offload`].
@@ -69,22 +80,26 @@ macro_rules! acc {
 /// What the expansion of [`offload`] calls. Not a stable interface.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::activity::Activity;
     pub use crate::capture::{
         Address, DerivesEq, DerivesOrd, Direct, Field, Local, Opaque, Place, Private, Sample, enumeration, member,
         nominal, record,
     };
     pub use crate::data::{
-        Clause, Fields, Label, Mapped, Region, RootType, Storage, Unshared, Variable, is_std_swap, rows, whole,
+        Clause, Fields, Handover, Label, Mapped, NoClause, Region, Request, RootType, Storage, Unshared, UseDevice,
+        Variable, check_callee, declare, enter_data, exit_data, is_std_swap, only_array, rows, use_device, whole,
     };
     #[cfg(feature = "gpu")]
     pub use crate::device::cuda::optimize_eagerly;
+    pub use crate::device::emulate::inject_failures;
+    pub use crate::device::{choose_device, shutdown_device};
     pub use crate::launch::atomic::*;
     pub use crate::launch::items::*;
     pub use crate::launch::lookalikes::*;
     pub use crate::launch::operators::{Operator, routine_in};
     pub use crate::launch::probe::*;
     pub use crate::launch::reduce::winning;
-    pub use crate::launch::{Call, Instances, Sequence, Source, launch, per_block, per_iteration, view};
+    pub use crate::launch::{Call, Instances, Sequence, Source, launch, offloads, per_block, per_iteration, view};
     pub use crate::value::subtractable;
     pub use accrt_kernels::layout::{Layout, Shape};
 

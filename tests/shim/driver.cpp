@@ -162,6 +162,7 @@ Status cuDeviceGetAttribute(int* value, int attribute, int) {
 
 Status cuDevicePrimaryCtxRetain(Handle* context, int) { return *context = &token, SUCCESS; }
 Status cuCtxSetCurrent(Handle context) { return current_context = context, SUCCESS; }
+Status cuCtxSynchronize() { return in_context([] { return SUCCESS; }); }
 
 // ---- Streams and events
 
@@ -183,6 +184,10 @@ Status cuEventElapsedTime(float* milliseconds, const Event* start, const Event* 
 Status cuMemPoolCreate(Handle* pool, const void*) { return give_token(pool); }
 Status cuMemPoolSetAttribute(Handle, int, void*) { return SUCCESS; }
 Status cuMemPoolTrimTo(Handle, size_t) { return SUCCESS; }
+
+Status cuMemGetInfo_v2(size_t* free, size_t* total) {
+  return in_context([&] { return *free = CAPACITY - shim::bytes_allocated(), *total = CAPACITY, SUCCESS; });
+}
 
 Status cuMemAlloc_v2(char** start, size_t bytes) {
   if (bytes == 0) return INVALID_VALUE;

@@ -69,6 +69,8 @@ bool release(char* start) {
   return munmap(entry.mapped().mapping, entry.mapped().mapped_bytes()) == 0;
 }
 
+size_t bytes_allocated() { return bytes_in_use; }
+
 bool is_allocated(const char* start, size_t bytes) {
   const auto after = allocations.upper_bound(start);
   if (after == allocations.begin()) return false;

@@ -9,6 +9,7 @@ namespace shim {
 char* allocate(size_t bytes, size_t capacity);
 // False if no allocation starts there.
 bool release(char* start);
+size_t bytes_allocated();
 bool is_allocated(const char* start, size_t bytes);
 // False if something has written just outside an allocation.
 bool margins_are_intact();

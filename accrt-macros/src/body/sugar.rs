@@ -283,32 +283,9 @@ impl Speller<'_> {
         }
     }
 
-    /// Applies an `atomic` directive to the statement that it is on. syn hangs that on the leftmost operand.
+    /// Applies an `atomic` directive to the statement that it is on.
     fn atomic(&mut self, statement: &mut Stmt) -> Option<()> {
-        fn leftmost(expr: &mut Expr) -> Option<&mut Vec<Attribute>> {
-            match expr {
-                Expr::Assign(syn::ExprAssign { attrs, left, .. })
-                | Expr::Binary(syn::ExprBinary { attrs, left, .. })
-                    if attrs.is_empty() =>
-                {
-                    leftmost(left)
-                }
-                Expr::Assign(syn::ExprAssign { attrs, .. })
-                | Expr::Binary(syn::ExprBinary { attrs, .. })
-                | Expr::Block(syn::ExprBlock { attrs, .. })
-                | Expr::Field(syn::ExprField { attrs, .. })
-                | Expr::Index(syn::ExprIndex { attrs, .. })
-                | Expr::Paren(syn::ExprParen { attrs, .. })
-                | Expr::Path(syn::ExprPath { attrs, .. })
-                | Expr::Unary(syn::ExprUnary { attrs, .. }) => Some(attrs),
-                _ => None,
-            }
-        }
-        let attrs = match statement {
-            Stmt::Local(local) => &mut local.attrs,
-            Stmt::Expr(expr, _) => leftmost(expr)?,
-            _ => return None,
-        };
+        let attrs = crate::stray::attributes_of(statement)?;
         let attribute = attrs.remove(attrs.iter().position(|attribute| is_acc(attribute.path()))?);
         let outcome = attribute.parse_args::<Directive>().and_then(|directive| match directive.kind {
             Kind::Atomic(form) => atomic::apply(form, statement),

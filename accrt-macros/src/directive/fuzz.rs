@@ -27,6 +27,18 @@ const VALID: &[&str] = &[
     "atomic capture",
     "cache(a[i..i + 2])",
     "wait",
+    "wait(queues: 1, n) async(2) if(true)",
+    "parallel loop default(present) no_create(a) deviceptr(b) self(n < 9) async wait(1)",
+    "data default(none) copy(always: a) copyin(readonly: b) create(zero: scratch) async(n)",
+    "enter data copyin(a[..n]) create(zero: b) async",
+    "exit data copyout(always: a) delete(b) finalize if(true)",
+    "update self(a[1..n]) device(self.cells) if_present wait",
+    "declare create(a) device_resident(b) link(bins)",
+    "host_data use_device(a, b) if_present",
+    "call",
+    "init device_type(nvidia) device_num(n)",
+    "set default_async(1)",
+    "shutdown",
 ];
 
 /// Added to the tokens of the valid directives.
@@ -99,6 +111,7 @@ fn placements(directive: &TokenStream) -> Vec<TokenStream> {
         }),
         quote!(let x = a[0];),
         quote!(sum += 1;),
+        quote!(let x = g(&mut a[1..], n)?;),
     ];
     let in_a_loop = [
         quote!(#attribute for i in 0..n { sum += b[i]; }),
@@ -118,7 +131,7 @@ fn expand(body: TokenStream) -> bool {
         fn f(&mut self, a: A, b: B, n: N, sum: S, best: S, place: N, bins: A, totals: A, scratch: A) { #body }
     };
     let mut errors = Errors::default();
-    function::expand(&mut function, &mut errors);
+    function::expand(&mut function, false, &mut errors);
     let (is_accepted, mut output) = (errors.count() == 0, function.into_token_stream());
     assert!(!is_accepted || first_directive(output.clone()).is_none(), "a directive was passed over in `{body}`");
     output.extend(errors.into_tokens());

@@ -9,7 +9,7 @@ use crate::body::Runnable;
 use crate::host_use::{self, Position};
 use crate::nest::{Adaptor, Header, Nest};
 use crate::path::mentions;
-use crate::region::{borrow, hidden, used_at};
+use crate::region::{hidden, reclaim, used_at};
 use crate::scope::Scope;
 use crate::stray::Forget;
 use crate::translate::{as_capture, slot_name};
@@ -38,6 +38,7 @@ pub fn launch(mut written: Expr, nest: &Nest, kernel: &Kernel, scope: &Scope) ->
     let holds =
         captures.iter().enumerate().map(|(at, captured)| hold(at, captured, slot_name(syntax.captures[at].ty), scope));
     let held = (0..captures.len()).map(|at| numbered("held", at));
+    let defaults = super::defaults::check(captures, |at| numbered("held", at), scope);
     let (reclaim, guards) = guards(captures, scope);
 
     let partials = partials(syntax);
@@ -77,6 +78,7 @@ pub fn launch(mut written: Expr, nest: &Nest, kernel: &Kernel, scope: &Scope) ->
         use ::accrt::__private::Direct as _;
         #reclaim
         #(#holds)*
+        #defaults
         let #slots = #probe;
         let #seeds = #initial;
         let #body = ::accrt::__private::per_block(#iteration);
@@ -153,8 +155,7 @@ fn guards(captures: &[Captured], scope: &Scope) -> (TokenStream, Vec<Ident>) {
             let line = variable.expr.span().start().line as u32;
             statements.extend(quote!(#guard.lend(#line);));
         } else if scope.guard(variable) == Some(guard) {
-            let (borrow, borrowed) = borrow(variable);
-            statements.extend(quote!({ #borrow unsafe { #guard.reclaim(#borrowed) } }));
+            statements.extend(reclaim(variable, guard));
             guards.push(guard.clone());
         }
     }

@@ -2,6 +2,7 @@
 
 mod captures;
 mod check;
+mod defaults;
 mod expand;
 
 pub use expand::launch;

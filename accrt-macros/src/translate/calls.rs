@@ -158,7 +158,7 @@ impl Translator<'_> {
             }
             _ if arguments.len() == 2 && ["min", "max"].iter().any(|name| function.path.is_ident(name)) => {
                 let (original, slot) = (function.clone(), self.slot(SlotSource::Found));
-                let (import, slot_name) = (redirect_to_companion(function, span), slot_name(slot));
+                let (import, slot_name) = (redirect_to_companion(function, companion, span), slot_name(slot));
                 let (module, operands) = (companion(&name, span), &call.args);
                 // Where the import brings no companion, the glob's stands in, and insists on the standard function.
                 *expr = Expr::Verbatim(quote_spanned!(span=> ({
@@ -169,7 +169,7 @@ impl Translator<'_> {
                 Kind::Routine(slot, arguments)
             }
             _ => {
-                let import = redirect_to_companion(function, span);
+                let import = redirect_to_companion(function, companion, span);
                 let slot = self.slot(SlotSource::Found);
                 let name = slot_name(slot);
                 *expr = Expr::Verbatim(quote_spanned!(span=> ({ #import #name.call(#call) })));
@@ -202,7 +202,7 @@ impl Translator<'_> {
                 "write a closure that calls this",
             );
         };
-        let import = redirect_to_companion(&mut companion, span);
+        let import = redirect_to_companion(&mut companion, self::companion, span);
         let slot = self.slot(SlotSource::Found);
         let name = slot_name(slot);
         *expr = Expr::Verbatim(quote_spanned!(span=> ({ #import #name.function(#function, #companion) })));
@@ -224,13 +224,20 @@ impl Translator<'_> {
     }
 }
 
+pub fn is_associated(function: &syn::ExprPath) -> bool {
+    let owner = function.path.segments.iter().rev().nth(1).map(|owner| owner.ident.to_string());
+    function.qself.is_some()
+        || owner.is_some_and(|owner| owner.starts_with(char::is_uppercase) || Type::named(&owner).is_some())
+}
+
 /// A method's companion is beside it. A function's is in an empty enum that has the function's name, which
 /// the `use` that this gives renames, so that rustc's "not found" explains itself.
-fn redirect_to_companion(function: &mut syn::ExprPath, span: Span) -> Option<TokenStream> {
-    let segments = &mut function.path.segments;
-    let owner = segments.iter().rev().nth(1).map(|owner| owner.ident.to_string());
-    let is_associated = function.qself.is_some()
-        || owner.is_some_and(|owner| owner.starts_with(char::is_uppercase) || Type::named(&owner).is_some());
+pub fn redirect_to_companion(
+    function: &mut syn::ExprPath,
+    companion: fn(&str, Span) -> Ident,
+    span: Span,
+) -> Option<TokenStream> {
+    let (is_associated, segments) = (is_associated(function), &mut function.path.segments);
     let last = segments.last_mut().expect("a path has a name");
     let name = companion(&last.ident.unraw().to_string(), span);
     if is_associated {

@@ -10,7 +10,7 @@ mod patterns;
 mod slots;
 mod values;
 
-pub use calls::{companion, lookup, standard_function};
+pub use calls::{companion, is_associated, lookup, redirect_to_companion, standard_function};
 pub use patterns::Usage;
 pub use slots::{SlotSource, slot_name};
 pub use values::{CAPTURE, as_capture, operator_code};

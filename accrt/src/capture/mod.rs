@@ -4,7 +4,7 @@ mod derived;
 mod place;
 
 pub use derived::{DerivesEq, DerivesOrd, Field, Opaque, Sample, enumeration, member, nominal, record};
-pub use place::{Address, Direct, Local, Place, Private};
+pub use place::{Address, Direct, Held, Local, Place, Private};
 
 use crate::Value;
 use crate::data::flat;

@@ -6,8 +6,8 @@ use crate::error::{Error, Result};
 use parking_lot::Mutex;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 /// How many allocations an out-of-memory error lists.
 const LISTED: usize = 10;
@@ -33,8 +33,7 @@ impl Buffer {
     /// As much memory again, for the optimiser to trade with.
     #[cfg(feature = "gpu")]
     pub fn spare(&self) -> Option<Buffer> {
-        let (label, _) = ALLOCATIONS.lock()[&self.serial];
-        Buffer::allocate_now(self.device, self.bytes, label).ok()
+        Buffer::allocate_now(self.device, self.bytes, self.label()?).ok()
     }
 
     fn allocate_now(device: &'static dyn Accelerator, bytes: usize, label: Label) -> Result<Buffer> {
@@ -47,10 +46,24 @@ impl Buffer {
         Ok(Buffer { device, address: address.into(), bytes, serial })
     }
 
+    /// Stands for all the memory that accrt did not allocate. It starts at zero, so an offset in it is an address.
+    ///
+    /// The optimiser trades only whole buffers with others of their size, and so never this one.
+    pub fn foreign(device: &'static dyn Accelerator) -> Arc<Buffer> {
+        static BUFFER: OnceLock<Arc<Buffer>> = OnceLock::new();
+        BUFFER.get_or_init(|| Arc::new(Buffer { device, address: 0.into(), bytes: 0, serial: u64::MAX })).clone()
+    }
+
+    /// Of the variable that it was allocated for.
+    pub fn label(&self) -> Option<Label> {
+        ALLOCATIONS.lock().get(&self.serial).map(|(label, _)| *label)
+    }
+
     pub fn holding(device: &'static dyn Accelerator, contents: &[u8], label: Label) -> Result<Buffer> {
         let buffer = Buffer::allocate(device, contents.len(), label)?;
         // SAFETY: both are of that size.
-        unsafe { device.upload(buffer.address(), contents.as_ptr(), contents.len()) }.map(|()| buffer)
+        let outcome = unsafe { device.upload(buffer.address(), contents.as_ptr(), contents.len()) };
+        outcome.map(|()| buffer).map_err(|error| error.moving(label))
     }
 
     #[inline]
@@ -116,10 +129,15 @@ pub(super) fn count_named(name: &str) -> usize {
     ALLOCATIONS.lock().values().filter(|(label, _)| label.name == name).count()
 }
 
+/// In all live buffers.
+pub(crate) fn held_bytes() -> usize {
+    ALLOCATIONS.lock().values().map(|(_, bytes)| bytes).sum()
+}
+
 fn describe_allocations() -> String {
     let mut allocations: Vec<_> = ALLOCATIONS.lock().values().copied().collect();
     allocations.sort_by_key(|(_, bytes)| Reverse(*bytes));
-    let total: usize = allocations.iter().map(|(_, bytes)| bytes).sum();
+    let total = held_bytes();
     let largest = allocations.iter().take(LISTED).map(|(label, bytes)| format!("  {label}: {bytes} bytes\n"));
     format!("accrt holds {total} bytes there (allocations: {})\n{}", allocations.len(), largest.collect::<String>())
 }

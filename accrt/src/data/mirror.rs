@@ -3,7 +3,7 @@
 use super::ranges::Ranges;
 use super::{Buffer, Label, Location};
 use crate::device::Accelerator;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::queue::Queue;
 use crate::stats;
 use accrt_kernels::footprint::hull;
@@ -13,6 +13,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 /// A window starts at a multiple of this, so that an element is as aligned in it as in a copy of the whole array.
 const WINDOW_ALIGNMENT: usize = 256;
+
+/// Host code that reads a few elements fetches the blocks of this size that they are in.
+const BLOCK_BYTES: usize = 4096;
+/// After this many such reads the host is taken to be going through the array, and fetches the rest at once.
+const SPARSE_READS: u32 = 32;
 
 /// Names the contents of some memory. No other memory ever has the same, nor does this once it may have changed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,6 +37,8 @@ pub(super) struct Mirror {
     suspect: Option<Arc<Queue>>,
     /// Drawn when a version is asked for, so that most writes need not share a counter.
     serial: Option<u64>,
+    /// Of parts, by host code, since a launch last wrote here.
+    sparse_reads: u32,
 }
 
 /// The part of the allocation that has device memory.
@@ -39,6 +46,8 @@ pub(super) struct Mirror {
 pub(super) struct Window {
     pub buffer: Arc<Buffer>,
     range: Range<usize>,
+    /// Where in the buffer it starts.
+    offset: u64,
 }
 
 impl Window {
@@ -46,14 +55,14 @@ impl Window {
     pub fn locate(self, bytes: Range<usize>) -> Location {
         Location {
             buffer: Some(self.buffer),
-            offset: (bytes.start as u64).wrapping_sub(self.range.start as u64),
+            offset: (self.offset + bytes.start as u64).wrapping_sub(self.range.start as u64),
             bytes: bytes.len(),
         }
     }
 
     /// The device address of a byte, once every earlier launch has been started.
     fn address(&self, offset: usize) -> Result<u64> {
-        self.buffer.device.flush().map(|()| self.buffer.address() + (offset - self.range.start) as u64)
+        self.buffer.device.flush().map(|()| self.buffer.address() + self.offset + (offset - self.range.start) as u64)
     }
 }
 
@@ -67,9 +76,35 @@ pub(super) struct Demand {
     pub overwritten: Range<usize>,
 }
 
+impl Demand {
+    /// What must be current.
+    #[inline]
+    pub fn needed(&self) -> [Range<usize>; 2] {
+        let Demand { data, overwritten, .. } = self;
+        match overwritten.is_empty() {
+            true => [data.clone(), 0..0],
+            false => [data.start..overwritten.start, overwritten.end..data.end],
+        }
+    }
+}
+
 impl Mirror {
     pub const fn new(bytes: usize) -> Mirror {
-        Mirror { bytes, window: None, current: Ranges::new(), ahead: Ranges::new(), suspect: None, serial: None }
+        Mirror {
+            bytes,
+            window: None,
+            current: Ranges::new(),
+            ahead: Ranges::new(),
+            suspect: None,
+            serial: None,
+            sparse_reads: 0,
+        }
+    }
+
+    /// Takes the memory at `address`, which accrt did not allocate, for the only copy.
+    pub fn wrap(&mut self, device: &'static dyn Accelerator, address: u64) {
+        self.window = Some(Window { buffer: Buffer::foreign(device), range: 0..self.bytes, offset: address });
+        self.mark_written(0..self.bytes, None);
     }
 
     /// Meets `demand`, whose room must not be empty. A null `host` stands for zeros.
@@ -90,12 +125,7 @@ impl Mirror {
             // SAFETY: the caller's promise.
             _ => unsafe { self.widen(device, host, &demand.room, label)? },
         };
-        let Demand { data, overwritten, .. } = demand;
-        let needed = match overwritten.is_empty() {
-            true => [data.clone(), 0..0],
-            false => [data.start..overwritten.start, overwritten.end..data.end],
-        };
-        for range in needed {
+        for range in demand.needed() {
             while let Some(gap) = self.current.first_gap(&range) {
                 if host.is_null() {
                     // SAFETY: the window holds the gap.
@@ -109,6 +139,30 @@ impl Mirror {
             }
         }
         Ok(window)
+    }
+
+    /// If the host has only zeros where the device lacks `section`, has the device make them, and returns true.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::stage`]. The elements have no padding, and with a device the window holds the section.
+    pub unsafe fn make_zeros(
+        &mut self,
+        device: Option<&'static dyn Accelerator>,
+        host: *mut u8,
+        section: Range<usize>,
+        label: Label,
+    ) -> Result<bool> {
+        // SAFETY: the caller's promise.
+        let bytes = |gap: Range<usize>| unsafe { std::slice::from_raw_parts(host.add(gap.start), gap.len()) };
+        let is_zero = |gap| bytes(gap).iter().fold(0, |bits, byte| bits | byte) == 0;
+        let has_zeros = host.is_null() || self.current.gaps(&section).all(is_zero);
+        if let Some(device) = device.filter(|_| has_zeros) {
+            let demand = Demand { room: section.clone(), data: section, overwritten: 0..0 };
+            // SAFETY: the window need not widen, so the host is not used.
+            unsafe { self.stage(device, std::ptr::null_mut(), &demand, label) }.map_err(|error| error.moving(label))?;
+        }
+        Ok(has_zeros)
     }
 
     /// Replaces the window by one that also holds `room`. It at least doubles, so that creeping growth stays linear.
@@ -132,12 +186,13 @@ impl Mirror {
         let end = if room.end > old.end { room.end.max(old.end + old.len()).min(self.bytes) } else { old.end };
         let range = start - start % WINDOW_ALIGNMENT..end;
         let buffer = Arc::new(Buffer::allocate(device, range.len(), label)?);
-        Ok(self.window.insert(Window { buffer, range }).clone())
+        Ok(self.window.insert(Window { buffer, range, offset: 0 }).clone())
     }
 
     /// Records that a submitted launch writes within `range`, all of which it was given or overwrites.
     pub fn mark_written(&mut self, range: Range<usize>, suspect: Option<&Arc<Queue>>) {
         self.mark_changed();
+        self.sparse_reads = 0;
         self.current.insert(&range);
         self.ahead.insert(&range);
         if let Some(queue) = suspect {
@@ -172,14 +227,10 @@ impl Mirror {
     pub unsafe fn copy_out(&self, part: Range<usize>, target: *mut u8) -> Result<()> {
         let Some(window) = &self.window else { return Ok(()) };
         for range in self.ahead.within(&part) {
+            let (buffer, source) = (&window.buffer, window.address(range.start)?);
             // SAFETY: the window holds whatever is ahead.
-            unsafe {
-                window.buffer.device.download(
-                    target.add(range.start - part.start),
-                    window.address(range.start)?,
-                    range.len(),
-                )?
-            };
+            let outcome = unsafe { buffer.device.download(target.add(range.start - part.start), source, range.len()) };
+            outcome.map_err(|error| buffer.label().into_iter().fold(error, Error::moving))?;
             stats::BYTES_TO_HOST.add(range.len());
         }
         Ok(())
@@ -192,9 +243,40 @@ impl Mirror {
     /// `host` is the host allocation, writable where the device is ahead.
     pub unsafe fn download(&mut self, host: *mut u8) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.copy_out(0..self.bytes, host)? };
-        self.ahead = Ranges::new();
+        unsafe { self.download_part(host, &(0..self.bytes)) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::download`].
+    pub unsafe fn download_part(&mut self, host: *mut u8, part: &Range<usize>) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.copy_out(part.clone(), host.wrapping_add(part.start))? };
+        self.ahead.remove(part);
         Ok(())
+    }
+
+    /// What to download for host code that is about to read `part`.
+    pub fn around(&mut self, part: &Range<usize>) -> Range<usize> {
+        self.sparse_reads = self.sparse_reads.saturating_add(1);
+        match self.sparse_reads {
+            ..=SPARSE_READS => {
+                part.start - part.start % BLOCK_BYTES..part.end.next_multiple_of(BLOCK_BYTES).min(self.bytes)
+            }
+            _ => 0..self.bytes,
+        }
+    }
+
+    /// Nothing will read `part` before it is overwritten.
+    pub fn discard(&mut self, part: &Range<usize>) {
+        self.mark_changed();
+        self.current.remove(part);
+        self.ahead.remove(part);
+    }
+
+    /// Frees the device's copy, which is not ahead.
+    pub fn release(&mut self) {
+        (self.window, self.current) = (None, Ranges::new());
     }
 
     /// The host, which is up to date, may now change anything. Returns whether the device thereby loses any data.

@@ -2,34 +2,48 @@
 //!
 //! A [`mirror::Mirror`] is the one state machine: it knows which bytes of a host allocation are current on the
 //! device, and which only there. An `Array` owns one through [`Resident`]. A plain variable has one for as long as a
-//! `data` region maps it, in the thread's [`table`], or else for the length of one loop.
+//! `data` region maps it, in the thread's [`table`], or else for the length of one loop. The table counts the clauses
+//! on plain variables, and an `Array` carries its counts with it, in [`lifetimes`].
 
+mod advice;
 mod buffer;
+mod clause;
+mod defaults;
+mod handover;
+mod lifetimes;
 mod loans;
 mod mirror;
 mod operand;
 mod parts;
+mod presence;
 mod ranges;
 mod region;
 mod resident;
-mod round_trips;
 mod table;
+mod unstructured;
+mod use_device;
 mod variable;
+mod zeros;
 
-pub(crate) use buffer::{Buffer, Location};
+pub(crate) use buffer::{Buffer, Location, held_bytes};
+pub(crate) use clause::resolve;
+pub use clause::{Clause, Request, rows};
+pub use defaults::{NoClause, is_present};
+pub use handover::{Handover, check_callee};
 pub use loans::{RootType, Unshared};
 pub(crate) use mirror::Version;
-pub(crate) use operand::{Operand, Staged};
-pub use region::{Mapped, Region, is_std_swap, rows};
+pub(crate) use operand::{LoopUse, Operand, Staged};
+pub use region::{Mapped, Region, is_std_swap};
 pub(crate) use resident::Resident;
-pub use table::Clause;
+pub use unstructured::{declare, enter_data, exit_data, only_array};
+pub use use_device::{DeviceSlice, UseDevice, use_device};
 pub(crate) use variable::flat;
 pub use variable::{Elements, Fields, Storage, Variable, whole};
 
 use std::fmt;
 
 /// A variable, and the place in the source where a directive met it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Label {
     pub name: &'static str,
     pub file: &'static str,

@@ -20,6 +20,14 @@ pub(crate) struct Operand<'a> {
     pub element_bytes: usize,
 }
 
+/// What one launch does to an array, in bytes.
+pub(crate) struct LoopUse {
+    pub(super) demand: Demand,
+    pub(super) written: Range<usize>,
+    pub(super) is_read: bool,
+    pub(super) label: Label,
+}
+
 fn guarded(guards: &[&Mapped], memory: Memory) -> Option<Binding> {
     guards.iter().find_map(|guard| guard.binding(memory))
 }
@@ -38,8 +46,40 @@ impl<'a> Operand<'a> {
         Memory { start, bytes: self.bytes() }
     }
 
-    pub fn is_device_only(&self) -> bool {
-        matches!(self.storage, Storage::Resident(resident) if resident.is_device_only())
+    /// Whether a loop that indexed the array itself would be taken for host code, and be refused or recorded as that.
+    pub fn checks_host_code(&self) -> bool {
+        matches!(self.storage, Storage::Resident(resident) if resident.is_device_only() || resident.is_tracked())
+    }
+
+    #[inline]
+    fn tracked(&self) -> Option<&'a Resident> {
+        match self.storage {
+            Storage::Resident(resident) if resident.is_tracked() => Some(resident),
+            _ => None,
+        }
+    }
+
+    /// Whether [`Self::admit`] and [`Self::record`] do anything.
+    #[inline]
+    pub fn is_tracked(&self) -> bool {
+        self.tracked().is_some()
+    }
+
+    #[inline]
+    pub fn used(&self, footprint: &ArrayFootprint, is_read: bool, label: Label) -> LoopUse {
+        let bytes = |range: &Range<usize>| range.start * self.element_bytes..range.end * self.element_bytes;
+        let touched = bytes(&footprint.touched);
+        let demand = Demand { room: touched.clone(), data: touched, overwritten: bytes(&footprint.overwritten) };
+        LoopUse { demand, written: bytes(&footprint.written), is_read, label }
+    }
+
+    /// Refuses a use of discarded data.
+    pub fn admit(&self, used: &LoopUse) -> Result<()> {
+        self.tracked().map_or(Ok(()), |resident| resident.admit(used))
+    }
+
+    pub fn record(&self, used: &LoopUse) -> Result<()> {
+        self.tracked().map_or(Ok(()), |resident| resident.record(used))
     }
 
     /// Whether two paths, one of them through a `Deref`, lead to the same elements.
@@ -80,7 +120,7 @@ impl<'a> Operand<'a> {
     #[track_caller]
     pub fn on_host(&self, guards: &[&Mapped], written: bool, declined: bool) -> *mut u8 {
         match self.storage {
-            Storage::Resident(resident) if declined && resident.is_device_only() => resident.refuse_host_access(),
+            Storage::Resident(resident) if declined => resident.for_host_code(written),
             Storage::Resident(resident) => resident.on_host(written),
             Storage::Plain(start) => {
                 if let Some(binding) = (declined || written).then(|| guarded(guards, self.memory(start))).flatten() {
@@ -101,10 +141,8 @@ impl<'a> Operand<'a> {
         footprint: &ArrayFootprint,
         label: Label,
     ) -> Result<Staged<'a>> {
-        let bytes = |range: &Range<usize>| range.start * self.element_bytes..range.end * self.element_bytes;
-        let (touched, written) = (bytes(&footprint.touched), bytes(&footprint.written));
-        let demand =
-            Demand { room: touched.clone(), data: touched.clone(), overwritten: bytes(&footprint.overwritten) };
+        let LoopUse { demand, written, .. } = self.used(footprint, true, label);
+        let touched = demand.room.clone();
         let (location, home) = match self.storage {
             _ if demand.room.is_empty() => (Location::default(), Home::Nowhere),
             Storage::Resident(resident) => {
@@ -161,7 +199,7 @@ impl Staged<'_> {
         match &self.home {
             Home::Plain { binding, is_guarded: false, .. } if !self.placement.written.is_empty() => {
                 // SAFETY: the operand still borrows the variable mutably.
-                unsafe { binding.download() }.map(|()| true)
+                unsafe { binding.download_at_last() }.map(|()| true)
             }
             _ => Ok(false),
         }

@@ -1,7 +1,7 @@
 //! The entries of a variable that holds several arrays, such as a struct or a `Vec<Vec<T>>`.
 
-use super::Label;
-use super::table::{self, Binding, Clause, EntryRef, Memory};
+use super::table::{self, Binding, EntryRef, Memory};
+use super::{Clause, Label};
 use crate::error::Result;
 use accrt_kernels::layout::Layout;
 
@@ -49,6 +49,19 @@ unsafe fn add_arrays(layout: &Layout, start: *mut u8, len: usize, found: &mut Ve
     }
 }
 
+/// In the order of their addresses.
+///
+/// # Safety
+///
+/// `elements` holds values of the layout.
+pub(super) unsafe fn arrays(layout: &Layout, elements: Memory) -> Vec<Memory> {
+    let mut found = Vec::new();
+    // SAFETY: the caller's promise.
+    unsafe { add_arrays(layout, elements.start, elements.bytes / layout.bytes().max(1), &mut found) };
+    found.sort_by_key(order);
+    found
+}
+
 impl Parts {
     pub fn new(layout: Layout, label: Label) -> Parts {
         Parts { layout, label, entries: Vec::new(), is_lent: false }
@@ -61,20 +74,9 @@ impl Parts {
     /// # Safety
     ///
     /// `elements` holds values of the layout.
-    unsafe fn arrays(&self, elements: Memory) -> Vec<Memory> {
-        let mut found = Vec::new();
-        // SAFETY: the caller's promise.
-        unsafe { add_arrays(&self.layout, elements.start, elements.bytes / self.layout.bytes().max(1), &mut found) };
-        found.sort_by_key(order);
-        found
-    }
-
-    /// # Safety
-    ///
-    /// `elements` holds values of the layout.
     pub unsafe fn enter(&mut self, elements: Memory, clause: Clause) -> Result<()> {
         // SAFETY: the caller's promise.
-        for memory in unsafe { self.arrays(elements) } {
+        for memory in unsafe { arrays(&self.layout, elements) } {
             self.entries.push((memory, table::enter(None, memory, clause, None, self.label)?));
         }
         Ok(())
@@ -107,7 +109,7 @@ impl Parts {
         }
         // SAFETY: the caller's promise, and lent entries have nothing to download.
         unsafe {
-            if self.arrays(elements).iter().eq(self.entries.iter().map(|(memory, _)| memory)) {
+            if arrays(&self.layout, elements).iter().eq(self.entries.iter().map(|(memory, _)| memory)) {
                 self.entries.iter().for_each(|(memory, entry)| entry.borrow_mut().reclaim(*memory));
                 return Ok(());
             }

@@ -1,5 +1,6 @@
 //! A set of bytes that launches keep asking the same question about.
 
+use super::presence::overlap;
 use rangemap::RangeSet;
 use std::ops::Range;
 
@@ -33,8 +34,20 @@ impl Ranges {
         }
     }
 
+    pub fn remove(&mut self, range: &Range<usize>) {
+        if !range.is_empty() && self.set.overlaps(range) {
+            self.set.remove(range.clone());
+            self.recent = 0..0;
+        }
+    }
+
+    /// The parts of `within` that it lacks.
+    pub fn gaps<'a>(&'a self, within: &'a Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        self.set.gaps(within)
+    }
+
     /// Its parts that lie in `part`.
     pub fn within<'a>(&'a self, part: &'a Range<usize>) -> impl Iterator<Item = Range<usize>> {
-        self.set.overlapping(part).map(|range| range.start.max(part.start)..range.end.min(part.end))
+        self.set.overlapping(part).filter_map(|range| overlap(range, part))
     }
 }

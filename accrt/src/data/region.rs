@@ -1,53 +1,38 @@
 //! The guards that a `data` directive expands to, and the calls that keep host code from seeing stale data.
 
-use super::Label;
-use super::parts::Parts;
-use super::table::{self, Binding, Clause, EntryRef, Memory};
-use super::variable::{Kind, Storage, Variable};
+use super::clause::{Clause, Request};
+use super::lifetimes::Claim;
+use super::parts::{self, Parts};
+use super::presence::Presence;
+use super::table::{self, Binding, EntryRef, Memory};
+use super::variable::{Kind, Storage, Variable, memory, row_bytes};
+use super::{advice, zeros};
 use crate::capture::Capture;
 use crate::device;
-use crate::error::{OrPanic, raise};
+use crate::error::{OrPanic, Result, raise};
 use accrt_kernels::layout::Layout;
+use std::any::type_name;
 use std::cell::RefCell;
-use std::ops::{Bound, Range, RangeBounds};
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
-/// Waits when the region ends.
-pub struct Region;
+/// Waits when the region ends, unless it is `async`.
+pub struct Region {
+    pub is_async: bool,
+}
 
 impl Drop for Region {
     fn drop(&mut self) {
-        crate::wait();
+        if !self.is_async {
+            crate::wait();
+        }
     }
-}
-
-/// The bounds of a section, along the outermost dimension.
-pub type Rows = (Bound<usize>, Bound<usize>);
-
-#[diagnostic::on_unimplemented(
-    message = "the bounds of a section must be of type `usize`",
-    label = "this is a `{Self}`",
-    note = "convert them with `as usize`"
-)]
-pub trait Section {
-    fn rows(self) -> Rows;
-}
-
-#[diagnostic::do_not_recommend]
-impl<R: RangeBounds<usize>> Section for R {
-    fn rows(self) -> Rows {
-        (self.start_bound().cloned(), self.end_bound().cloned())
-    }
-}
-
-pub fn rows(range: impl Section) -> Rows {
-    range.rows()
 }
 
 /// Whether `function` is `std::mem::swap`. Should its name ever be spelt otherwise, swaps only become slower.
 pub fn is_std_swap<F>(_function: &F) -> bool {
-    std::any::type_name::<F>().starts_with("core::mem::swap<")
+    type_name::<F>().starts_with("core::mem::swap<")
 }
 
 /// One variable of one clause.
@@ -58,6 +43,10 @@ pub struct Mapped {
     layout: Option<Layout>,
     /// This clause is in force, and must be closed.
     open: bool,
+    /// The same, for a clause on an `Array`.
+    claim: Option<Claim>,
+    /// The bytes that come back when it closes, even if another clause keeps them mapped.
+    copies_out: Option<Range<usize>>,
     shared: bool,
     inline: bool,
     /// Nothing can look at the variable after the region.
@@ -73,11 +62,29 @@ enum Entries {
     Parts(Rc<RefCell<Parts>>),
 }
 
-fn memory<V: Variable + ?Sized>(variable: &V) -> Option<Memory> {
-    match variable.storage() {
-        (Storage::Plain(start), shape) => Some(Memory { start, bytes: shape[0] * size_of::<V::Element>() }),
-        (Storage::Resident(_), _) => None,
+fn is_absent(addresses: Range<usize>) -> bool {
+    table::lookup(&addresses) == Presence::Absent
+}
+
+/// Gives the device what a clause wants on entry.
+///
+/// # Safety
+///
+/// The variable is borrowed, and the entry has just been made or reclaimed.
+unsafe fn fill(entry: &EntryRef, request: &Request, section: Range<usize>) -> Result<()> {
+    let (entry, device, label) = (entry.borrow(), device::accelerator(), request.label);
+    // In a callee that has the variable on loan, the copy would be freed before anything used it.
+    let is_futile = request.clause == Clause::UpdateDevice && !entry.outlives_clause();
+    // SAFETY: the caller's promise, and `zero` is left only on clauses that make room for elements without padding.
+    unsafe {
+        if let Some((device, demand)) = device.zip(request.clause.demand(section.clone())).filter(|_| !is_futile) {
+            entry.binding.stage(device, &demand, label)?;
+        }
+        if request.zero && !section.is_empty() && !entry.binding.make_zeros(device, &section, label)? {
+            advice::zero_has_no_effect(label);
+        }
     }
+    Ok(())
 }
 
 impl Mapped {
@@ -92,26 +99,37 @@ impl Mapped {
     pub unsafe fn enter<V: Variable<Element: Capture> + ?Sized>(
         variable: &V,
         outer: Option<&Mapped>,
-        (clause, section, label): (Clause, Option<Rows>, Label),
+        request: Request,
         shared_root: bool,
         named_again: bool,
     ) -> Mapped {
         let (storage, shape) = variable.storage();
-        let row = shape[1..].iter().fold(size_of::<V::Element>(), |bytes, extent| bytes.wrapping_mul(*extent));
-        let section = section.map(|rows| resolve(rows, shape[0], label)).map(|rows| rows.start * row..rows.end * row);
+        let (request, row) = (zeros::check_zero::<V::Element>(request), row_bytes::<V>(shape));
+        let section = request.section(shape[0], row);
         let mut mapped = Mapped::inactive(outer);
         (mapped.shared, mapped.inline) = (V::SHARED || shared_root, V::INLINE);
         mapped.dies_unseen = V::OWNED && !named_again;
         let (layout, bytes) = (V::Element::layout(), shape[0] * row);
         mapped.layout =
             Some(if V::Kind::IS_ARRAY { Layout::Array(Arc::new(layout.clone()), 0) } else { layout.clone() });
-        match storage {
-            Storage::Plain(start) if !V::Kind::IS_ARRAY || layout.primitives().is_none() => {
-                // SAFETY: those are the variable's elements.
-                unsafe { mapped.open_parts(Parts::new(layout, label), Memory { start, bytes }, clause, label) }
+        let outcome = match storage {
+            Storage::Resident(resident) => {
+                resident.open(&request, section.unwrap_or(0..bytes)).map(|claim| mapped.claim = claim)
             }
-            _ => mapped.open(storage, bytes, clause, section, label),
-        }
+            // SAFETY: those are the variable's elements.
+            Storage::Plain(start) if V::has_parts() => unsafe {
+                mapped.open_parts(layout, Memory { start, bytes }, Request { zero: false, ..request })
+            },
+            Storage::Plain(start) => mapped.open(Memory { start, bytes }, &request, section),
+        };
+        outcome.or_panic();
+        mapped
+    }
+
+    /// The guard of an entry that has just been opened.
+    pub(super) fn holding(entry: EntryRef, layout: Option<Layout>) -> Mapped {
+        let mut mapped = Mapped::default();
+        (mapped.entries, mapped.layout, mapped.open) = (Entries::One(entry), layout, true);
         mapped
     }
 
@@ -122,50 +140,71 @@ impl Mapped {
             entries: outer.entries.clone(),
             layout: outer.layout.clone(),
             open: false,
+            claim: None,
+            copies_out: None,
             dies_unseen: false,
             ..*outer
         }
     }
 
-    #[track_caller]
-    fn open(&mut self, storage: Storage, bytes: usize, clause: Clause, section: Option<Range<usize>>, label: Label) {
-        let wanted = device::accelerator().zip(clause.demand(section.clone().unwrap_or(0..bytes)));
-        match storage {
-            Storage::Resident(resident) => {
-                wanted.map(|(device, demand)| resident.stage(device, demand, label).or_panic());
-            }
-            Storage::Plain(start) => {
-                let outer = if let Entries::One(entry) = &self.entries { Some(entry) } else { None };
-                let entry = table::enter(outer, Memory { start, bytes }, clause, section, label).or_panic();
-                (self.entries, self.open) = (Entries::One(entry.clone()), true);
-                if let Some((device, demand)) = wanted {
-                    // SAFETY: the variable is borrowed here, and the entry has just been made or reclaimed.
-                    unsafe { entry.borrow().binding.stage(device, &demand, label) }.or_panic();
-                }
+    fn open(&mut self, memory: Memory, request: &Request, section: Option<Range<usize>>) -> Result<()> {
+        if request.if_present {
+            self.entry().inspect(|outer| outer.borrow_mut().reclaim(memory));
+            if is_absent(memory.addresses_of(section.clone())) {
+                return Ok(());
             }
         }
+        let entry = table::enter(self.entry(), memory, request.clause, section.clone(), request.label)?;
+        let section = section.unwrap_or(0..memory.bytes);
+        (self.entries, self.open) = (Entries::One(entry.clone()), true);
+        self.copies_out = request.always.then(|| section.clone());
+        // SAFETY: the variable is borrowed here, and the entry has just been made or reclaimed.
+        unsafe { fill(&entry, request, section) }
     }
 
-    /// Under another clause on the same variable there is nothing to do, as loops fetch whatever they lack.
+    /// Under another clause on the same variable only an update has anything to do, as loops fetch whatever they lack.
     ///
     /// # Safety
     ///
     /// As for [`Parts::enter`].
-    #[track_caller]
-    unsafe fn open_parts(&mut self, parts: Parts, elements: Memory, clause: Clause, label: Label) {
-        if matches!(self.entries, Entries::Parts(_)) {
-            return;
-        }
-        let parts = Rc::new(RefCell::new(parts));
-        (self.entries, self.open) = (Entries::Parts(parts.clone()), true);
+    unsafe fn open_parts(&mut self, layout: Layout, elements: Memory, request: Request) -> Result<()> {
+        self.copies_out = request.always.then_some(0..usize::MAX);
         // SAFETY: the caller's promise.
-        unsafe { parts.borrow_mut().enter(elements, clause) }.or_panic();
-        for (memory, entry) in parts.borrow().entries() {
-            if let Some((device, demand)) = device::accelerator().zip(clause.demand(0..memory.bytes)) {
-                // SAFETY: the variable is borrowed here, and the entry has just been made.
-                unsafe { entry.borrow().binding.stage(device, &demand, label) }.or_panic();
-            }
+        unsafe {
+            let has_absent = || parts::arrays(&layout, elements).into_iter().map(Memory::addresses).any(is_absent);
+            let parts = match &self.entries {
+                Entries::Parts(parts) if request.clause == Clause::UpdateDevice => {
+                    parts.borrow_mut().reclaim(elements)?;
+                    return parts.borrow().entries().try_for_each(|(memory, entry)| {
+                        fill(entry, &Request { clause: Clause::Copyin, ..request }, 0..memory.bytes)
+                    });
+                }
+                Entries::Parts(_) => return Ok(()),
+                _ if request.if_present && has_absent() => return Ok(()),
+                _ => Rc::new(RefCell::new(Parts::new(layout, request.label))),
+            };
+            (self.entries, self.open) = (Entries::Parts(parts.clone()), true);
+            parts.borrow_mut().enter(elements, request.clause)?;
+            parts.borrow().entries().try_for_each(|(memory, entry)| fill(entry, &request, 0..memory.bytes))
         }
+    }
+
+    /// That of a variable which is one plain array.
+    pub(super) fn entry(&self) -> Option<&EntryRef> {
+        if let Entries::One(entry) = &self.entries { Some(entry) } else { None }
+    }
+
+    pub(super) fn layout(&self) -> Option<&Layout> {
+        self.layout.as_ref()
+    }
+
+    /// False if `if` or `if_present` has made the clause do nothing.
+    pub(super) fn is_in_force(&self) -> bool {
+        self.open || self.claim.is_some()
+    }
+
+    pub(super) fn end_loan(&self) {
+        self.for_each(|entry| entry.borrow_mut().end_loan());
     }
 
     fn for_each(&self, mut visit: impl FnMut(&EntryRef)) {
@@ -198,6 +237,24 @@ impl Mapped {
     pub fn read(&self) {
         // SAFETY: promised to `enter`.
         self.for_each(|entry| unsafe { entry.borrow().binding.read() });
+    }
+
+    /// Host code is about to read the variable at `subscript`, which is handed back. The macro knows its own
+    /// calls by this name.
+    pub fn __accrt_read_at<S>(&self, subscript: S) -> S {
+        match (self.entry(), self.part(&[""])) {
+            // `TypeId` would need every type of subscript to be `'static`.
+            (Some(entry), Some(element)) if type_name::<S>() == "usize" && size_of::<S>() == size_of::<usize>() => {
+                let binding = &entry.borrow().binding;
+                // SAFETY: it is a `usize`.
+                let start = unsafe { std::mem::transmute_copy::<S, usize>(&subscript) }.saturating_mul(element.bytes());
+                // SAFETY: promised to `enter`.
+                unsafe { binding.download_part(&(start..start.saturating_add(element.bytes())), true) }.or_panic();
+                binding.settle();
+            }
+            _ => self.read(),
+        }
+        subscript
     }
 
     /// Ends any loan. Before host code it follows [`Self::read`], which must not run while the variable is borrowed.
@@ -253,9 +310,16 @@ impl Mapped {
 
 impl Drop for Mapped {
     fn drop(&mut self) {
-        let settle = |entry: &EntryRef| entry.borrow().binding.settle();
+        let (settle, mut copied) = (|entry: &EntryRef| entry.borrow().binding.settle(), Ok(()));
         // SAFETY: promised to `enter`.
         let outcome = unsafe {
+            if let Some(section) = &self.copies_out {
+                self.for_each(|entry| {
+                    if copied.is_ok() {
+                        copied = entry.borrow().binding.download_part(section, false);
+                    }
+                });
+            }
             match &self.entries {
                 Entries::One(entry) if self.open => {
                     table::exit(entry, !self.dies_unseen).map(|was_last| _ = was_last.then(|| settle(entry)))
@@ -266,23 +330,6 @@ impl Drop for Mapped {
                 _ => Ok(()),
             }
         };
-        outcome.unwrap_or_else(raise);
+        copied.and(outcome).unwrap_or_else(raise);
     }
-}
-
-#[track_caller]
-fn resolve((start, end): Rows, len: usize, label: Label) -> Range<usize> {
-    let start = match start {
-        Bound::Included(start) => start,
-        Bound::Excluded(before) => before.saturating_add(1),
-        Bound::Unbounded => 0,
-    };
-    let end = match end {
-        Bound::Included(last) => last.saturating_add(1),
-        Bound::Excluded(end) => end,
-        Bound::Unbounded => len,
-    };
-    assert!(start.max(end) <= len, "the section {start}..{end} of {label} is out of range: the len is {len}");
-    // `a[1..n - 1]` is reversed for one element, and then as empty as the loop over it.
-    start..end.max(start)
 }

@@ -1,9 +1,12 @@
 //! The storage of an `Array`: a host allocation made on first use, and its mirror.
 
+mod clauses;
+
 use super::Label;
+use super::lifetimes::Lifetimes;
 use super::mirror::{Demand, Mirror, Version, Window};
-use crate::device::Accelerator;
-use crate::error::{OrPanic, Result};
+use crate::device::{self, Accelerator};
+use crate::error::{OrPanic, Result, raise};
 use crate::queue::Queue;
 use parking_lot::{Mutex, MutexGuard};
 use std::alloc::{self, Layout};
@@ -11,8 +14,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::panic::{Location, RefUnwindSafe};
 use std::ptr;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicPtr, AtomicU8, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, Ordering};
+use std::sync::{Arc, OnceLock};
 
 /// What host code may do without taking the lock.
 const NOTHING: u8 = 0;
@@ -22,11 +25,16 @@ const WRITE: u8 = 2;
 pub struct Resident {
     layout: Layout,
     device_only: bool,
+    /// Its memory is another's to free.
+    is_foreign: bool,
     created: &'static Location<'static>,
     /// Null while the host side is all zeros and has no memory. Set under the lock.
     host: AtomicPtr<u8>,
     access: AtomicU8,
     mirror: Mutex<Mirror>,
+    /// Made when a clause first names the array.
+    lifetimes: OnceLock<Arc<Mutex<Lifetimes>>>,
+    is_tracked: AtomicBool,
 }
 
 // No panic leaves the mirror half updated.
@@ -39,10 +47,13 @@ impl Resident {
         Resident {
             layout,
             device_only,
+            is_foreign: false,
             created: Location::caller(),
             host: AtomicPtr::new(ptr::null_mut()),
             access: AtomicU8::new(NOTHING),
             mirror: Mutex::new(Mirror::new(layout.size())),
+            lifetimes: OnceLock::new(),
+            is_tracked: AtomicBool::new(false),
         }
     }
 
@@ -51,6 +62,31 @@ impl Resident {
         let mut resident = Resident::zeros(Layout::for_value(&*values), false);
         *resident.host.get_mut() = Box::into_raw(values).cast();
         resident
+    }
+
+    /// # Safety
+    ///
+    /// As for [`crate::Array::from_device_ptr`].
+    #[track_caller]
+    pub(crate) unsafe fn wrap(start: *mut u8, layout: Layout) -> Resident {
+        let mut resident = Resident::zeros(layout, true);
+        if layout.size() > 0 {
+            let is_valid = !start.is_null() && start.addr().is_multiple_of(layout.align());
+            assert!(is_valid, "the device pointer {start:?} is null, or not aligned for its elements");
+            resident.is_foreign = true;
+            match device::accelerator() {
+                Some(device) => {
+                    device.finish_all().or_panic();
+                    resident.mirror.get_mut().wrap(device, start.expose_provenance() as u64);
+                }
+                None => *resident.host.get_mut() = start,
+            }
+        }
+        resident
+    }
+
+    pub(super) fn bytes(&self) -> Range<usize> {
+        0..self.layout.size()
     }
 
     pub(crate) fn is_device_only(&self) -> bool {
@@ -73,28 +109,50 @@ impl Resident {
     #[inline]
     #[track_caller]
     pub(crate) fn readable(&self) -> *const u8 {
-        self.for_host_code(READ)
+        self.for_host_code(false)
+    }
+
+    /// The host copy, up to date in these bytes.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn readable_in(&self, part: impl FnOnce() -> Range<usize>) -> *const u8 {
+        if self.device_only || self.access.load(Ordering::Acquire) < READ {
+            self.fetch_for_host_code(READ, Some(part()));
+        }
+        self.start()
     }
 
     /// The host copy, up to date and from now on the only one.
     #[inline]
     #[track_caller]
     pub(crate) fn writable(&mut self) -> *mut u8 {
-        self.for_host_code(WRITE)
+        self.for_host_code(true)
     }
 
+    /// As [`Self::on_host`], for code that is no parallel loop on the device.
     #[inline]
     #[track_caller]
-    fn for_host_code(&self, access: u8) -> *mut u8 {
-        if self.device_only {
-            self.refuse_host_access();
+    pub(super) fn for_host_code(&self, writes: bool) -> *mut u8 {
+        let access = if writes { WRITE } else { READ };
+        if self.device_only || self.access.load(Ordering::Acquire) < access {
+            self.fetch_for_host_code(access, None);
         }
-        self.on_host(access == WRITE)
+        self.start()
     }
 
     #[cold]
     #[track_caller]
-    pub(super) fn refuse_host_access(&self) -> ! {
+    fn fetch_for_host_code(&self, access: u8, part: Option<Range<usize>>) {
+        if self.device_only {
+            self.refuse_host_access();
+        }
+        self.note_host_use(part.as_ref().unwrap_or(&self.bytes())).or_panic();
+        self.fetch(access, part);
+    }
+
+    #[cold]
+    #[track_caller]
+    fn refuse_host_access(&self) -> ! {
         panic!(
             "host code used the device-only array created at {}\n\
              help: use it in a parallel loop that runs on the device, or copy it out with `to_vec()`",
@@ -107,26 +165,34 @@ impl Resident {
     pub(super) fn on_host(&self, writes: bool) -> *mut u8 {
         let access = if writes { WRITE } else { READ };
         if self.access.load(Ordering::Acquire) < access {
-            self.fetch(access);
+            self.fetch(access, None);
         }
         self.host.load(Ordering::Relaxed)
     }
 
     #[cold]
-    fn fetch(&self, access: u8) {
+    fn fetch(&self, access: u8, part: Option<Range<usize>>) {
         let mut mirror = self.mirror.lock();
-        if self.host.load(Ordering::Relaxed).is_null() {
-            self.host.store(self.allocate(), Ordering::Relaxed);
-        }
-        // SAFETY: the allocation is this array's own. Nothing refers into it while the device is ahead, because a
-        // loop that writes the array borrows it mutably.
-        unsafe { mirror.download(self.host.load(Ordering::Relaxed)) }.or_panic();
+        let part = part.map_or(self.bytes(), |part| mirror.around(&part));
+        self.download(&mut mirror, &part).or_panic();
         if access == WRITE {
             mirror.invalidate();
         }
+        if !mirror.is_ahead() && !self.is_watched() {
+            self.access.fetch_max(access, Ordering::Release);
+        }
+    }
+
+    fn download(&self, mirror: &mut Mirror, part: &Range<usize>) -> Result<()> {
+        if self.host.load(Ordering::Relaxed).is_null() {
+            self.host.store(self.allocate(), Ordering::Relaxed);
+        }
+        // SAFETY: the allocation is this array's own. Nothing refers to a part where the device is ahead, because a
+        // loop that writes the array borrows it mutably.
+        unsafe { mirror.download_part(self.host.load(Ordering::Relaxed), part)? };
         // Still under the lock, so that no other thread reads the output of a failed loop in the meantime.
         mirror.take_suspect().inspect(|queue| queue.settle());
-        self.access.fetch_max(access, Ordering::Release);
+        Ok(())
     }
 
     fn allocate(&self) -> *mut u8 {
@@ -140,10 +206,22 @@ impl Resident {
         host
     }
 
+    /// Copies a device-only array out for host code.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::copy_into`].
+    #[track_caller]
+    pub(crate) unsafe fn export(&self, target: *mut u8) {
+        self.note_host_use(&self.bytes()).or_panic();
+        // SAFETY: the caller's promise.
+        unsafe { self.copy_into(target) };
+    }
+
     /// # Safety
     ///
     /// `target` is zeroed, writable, and of the array's size.
-    pub(crate) unsafe fn copy_into(&self, target: *mut u8) {
+    unsafe fn copy_into(&self, target: *mut u8) {
         if self.device_only && self.host.load(Ordering::Relaxed).is_null() {
             let mut mirror = self.mirror.lock();
             // SAFETY: the caller's promise.
@@ -186,6 +264,7 @@ impl Resident {
         let demand = Demand { room: 0..self.layout.size(), ..demand };
         // SAFETY: the room is the whole allocation, and the host side is null or this array's own.
         unsafe { mirror.stage(device, self.host.load(Ordering::Relaxed), &demand, label) }
+            .map_err(|error| error.moving(label))
     }
 
     pub(super) fn mark_written(&self, range: Range<usize>, suspect: Option<&Arc<Queue>>) {
@@ -197,7 +276,10 @@ impl Resident {
 impl Drop for Resident {
     fn drop(&mut self) {
         let host = *self.host.get_mut();
-        if !host.is_null() && self.layout.size() > 0 {
+        if self.is_foreign {
+            // Its owner may use or free the memory next.
+            device::accelerator().inspect(|device| device.finish_all().unwrap_or_else(raise));
+        } else if !host.is_null() && self.layout.size() > 0 {
             // SAFETY: it came from the global allocator with this layout.
             unsafe { alloc::dealloc(host, self.layout) };
         }

@@ -1,7 +1,9 @@
 //! The kinds of variable that directives take as arrays.
 
 use super::Resident;
+use super::table::Memory;
 use crate::Array;
+use crate::capture::Capture;
 use accrt_kernels::layout::{Buffer, MAX_RANK, Shape};
 use std::borrow::Cow;
 use std::cell::{Ref, RefMut};
@@ -73,6 +75,41 @@ pub unsafe trait Variable {
     const OWNED: bool = false;
 
     fn storage(&self) -> (Storage<'_>, Shape);
+
+    /// Whether a clause on it maps the arrays that it points to, and not its own elements.
+    fn has_parts() -> bool
+    where
+        Self::Element: Capture,
+    {
+        !Self::Kind::IS_ARRAY || Self::Element::layout().primitives().is_none()
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this clause takes an `accrt::Array`, and not a `{Self}`",
+    label = "nothing would see this change, move or die while it is on the device",
+    note = "make it one with `Array::from(vec)`, or map it in a `data` region"
+)]
+pub trait ArrayVariable: Variable {}
+
+#[diagnostic::do_not_recommend]
+impl<T, const D: usize> ArrayVariable for Array<T, D> {}
+
+#[diagnostic::do_not_recommend]
+impl<V: ArrayVariable, F: FnOnce() -> V> ArrayVariable for LazyLock<V, F> {}
+
+/// `None` for an `Array`.
+#[inline]
+pub(super) fn memory<V: Variable + ?Sized>(variable: &V) -> Option<Memory> {
+    match variable.storage() {
+        (Storage::Plain(start), shape) => Some(Memory { start, bytes: shape[0] * size_of::<V::Element>() }),
+        (Storage::Resident(_), _) => None,
+    }
+}
+
+/// Of one step of the outermost index.
+pub(super) fn row_bytes<V: Variable + ?Sized>(shape: Shape) -> usize {
+    shape[1..].iter().fold(size_of::<V::Element>(), |bytes, extent| bytes.wrapping_mul(*extent))
 }
 
 pub(crate) fn flat(len: usize) -> Shape {
@@ -147,6 +184,9 @@ macro_rules! pointers {
                 (**self).storage()
             }
         }
+
+        #[diagnostic::do_not_recommend]
+        impl<V: ArrayVariable + ?Sized $(+ $bound)?> ArrayVariable for $pointer {}
     )*};
 }
 

@@ -1,18 +1,41 @@
 //! A device with separate memory, on the CPU. Like a GPU, it reports a loop's panic only when the host waits.
 
-use super::{Accelerator, Lane};
-use crate::error::Result;
+use super::{Accelerator, Hardware, Lane};
+use crate::error::{Error, Result};
 use crate::launch::OnCpu;
 use crate::queue::Launch;
 use accrt_kernels::Bits;
 use parking_lot::Mutex;
 use std::alloc::{self, Layout};
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 
 /// Fills new memory, so that data which was never uploaded reads as NaN and not, by luck, as zero.
 const POISON: u8 = 0xff;
 
 pub(crate) struct Emulate;
+
+thread_local! {
+    /// This thread's allocations and transfers since [`inject_failures`].
+    static STEPS: Cell<usize> = const { Cell::new(0) };
+    static FAILING: RefCell<Range<usize>> = const { RefCell::new(0..0) };
+}
+
+/// For tests: makes these of this thread's next allocations and transfers fail. Gives their number since the last call.
+pub fn inject_failures(steps: Range<usize>) -> usize {
+    FAILING.set(steps);
+    STEPS.replace(0)
+}
+
+fn step_fails() -> bool {
+    let step = STEPS.replace(STEPS.get() + 1);
+    FAILING.with_borrow(|failing| failing.contains(&step))
+}
+
+fn begin(transfer: &str) -> Result<()> {
+    if step_fails() { Err(Error::Device(format!("the emulated device failed while {transfer}"))) } else { Ok(()) }
+}
 
 fn layout(bytes: usize) -> Option<Layout> {
     Layout::from_size_align(bytes, 256).ok()
@@ -27,7 +50,14 @@ impl Accelerator for Emulate {
         "emulated device".to_string()
     }
 
+    fn hardware(&self) -> Result<Option<Hardware>> {
+        Ok(None)
+    }
+
     fn allocate(&self, bytes: usize) -> Result<Option<u64>> {
+        if step_fails() {
+            return Ok(None);
+        }
         // SAFETY: the size is not zero.
         let memory = layout(bytes).map(|layout| unsafe { alloc::alloc(layout) }).filter(|memory| !memory.is_null());
         // SAFETY: the allocation is of this size.
@@ -41,24 +71,39 @@ impl Accelerator for Emulate {
     }
 
     unsafe fn upload(&self, target: u64, source: *const u8, bytes: usize) -> Result<()> {
+        begin("uploading")?;
         // SAFETY: the caller's promise.
         unsafe { pointer(target).copy_from_nonoverlapping(source, bytes) };
         Ok(())
     }
 
     unsafe fn download(&self, target: *mut u8, source: u64, bytes: usize) -> Result<()> {
+        begin("downloading")?;
         // SAFETY: the caller's promise.
         unsafe { target.copy_from_nonoverlapping(pointer(source), bytes) };
         Ok(())
     }
 
     unsafe fn zero(&self, target: u64, bytes: usize) -> Result<()> {
+        begin("clearing memory")?;
         // SAFETY: the caller's promise.
         unsafe { pointer(target).write_bytes(0, bytes) };
         Ok(())
     }
 
     fn flush(&'static self) -> Result<()> {
+        Ok(())
+    }
+
+    fn is_finished(&'static self) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn finish_all(&'static self) -> Result<()> {
+        Ok(())
+    }
+
+    fn release_memory(&'static self) -> Result<()> {
         Ok(())
     }
 

@@ -1,23 +1,28 @@
 //! The devices, and the choice of one for the process.
 
+mod control;
 #[cfg(feature = "gpu")]
 pub(crate) mod cuda;
 pub(crate) mod emulate;
 pub(crate) mod host;
 mod selection;
 
-pub use selection::{DeviceType, device_name, device_type, set_device};
-pub(crate) use selection::{accelerator, flush};
+pub use control::{DeviceProperties, choose_device, device_properties, init, num_devices, shutdown, shutdown_device};
+pub use selection::{DeviceType, device_name, device_num, device_type, set_device};
+pub(crate) use selection::{accelerator, flush, in_use};
 
 use crate::error::Result;
 use crate::launch::OnCpu;
 use crate::queue::Launch;
 use accrt_kernels::Bits;
+use control::Hardware;
 
 /// A device with memory of its own. Its operations take effect in the order in which they are called, except that
 /// launches may be held back until the next flush.
 pub(crate) trait Accelerator: Send + Sync {
     fn name(&self) -> String;
+
+    fn hardware(&self) -> Result<Option<Hardware>>;
 
     /// `None` if there is no room. `bytes` is not zero, and the address is a multiple of 256.
     fn allocate(&self, bytes: usize) -> Result<Option<u64>>;
@@ -44,6 +49,15 @@ pub(crate) trait Accelerator: Send + Sync {
 
     /// Starts the launches that are being held back. Buffers may trade memory as it does.
     fn flush(&'static self) -> Result<()>;
+
+    /// Flushes, and says whether all of accrt's work is done.
+    fn is_finished(&'static self) -> Result<bool>;
+
+    /// Flushes, and waits for all work on the device, that of other libraries too.
+    fn finish_all(&'static self) -> Result<()>;
+
+    /// Gives back the memory that is kept for reuse.
+    fn release_memory(&'static self) -> Result<()>;
 
     fn open_lane(&'static self) -> Result<Box<dyn Lane>>;
 }

@@ -31,7 +31,7 @@ static SELECTED: OnceCell<Selected> = OnceCell::new();
 
 #[inline]
 fn selected() -> &'static Selected {
-    SELECTED.get_or_try_init(from_environment).or_panic()
+    SELECTED.get_or_try_init(|| select(None, None)).or_panic()
 }
 
 /// `None` on the host device.
@@ -40,9 +40,14 @@ pub(crate) fn accelerator() -> Option<&'static dyn Accelerator> {
     selected().accelerator
 }
 
+/// Like [`accelerator`], but it chooses none.
+pub(crate) fn in_use() -> Option<&'static dyn Accelerator> {
+    SELECTED.get()?.accelerator
+}
+
 /// Starts the launches that are being held back, if a device is in use.
 pub(crate) fn flush() {
-    SELECTED.get().and_then(|selected| selected.accelerator).inspect(|device| device.flush().or_panic());
+    in_use().inspect(|device| device.flush().or_panic());
 }
 
 /// The kind of device that loops run on.
@@ -52,6 +57,15 @@ pub(crate) fn flush() {
 /// If `ACC_DEVICE_TYPE` or `ACC_DEVICE_NUM` is not valid, or names a device that cannot be used.
 pub fn device_type() -> DeviceType {
     selected().kind
+}
+
+/// The number of the GPU that loops run on, or 0 on any other device.
+///
+/// # Panics
+///
+/// As [`device_type`] does.
+pub fn device_num() -> usize {
+    if device_type() == DeviceType::Nvidia { selected().number } else { 0 }
 }
 
 /// A description of the device for people to read, such as `NVIDIA H100 80GB HBM3`.
@@ -69,9 +83,21 @@ pub fn device_name() -> String {
 ///
 /// If that device cannot be used, in which case another may be tried, or if a different one is in use already.
 pub fn set_device(kind: DeviceType, number: usize) -> std::result::Result<(), Error> {
-    let selected = SELECTED.get_or_try_init(|| passes::read_setting().and_then(|()| open(kind, number)))?;
-    let same = selected.kind == kind && (kind != DeviceType::Nvidia || selected.number == number);
-    if same { Ok(()) } else { Err(Error::DeviceAlreadyChosen) }
+    choose(Some(kind), Some(number))
+}
+
+/// What is not given comes from the environment.
+pub(super) fn choose(kind: Option<DeviceType>, number: Option<usize>) -> Result<()> {
+    SELECTED.get_or_try_init(|| select(kind, number))?;
+    if is_chosen(kind, number) { Ok(()) } else { Err(Error::DeviceAlreadyChosen) }
+}
+
+/// Whether a device is in use, and is of this kind and number where they are given.
+pub(super) fn is_chosen(kind: Option<DeviceType>, number: Option<usize>) -> bool {
+    SELECTED.get().is_some_and(|selected| {
+        let has_number = selected.kind != DeviceType::Nvidia || number.is_none_or(|number| number == selected.number);
+        kind.is_none_or(|kind| kind == selected.kind) && has_number
+    })
 }
 
 fn open(kind: DeviceType, number: usize) -> Result<Selected> {
@@ -91,15 +117,23 @@ fn open(kind: DeviceType, number: usize) -> Result<Selected> {
     Ok(Selected { kind, number, accelerator: Some(accelerator) })
 }
 
-fn from_environment() -> Result<Selected> {
-    passes::read_setting()?;
-    let kind = setting("ACC_DEVICE_TYPE", "use `host`, `emulate` or `nvidia`", |text| match text {
+fn type_setting() -> Result<Option<DeviceType>> {
+    setting("ACC_DEVICE_TYPE", "use `host`, `emulate` or `nvidia`", |text| match text {
         "host" => Some(DeviceType::Host),
         "emulate" => Some(DeviceType::Emulate),
         "nvidia" => Some(DeviceType::Nvidia),
         _ => None,
-    })?;
-    let number = setting("ACC_DEVICE_NUM", "give the GPU's number, counted from 0", |text| text.parse().ok())?;
+    })
+}
+
+fn number_setting() -> Result<Option<usize>> {
+    setting("ACC_DEVICE_NUM", "give the GPU's number, counted from 0", |text| text.parse().ok())
+}
+
+fn select(kind: Option<DeviceType>, number: Option<usize>) -> Result<Selected> {
+    passes::read_setting()?;
+    let kind = if kind.is_some() { kind } else { type_setting()? };
+    let number = if number.is_some() { number } else { number_setting()? };
     match kind {
         Some(kind) => open(kind, number.unwrap_or(0)),
         #[cfg(feature = "gpu")]

@@ -2,6 +2,7 @@
 
 use super::gather::Gathered;
 use super::shadow::{Placement, Shadow};
+use super::tracking::Tracked;
 use super::verdicts::{Permit, Tables};
 use super::{Body, Instance, flat_index, reduce};
 use crate::capture::Address;
@@ -64,10 +65,16 @@ pub(super) unsafe fn run(
             flat_index([len], [ir.scalar(index, &execution.gathered.scalars) as usize]);
         }
     }
+    let mut tracked = None;
+    if enabled && execution.gathered.operands.iter().any(|operand| operand.is_tracked()) {
+        tracked =
+            Some(Tracked::admit(&instance.kernel, &execution.gathered, &execution.permit().footprints).or_panic());
+    }
     match accelerator {
         Some(device) => execution.on_accelerator(device, &mut partials),
         None => execution.on_host(!enabled, &mut partials),
     }
+    tracked.map_or(Ok(()), Tracked::record).or_panic();
     for reducer in instance.reducers.iter().filter(|reducer| reducer.reduction.target.is_none()) {
         let (members, at) = (reducer.members.clone(), reducer.members.start);
         partials[at] = reducer.conclude(totals[at], partials[at]);
@@ -135,7 +142,7 @@ impl Execution<'_> {
             }
         }
         stats::LAUNCHES.add(1);
-        if !operands.iter().any(|operand| operand.is_device_only()) {
+        if !operands.iter().any(|operand| operand.checks_host_code()) {
             // SAFETY: the launch is permitted, and the host's copies are current.
             return unsafe { self.run_with(captures, &starts, in_order, partials) };
         }
@@ -181,25 +188,18 @@ impl Execution<'_> {
         footprints: &[ArrayFootprint],
         staged: &mut SmallVec<[Staged<'a>; 4]>,
     ) -> Result<()> {
-        let ir = &self.instance.kernel.ir;
         for (array, span) in &self.gathered.spans {
-            let (footprint, label) = (&footprints[array.0], self.label(*array));
+            let label = self.label(*array);
             for (row, operand) in self.gathered.operands[span.clone()].iter().enumerate() {
-                let own = match ir[*array].storage {
-                    Storage::Rows { longest, .. } => {
-                        &footprint.of_row(row * ir.scalar(longest, &self.gathered.scalars) as usize, operand.len)
-                    }
-                    _ => footprint,
-                };
-                staged.push(operand.stage(self.guards, device, own, label)?);
+                let footprint = self.gathered.footprint(footprints, *array, row);
+                staged.push(operand.stage(self.guards, device, &footprint, label)?);
             }
         }
         Ok(())
     }
 
     fn label(&self, array: ArrayId) -> Label {
-        let ir = &self.instance.kernel.ir;
-        Label { name: &ir[array].name, file: ir.location.file, line: ir.location.line }
+        super::label(&self.instance.kernel.ir, array)
     }
 
     /// Moves the operands' locations into the launch, and makes its tables.

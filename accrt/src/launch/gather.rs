@@ -6,10 +6,12 @@ use crate::capture::Address;
 use crate::data::{Operand, Storage};
 use crate::value::load;
 use accrt_kernels::Bits;
+use accrt_kernels::footprint::ArrayFootprint;
 use accrt_kernels::inputs::{ArrayInput, Column, Elements, Inputs, ScalarInput, Step};
-use accrt_kernels::ir::{ArrayId, Kernel};
+use accrt_kernels::ir::{self, ArrayId, Kernel};
 use accrt_kernels::layout::Enumeration;
 use smallvec::SmallVec;
+use std::borrow::Cow;
 use std::ops::Range;
 
 pub(super) unsafe fn variant(base: *const u8, enumeration: &Enumeration) -> usize {
@@ -127,6 +129,14 @@ impl<'a> Gathered<'a> {
 
     pub fn span(&self, array: ArrayId) -> Range<usize> {
         self.spans[self.kernel.shared_position(array)].1.clone()
+    }
+
+    /// The part of an array's footprint that falls to its operand at `row`.
+    #[inline]
+    pub fn footprint<'f>(&self, all: &'f [ArrayFootprint], array: ArrayId, row: usize) -> Cow<'f, ArrayFootprint> {
+        let ir::Storage::Rows { longest, .. } = self.kernel[array].storage else { return Cow::Borrowed(&all[array.0]) };
+        let first = row * self.kernel.scalar(longest, &self.scalars) as usize;
+        Cow::Owned(all[array.0].of_row(first, self.operands[self.span(array).start + row].len))
     }
 
     /// The records of `array`, if it is a table. `address` gives the device's, for the operand at a position.

@@ -13,6 +13,7 @@ pub mod probe;
 pub(crate) mod reduce;
 mod sequence;
 mod shadow;
+mod tracking;
 mod verdicts;
 mod view;
 
@@ -30,8 +31,9 @@ pub(crate) use view::flat_index;
 pub use view::view;
 
 use crate::capture::Address;
-use crate::data::Mapped;
+use crate::data::{Label, Mapped};
 use accrt_kernels::footprint::Steps;
+use accrt_kernels::ir::{ArrayId, Kernel};
 use body::{Closure, Partials};
 use probe::Slots;
 
@@ -43,6 +45,16 @@ pub struct Call<'a, const LOOPS: usize, const CAPTURES: usize> {
     pub captures: [Address; CAPTURES],
     /// Those of the mapped variables among the captures.
     pub guards: &'a [&'a Mapped],
+}
+
+fn label(kernel: &'static Kernel, array: ArrayId) -> Label {
+    Label { name: &kernel[array].name, file: kernel.location.file, line: kernel.location.line }
+}
+
+/// Combines the `if` and `self` clauses.
+#[inline(always)]
+pub fn offloads(condition: bool, on_host: bool) -> bool {
+    condition && !on_host
 }
 
 /// Only in an argument can a closure have attributes.

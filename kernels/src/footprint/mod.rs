@@ -70,6 +70,12 @@ pub struct Accesses {
     counters: usize,
 }
 
+impl Accesses {
+    pub fn reads(&self, array: ArrayId) -> bool {
+        self.list.iter().any(|access| access.array == array && access.reads)
+    }
+}
+
 #[derive(Debug)]
 struct Access {
     array: ArrayId,

@@ -91,7 +91,7 @@ fn concurrent_readers_share_one_download() {
     moving(0, 10_000, || {
         thread::scope(|scope| {
             for _ in 0..4 {
-                scope.spawn(|| assert_eq!((a[9999], array_total(&a)), (1, 10_000)));
+                scope.spawn(|| assert_eq!((a.as_slice()[9999], array_total(&a)), (1, 10_000)));
             }
         });
     });

@@ -1,7 +1,7 @@
 //! Functions called from a region find its data by address, unless they could have changed it.
 
 use super::loops::{increment, present_total, total};
-use super::observe::moving;
+use super::observe::{moving, stderr_of};
 
 #[test]
 #[accrt::offload]
@@ -76,23 +76,16 @@ fn memory_freed_in_a_region_is_not_mistaken_for_its_next_tenant() {
     }
 }
 
-/// Runs in a process of its own, for its standard error.
 #[test]
 #[accrt::offload]
 fn repeated_loans_are_reported_once() {
-    const CHILD: &str = "ACCRT_TEST_CHILD";
-    if std::env::var_os(CHILD).is_some() {
+    let advice = stderr_of(|| {
         let mut field = vec![0_i64; 4];
         #[acc(data copy(field))]
         for _ in 0..20 {
             increment(&mut field);
         }
-        return assert_eq!(field, [20; 4]);
-    }
-    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
-    child.args(["repeated_loans_are_reported_once", "--nocapture"]).env(CHILD, "1").env("ACC_DEVICE_TYPE", "emulate");
-    let output = child.output().unwrap();
-    let advice = String::from_utf8(output.stderr).unwrap();
-    assert!(output.status.success(), "{advice}");
+        assert_eq!(field, [20; 4]);
+    });
     assert_eq!(advice.matches(concat!("host code may change `field` at ", file!())).count(), 1, "{advice}");
 }

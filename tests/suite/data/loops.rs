@@ -45,3 +45,19 @@ pub fn array_total(values: &Array<i64>) -> i64 {
     }
     sum
 }
+
+#[accrt::offload]
+pub fn fill_array(values: &mut Array<i64>, range: std::ops::Range<usize>, value: i64) {
+    #[acc(parallel loop)]
+    for i in range {
+        values[i] = value;
+    }
+}
+
+#[accrt::offload(callee)]
+pub fn increment_in_place(values: &mut [i64]) {
+    #[acc(parallel loop)]
+    for i in 0..values.len() {
+        values[i] += 1;
+    }
+}

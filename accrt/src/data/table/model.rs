@@ -1,6 +1,6 @@
 //! Runs random programs against the table on the emulated device, and against plain vectors.
 
-use super::{Binding, Clause, EntryRef, Memory, TABLE, enter, exit, find};
+use super::{Binding, Clause, EntryRef, Memory, enter, exit, find, index};
 use crate::data::mirror::Demand;
 use crate::data::{Label, buffer};
 use crate::device::Accelerator;
@@ -241,7 +241,7 @@ proptest! {
         steps in proptest::collection::vec((0..VARIABLES, step()), 0..80),
     ) {
         // A case that failed has left its entries behind.
-        TABLE.take();
+        index::take();
         let model: [_; VARIABLES] = std::array::from_fn(|at| pattern(lens[at], at));
         let mut program = Program { host: model.clone(), model, open: Vec::new() };
         steps.into_iter().for_each(|(at, step)| program.run(at, step));
@@ -249,7 +249,7 @@ proptest! {
             program.exit();
         }
         prop_assert!(program.host == program.model);
-        prop_assert!(TABLE.with_borrow(Vec::is_empty));
+        prop_assert!(index::take().is_empty());
         prop_assert_eq!(buffer::count_named(LABEL.name), 0);
     }
 }

@@ -4,7 +4,11 @@ use super::call::Call;
 use super::{Cuda, During};
 use crate::error::Result;
 use cudarc::driver::{result, sys};
+use parking_lot::Mutex;
 use std::ptr;
+
+/// Held while a stream records, when the driver refuses a wait for the whole device.
+pub(super) static RECORDING: Mutex<()> = Mutex::new(());
 
 pub(super) struct Graph {
     /// Updates name its nodes.
@@ -21,6 +25,7 @@ impl Graph {
     /// Runs nothing. The context must be current.
     pub fn record<'a>(cuda: &Cuda, calls: impl Iterator<Item = &'a Call>) -> Result<Graph> {
         const STEP: &str = "recording a graph";
+        let _recording = RECORDING.lock();
         let stream = result::stream::create(result::stream::StreamKind::NonBlocking).during(STEP)?;
         let mut graph = Graph { template: ptr::null_mut(), executable: ptr::null_mut(), nodes: Vec::new() };
         // SAFETY: the stream only records, and the driver fills in each pointer before it is used.

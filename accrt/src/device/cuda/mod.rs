@@ -17,7 +17,7 @@ pub(crate) use function::Variants;
 pub(crate) use listing::list_kernel;
 pub use schedule::optimize_eagerly;
 
-use super::{Accelerator, Lane};
+use super::{Accelerator, Hardware, Lane};
 use crate::error::{Error, Result};
 use accrt_kernels::blocking::Machine;
 use accrt_kernels::cuda::PARTIALS_BYTES;
@@ -88,7 +88,11 @@ fn driver_version() -> Result<i32> {
     Ok(version)
 }
 
-fn find_device(number: usize) -> Result<sys::CUdevice> {
+fn release(version: i32) -> String {
+    format!("CUDA {}.{}", version / 1000, version % 1000 / 10)
+}
+
+pub(super) fn count_devices() -> Result<usize> {
     const CHECK: &str = "check `nvidia-smi` and CUDA_VISIBLE_DEVICES, or set ACC_DEVICE_TYPE=host";
     let version = driver_version()?;
     let count = match result::init().and_then(|()| result::device::get_count()) {
@@ -99,10 +103,15 @@ fn find_device(number: usize) -> Result<sys::CUdevice> {
         Ok(count) => count,
     };
     if version < OLDEST_DRIVER {
-        let cause = format!("the NVIDIA driver supports only CUDA {}.{}", version / 1000, version % 1000 / 10);
+        let cause = format!("the NVIDIA driver supports only {}", release(version));
         return Err(unavailable(cause, "update it to one for CUDA 12 or later"));
     }
-    if number >= count as usize {
+    Ok(count as usize)
+}
+
+fn find_device(number: usize) -> Result<sys::CUdevice> {
+    let count = count_devices()?;
+    if number >= count {
         let cause = format!("there is no GPU number {number}, as the driver sees {count}");
         return Err(unavailable(cause, "set ACC_DEVICE_NUM to a smaller number; they count from 0"));
     }
@@ -188,6 +197,12 @@ impl Cuda {
         Machine { multiprocessors: self.multiprocessors.into(), shared_bytes: self.block_shared_bytes.into() }
     }
 
+    fn trim_pool(&self) -> Result<()> {
+        self.synchronize()?;
+        // SAFETY: the pool is live.
+        unsafe { sys::cuMemPoolTrimTo(self.pool, 0) }.result().during("releasing memory")
+    }
+
     fn allocate_from_pool(&self, bytes: usize) -> Result<Option<u64>> {
         let mut address = 0;
         // SAFETY: the handles are live, and the pointer is valid.
@@ -203,15 +218,19 @@ impl Accelerator for Cuda {
         self.name.clone()
     }
 
+    fn hardware(&self) -> Result<Option<Hardware>> {
+        self.bind()?;
+        let (free_memory, memory) = result::mem_get_info().during("asking for its memory")?;
+        Ok(Some(Hardware { vendor: "NVIDIA", driver: release(driver_version()?), memory, free_memory }))
+    }
+
     fn allocate(&self, bytes: usize) -> Result<Option<u64>> {
         self.bind()?;
         if let Some(address) = self.allocate_from_pool(bytes)? {
             return Ok(Some(address));
         }
         // Memory that queued work has yet to free, or that the pool holds in pieces, may be enough.
-        self.synchronize()?;
-        // SAFETY: the pool is live.
-        unsafe { sys::cuMemPoolTrimTo(self.pool, 0) }.result().during("releasing memory")?;
+        self.trim_pool()?;
         self.allocate_from_pool(bytes)
     }
 
@@ -245,6 +264,21 @@ impl Accelerator for Cuda {
 
     fn flush(&'static self) -> Result<()> {
         self.scheduler.flush(self)
+    }
+
+    fn is_finished(&'static self) -> Result<bool> {
+        self.flush().map(|()| self.is_idle())
+    }
+
+    fn finish_all(&'static self) -> Result<()> {
+        self.flush()?;
+        self.bind()?;
+        let _no_recording = graph::RECORDING.lock();
+        result::ctx::synchronize().during("waiting for the device")
+    }
+
+    fn release_memory(&'static self) -> Result<()> {
+        self.flush().and_then(|()| self.trim_pool())
     }
 
     fn open_lane(&'static self) -> Result<Box<dyn Lane>> {

@@ -1,0 +1,175 @@
+//! A marked call leaves its slices on the device, and the callee's host code sees current data.
+
+use super::loops::{increment, increment_in_place, present_total, total};
+use super::observe::{assert_panics, moving};
+
+#[accrt::offload(callee)]
+fn increment_twice(values: &mut [i64]) {
+    #[acc(data present(values))]
+    for _ in 0..2 {
+        #[acc(call)]
+        super::loops::increment_in_place(values);
+    }
+}
+
+#[test]
+#[accrt::offload]
+fn slices_and_sections_stay_on_the_device_through_nested_calls() {
+    let mut a = vec![0_i64; 100];
+    moving(100, 100, || {
+        #[acc(data copy(a))]
+        for _ in 0..5 {
+            #[acc(call)]
+            increment_twice(&mut a);
+            #[acc(call)]
+            increment_in_place(&mut a[1..99]);
+            #[acc(call)]
+            increment_in_place(&mut a[100..]);
+        }
+    });
+    assert_eq!((a[0], a[1], a[98], a[99]), (10, 15, 15, 10));
+}
+
+#[test]
+fn a_callee_is_an_ordinary_function_too() {
+    let mut a = vec![0_i64; 10];
+    moving(10, 10, || increment_in_place(&mut a));
+    assert_eq!(a, [1; 10]);
+    assert_panics(&["`values` at", "is not present"], || increment_twice(&mut a));
+}
+
+#[accrt::offload(callee)]
+fn take_turns(values: &mut [i64]) -> (i64, i64, &mut i64) {
+    let first = values[0];
+    #[acc(call)]
+    increment_in_place(values);
+    values[1] += 10;
+    increment(values);
+    values[2] += 100;
+    #[acc(call)]
+    increment_in_place(values);
+    (first, present_total(&*values), &mut values[3])
+}
+
+#[test]
+#[accrt::offload]
+fn host_code_in_the_callee_reads_and_writes_current_data() {
+    let mut a = [0_i64; 4];
+    #[acc(data copy(a))]
+    {
+        #[acc(call)]
+        increment_in_place(&mut a);
+        #[acc(call)]
+        let (first, sum, last) = take_turns(&mut a);
+        *last += 1000;
+        assert_eq!((first, sum, total(&a)), (1, 126, 1126));
+    }
+    assert_eq!(a, [4, 14, 104, 1004]);
+}
+
+#[accrt::offload(callee)]
+fn swap_and_narrow<'a>(mut now: &'a mut [i64], mut next: &'a mut [i64]) {
+    #[acc(call)]
+    increment_in_place(now);
+    std::mem::swap(&mut now, &mut next);
+    #[acc(call)]
+    increment_twice(now);
+    next = &mut next[1..];
+    #[acc(call)]
+    increment_in_place(next);
+}
+
+#[test]
+#[accrt::offload]
+fn a_callee_may_swap_and_reassign_its_parameters() {
+    let (mut a, mut b) = (vec![0_i64; 2], vec![10_i64; 3]);
+    #[acc(data copy(a, b))]
+    for _ in 0..2 {
+        #[acc(call)]
+        swap_and_narrow(&mut a, &mut b);
+    }
+    assert_eq!((a, b), (vec![2, 4], vec![14; 3]));
+}
+
+struct Counter(i64);
+
+impl Counter {
+    #[accrt::offload(callee)]
+    fn bump<const TIMES: usize>(
+        &mut self,
+        (step, _): (i64, ()),
+        values: &mut [i64],
+        whole: &mut Vec<i64>,
+    ) -> Option<i64> {
+        for _ in 0..TIMES {
+            #[acc(call)]
+            increment_in_place(values);
+        }
+        self.0 += step;
+        whole.push(whole[0]);
+        Some(self.0)
+    }
+}
+
+#[test]
+#[accrt::offload]
+fn a_method_keeps_its_slices_and_is_lent_the_rest() {
+    let (mut a, mut b, mut counter, mut sum) = (vec![0_i64; 100], vec![0_i64; 1], Counter(0), 0);
+    let mut run = || {
+        #[acc(data copy(a, b))]
+        for _ in 0..2 {
+            #[acc(call)]
+            increment_in_place(&mut b);
+            #[acc(call)]
+            sum += counter.bump::<3>((5, ()), &mut a, &mut b)?;
+        }
+        Some(())
+    };
+    assert!(moving(100 + 1 + 2, 100 + 1 + 2, &mut run).is_some());
+    assert_eq!((a, b, sum), (vec![6; 100], vec![2, 2, 2], 15));
+}
+
+#[accrt::offload(callee)]
+fn increment_unless<T: Copy + Into<bool>>(values: &mut [i64], fails: T) {
+    #[acc(call)]
+    increment_in_place(values);
+    assert!(!fails.into(), "as asked");
+}
+
+#[test]
+#[accrt::offload]
+fn an_argument_may_move_the_variable_and_the_callee_may_panic() {
+    let mut a = vec![0_i64; 2];
+    assert_panics(&["as asked"], || {
+        #[acc(data copy(a))]
+        for round in 0..2 {
+            #[acc(call)]
+            increment_in_place(&mut a);
+            #[acc(call)]
+            increment_after(a.extend([7; 100]), &mut a);
+            #[acc(call)]
+            increment_unless(&mut a, round == 1);
+        }
+    });
+    assert_eq!((a.len(), a[0], a[2], a[201]), (202, 6, 12, 9));
+}
+
+#[accrt::offload(callee)]
+fn increment_after((): (), values: &mut [i64]) {
+    #[acc(call)]
+    increment_in_place(values);
+}
+
+#[test]
+#[accrt::offload]
+fn a_function_that_only_hides_a_callees_name_is_refused() {
+    fn increment_twice(_: &mut [i64]) {}
+    assert_panics(&["only shares its name with"], || {
+        let mut a = [0_i64; 2];
+        #[acc(data copy(a))]
+        {
+            #[acc(call)]
+            increment_twice(&mut a);
+        }
+    });
+}

@@ -1,0 +1,44 @@
+//! Only a call to a `callee` can be marked.
+
+fn plain(_: &mut [f64]) {}
+
+#[accrt::offload]
+fn no_callee(_: &mut [f64]) {}
+
+#[accrt::offload(callee)]
+fn callee(_a: &mut [f64]) {}
+
+#[accrt::offload(callee)]
+fn without_slices(_a: &[f64]) {}
+
+#[accrt::offload(callee)]
+async fn suspends(_a: &mut [f64]) {}
+
+struct Solver;
+
+impl Solver {
+    fn step(&self, _: &mut [f64]) {}
+}
+
+#[accrt::offload]
+fn calls(a: &mut [f64], unmapped: &mut [f64], closure: fn(&mut [f64])) {
+    #[acc(data copy(a))]
+    {
+        #[acc(call)]
+        plain(a);
+        #[acc(call)]
+        no_callee(a);
+        #[acc(call)]
+        Solver.step(a);
+        #[acc(call)]
+        Solver::step(&Solver, a);
+        #[acc(call)]
+        closure(a);
+        #[acc(call)]
+        let _len = 1 + 1;
+        #[acc(call)]
+        callee(unmapped);
+    }
+}
+
+fn main() {}
