@@ -7,6 +7,7 @@ mod chain;
 mod gpu;
 mod histogram;
 mod host;
+mod lookups;
 mod loops;
 mod nbody;
 mod peers;
@@ -53,6 +54,7 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         host::run(&mut table, !no_peers);
         shapes::run(&mut table, 1 << 25);
     }
+    lookups::run(&mut table);
     print!("{table}");
     Ok(if table.is_all_right() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
