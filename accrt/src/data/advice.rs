@@ -20,7 +20,7 @@ pub(super) fn zero_has_no_effect(label: Label) {
     advise(
         label,
         format_args!(
-            "`zero` has no effect on {label}, which is not an array of zeros; \
+            "`zero` has no effect on {label}, which is not known to hold only zeros; \
              a directive changes no value, so set them to zero in a loop"
         ),
     );

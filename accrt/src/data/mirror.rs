@@ -141,7 +141,7 @@ impl Mirror {
         Ok(window)
     }
 
-    /// If the host has only zeros where the device lacks `section`, has the device make them, and returns true.
+    /// If the host shows that `section` is all zeros, has the device make those that it lacks, and returns true.
     ///
     /// # Safety
     ///
@@ -154,9 +154,9 @@ impl Mirror {
         label: Label,
     ) -> Result<bool> {
         // SAFETY: the caller's promise.
-        let bytes = |gap: Range<usize>| unsafe { std::slice::from_raw_parts(host.add(gap.start), gap.len()) };
-        let is_zero = |gap| bytes(gap).iter().fold(0, |bits, byte| bits | byte) == 0;
-        let has_zeros = host.is_null() || self.current.gaps(&section).all(is_zero);
+        let bytes = || unsafe { std::slice::from_raw_parts(host.add(section.start), section.len()) };
+        let has_zeros = self.ahead.within(&section).next().is_none()
+            && (host.is_null() || bytes().iter().fold(0, |bits, byte| bits | byte) == 0);
         if let Some(device) = device.filter(|_| has_zeros) {
             let demand = Demand { room: section.clone(), data: section, overwritten: 0..0 };
             // SAFETY: the window need not widen, so the host is not used.

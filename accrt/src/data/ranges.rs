@@ -41,11 +41,6 @@ impl Ranges {
         }
     }
 
-    /// The parts of `within` that it lacks.
-    pub fn gaps<'a>(&'a self, within: &'a Range<usize>) -> impl Iterator<Item = Range<usize>> {
-        self.set.gaps(within)
-    }
-
     /// Its parts that lie in `part`.
     pub fn within<'a>(&'a self, part: &'a Range<usize>) -> impl Iterator<Item = Range<usize>> {
         self.set.overlapping(part).filter_map(|range| overlap(range, part))

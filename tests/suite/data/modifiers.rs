@@ -8,7 +8,7 @@ use accrt::{Array, is_present};
 fn total_under_zero(plain: &[i64], array: &Array<i64>) -> i64 {
     #[acc(data create(zero: plain) copyout(zero: array))]
     {
-        total(&*plain) + array_total(array)
+        total(plain) + array_total(array)
     }
 }
 
@@ -23,6 +23,16 @@ fn zero_on_other_values_is_reported_once() {
     let advice = stderr_of(|| (0..3).for_each(|_| assert_eq!(total_under_zero(&[1], &Array::zeros(9)), 1)));
     assert!(advice.starts_with(concat!("accrt: `zero` has no effect on `plain` at ", file!())), "{advice}");
     assert_eq!(advice.lines().count(), 1);
+}
+
+#[test]
+fn zero_on_values_that_only_the_device_has_is_reported() {
+    let advice = stderr_of(|| {
+        let mut a = Array::zeros(9);
+        increment_array(&mut a);
+        assert_eq!(total_under_zero(&[0], &a), 9);
+    });
+    assert!(advice.starts_with("accrt: `zero` has no effect on `array` at "), "{advice}");
 }
 
 #[test]
