@@ -264,7 +264,7 @@ impl Walker<'_> {
         match marked.map(|span| (span, MarkedCall::take_from(statement, span, &self.scope))) {
             Some((span, Ok(call))) => {
                 if call.hands_nothing() {
-                    self.errors.warn(span, "`call` has no effect, as no argument is a variable that is mapped here");
+                    self.errors.warn(span, "`call` has no effect, as none of its arguments can stay on the device");
                 }
                 let before = [call.reclaim(), self.unmarked_statement(statement)].concat();
                 call.finish(statement);

@@ -3,7 +3,7 @@
 use crate::callee::companion;
 use crate::directive::split_section;
 use crate::errors::with_help;
-use crate::path::{VariablePath, unwrapped};
+use crate::path::{VariablePath, mentions, unwrapped};
 use crate::region::{self, hidden};
 use crate::scope::Scope;
 use crate::stray::Forget;
@@ -31,19 +31,22 @@ pub struct MarkedCall {
     line: u32,
 }
 
-/// The call that is a statement's value, or is assigned in it.
-fn call_in(statement: &mut Stmt) -> Option<&mut Expr> {
+/// The call that is a statement's value, or is assigned in it, and the operands to its left that are more than names.
+fn call_in(statement: &mut Stmt) -> Option<(&mut Expr, TokenStream)> {
     let mut expr = match statement {
         Stmt::Local(local) => &mut *local.init.as_mut()?.expr,
         Stmt::Expr(expr, _) => expr,
         _ => return None,
     };
+    let mut operands = TokenStream::new();
     loop {
         expr = match expr {
-            Expr::Call(_) | Expr::MethodCall(_) => return Some(expr),
-            Expr::Assign(syn::ExprAssign { right: inner, .. })
-            | Expr::Binary(syn::ExprBinary { right: inner, .. })
-            | Expr::Try(syn::ExprTry { expr: inner, .. }) => inner,
+            Expr::Call(_) | Expr::MethodCall(_) => return Some((expr, operands)),
+            Expr::Assign(syn::ExprAssign { left, right, .. }) | Expr::Binary(syn::ExprBinary { left, right, .. }) => {
+                operands.extend(VariablePath::of(left).is_none().then(|| left.to_token_stream()));
+                right
+            }
+            Expr::Try(attempt) => &mut attempt.expr,
             _ => return None,
         };
     }
@@ -77,7 +80,7 @@ fn refuse_unnamed(call: &syn::ExprCall, scope: &Scope) -> Result<()> {
 
 impl MarkedCall {
     pub fn take_from(statement: &mut Stmt, span: Span, scope: &Scope) -> Result<MarkedCall> {
-        let Some(call) = call_in(statement) else { return Err(misplaced(span)) };
+        let Some((call, operands)) = call_in(statement) else { return Err(misplaced(span)) };
         let written = if let Expr::Call(call) = call { Some(call.clone()) } else { None };
         written.iter().try_for_each(|call| refuse_unnamed(call, scope))?;
         if let Some(unsure) = arguments(call).iter().find(|each| each.to_token_stream().to_string().starts_with('#')) {
@@ -87,6 +90,8 @@ impl MarkedCall {
         for (position, argument) in arguments(call).iter_mut().enumerate() {
             if let Some((variable, range)) = borrowed(argument)
                 && let Some(guard) = scope.sole_guard(&variable).cloned()
+                // The left side of an assignment is evaluated after the call, with no download in between.
+                && variable.root_name().is_some_and(|name| mentions(operands.clone(), &name) == 0)
             {
                 let rest = range.cloned().unwrap_or(parse_quote!(()));
                 handed.push(Handed { position, argument: std::mem::replace(argument, rest), variable, guard });
@@ -110,7 +115,7 @@ impl MarkedCall {
 
     /// Puts the arguments back, and turns the call into one to the callee's companion.
     pub fn finish(self, statement: &mut Stmt) {
-        let (call, line) = (call_in(statement).expect("preparing leaves the call in place"), self.line);
+        let ((call, _), line) = (call_in(statement).expect("preparing leaves the call in place"), self.line);
         let pairs = self.handed.iter().map(|Handed { position, guard, .. }| quote!((#position, &#guard)));
         let handover = parse_quote!(unsafe { ::accrt::__private::Handover::new(&[#(#pairs),*], #line) });
         let list = arguments(call);
@@ -125,7 +130,7 @@ impl MarkedCall {
                 let span = function.path.segments.last().expect("a path has a name").ident.span();
                 let import = redirect_to_companion(function, companion, span);
                 let check = check_callee(written, &function.path.segments[0].ident);
-                *call = parse_quote!({ #import #check #call });
+                *call = parse_quote!({ #[allow(unused_imports)] #import #check #call });
             }
             _ => unreachable!("`call_in` gives only calls"),
         }

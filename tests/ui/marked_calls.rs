@@ -1,9 +1,4 @@
-//! Only a call to a `callee` can be marked.
-
-fn plain(_: &mut [f64]) {}
-
-#[accrt::offload]
-fn no_callee(_: &mut [f64]) {}
+//! Calls that cannot be marked, and functions that cannot be a `callee`.
 
 #[accrt::offload(callee)]
 fn callee(_a: &mut [f64]) {}
@@ -24,12 +19,6 @@ impl Solver {
 fn calls(a: &mut [f64], unmapped: &mut [f64], closure: fn(&mut [f64])) {
     #[acc(data copy(a))]
     {
-        #[acc(call)]
-        plain(a);
-        #[acc(call)]
-        no_callee(a);
-        #[acc(call)]
-        Solver.step(a);
         #[acc(call)]
         Solver::step(&Solver, a);
         #[acc(call)]

@@ -1,4 +1,4 @@
-//! Routines and types that the suite uses from another crate.
+//! Routines, callees and types that the suite uses from another crate.
 #![forbid(unsafe_code)]
 
 use accrt::Float;
@@ -95,5 +95,13 @@ pub mod polynomials {
     pub fn horner<T: accrt::Float, const N: usize>(coefficients: &[T; N], x: T) -> T {
         assert!(x.is_finite(), "cannot evaluate at {x}");
         (0..N).rev().fold(T::ZERO, |total, at| step(total, x, coefficients[at]))
+    }
+}
+
+#[accrt::offload(callee)]
+pub fn negate<T: Float>(values: &mut [T]) {
+    #[acc(parallel loop)]
+    for i in 0..values.len() {
+        values[i] = -values[i];
     }
 }

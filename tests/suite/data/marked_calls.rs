@@ -146,7 +146,7 @@ fn an_argument_may_move_the_variable_and_the_callee_may_panic() {
             #[acc(call)]
             increment_in_place(&mut a);
             #[acc(call)]
-            increment_after(a.extend([7; 100]), &mut a);
+            increment_after(grow(&mut a), &mut a);
             #[acc(call)]
             increment_unless(&mut a, round == 1);
         }
@@ -154,8 +154,13 @@ fn an_argument_may_move_the_variable_and_the_callee_may_panic() {
     assert_eq!((a.len(), a[0], a[2], a[201]), (202, 6, 12, 9));
 }
 
+fn grow(values: &mut Vec<i64>) -> usize {
+    values.extend([7; 100]);
+    values.len()
+}
+
 #[accrt::offload(callee)]
-fn increment_after((): (), values: &mut [i64]) {
+fn increment_after(_len: usize, values: &mut [i64]) {
     #[acc(call)]
     increment_in_place(values);
 }
@@ -172,4 +177,43 @@ fn a_function_that_only_hides_a_callees_name_is_refused() {
             increment_twice(&mut a);
         }
     });
+}
+
+#[accrt::offload(callee)]
+fn increment_and_count(values: &mut [i64]) -> usize {
+    #[acc(call)]
+    increment_in_place(values);
+    values.len()
+}
+
+#[test]
+#[allow(deprecated)]
+#[accrt::offload]
+fn the_place_that_takes_the_result_is_found_from_current_data() {
+    let (mut a, mut counts) = (vec![0_i64; 5], [0; 3]);
+    #[acc(data copy(a))]
+    {
+        #[acc(call)]
+        counts[a[0] as usize] = increment_and_count(&mut a);
+        #[acc(call)]
+        counts[a[0] as usize] += increment_and_count(&mut a);
+    }
+    assert_eq!(counts, [0, 5, 5]);
+}
+
+#[test]
+#[accrt::offload]
+fn a_callee_may_be_generic_renamed_and_of_another_crate() {
+    use library::negate as flip;
+    let mut a = [1.0; 10];
+    moving(10, 10, || {
+        #[acc(data copy(a))]
+        {
+            #[acc(call)]
+            library::negate::<f64>(&mut a);
+            #[acc(call)]
+            flip(&mut a[5..]);
+        }
+    });
+    assert_eq!(a[4..6], [-1.0, 1.0]);
 }
