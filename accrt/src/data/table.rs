@@ -226,7 +226,7 @@ fn describe(addresses: &Range<usize>) -> String {
     }
     match seen.len() {
         0 => "this thread's mapping table is empty\n".to_string(),
-        ..=LISTED => format!("this thread's mapping table holds:\n{lines}"),
+        1..=LISTED => format!("this thread's mapping table holds:\n{lines}"),
         count => format!("this thread's mapping table holds:\n{lines}  and {} more\n", count - LISTED),
     }
 }

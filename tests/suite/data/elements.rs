@@ -38,6 +38,7 @@ fn a_subscript_out_of_range_panics_as_a_slices_does() {
 }
 
 #[test]
+#[allow(clippy::needless_range_loop)]
 #[accrt::offload]
 fn an_element_of_a_mapped_variable_fetches_its_block() {
     let (mut a, before) = (Vec::from_iter(0..LEN as i64), accrt::stats());

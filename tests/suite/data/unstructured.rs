@@ -91,6 +91,21 @@ fn overwriting_discarded_data_mends_it() {
 
 #[test]
 #[accrt::offload]
+fn created_scratch_is_discarded_and_can_be_filled_again() {
+    let mut a = Array::zeros(10);
+    for round in 1..=2 {
+        moving(0, 0, || {
+            acc!(enter data create(a));
+            fill_array(&mut a, 0..10, round);
+            assert_eq!(array_total(&a), 10 * round);
+            acc!(exit data delete(a));
+        });
+        assert_panics(&DISCARDED, || a[0]);
+    }
+}
+
+#[test]
+#[accrt::offload]
 fn delete_takes_only_what_the_host_has_not_seen() {
     let mut a = Array::from(vec![1_i64; 2000]);
     fill_array(&mut a, 0..10, 2);
