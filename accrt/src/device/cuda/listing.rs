@@ -65,7 +65,8 @@ fn add_to_bundle(folder: &Path, architectures: &str) -> Result<(), Box<dyn Error
 
     let kernels = listed().iter().flatten().filter_map(|describe| {
         // Such a loop panics if it is ever reached, on any device.
-        describe().inspect_err(|refusal| eprintln!("warning: {refusal}")).ok().map(|description| description.kernel)
+        let outcome = std::panic::catch_unwind(describe).ok()?;
+        outcome.inspect_err(|refusal| eprintln!("warning: {refusal}")).ok().map(|description| description.kernel)
     });
     let sources =
         kernels.flat_map(|kernel| Chooser::new(&kernel).variants().map(move |variant| Source::emit(&kernel, variant)));
