@@ -1,7 +1,7 @@
 //! Decides what algebra cannot, by running on the host just the part of a loop that computes addresses.
 //!
-//! [`unknown`] finds the values that cannot be had, [`slice`] keeps the code that the addresses need, [`compile`] turns
-//! that into [`program`] steps, and [`machine`] runs them, taking a branch on an unknown value both ways. A verdict
+//! `unknown` finds the values that cannot be had, `slice` keeps the code that the addresses need, `compile` turns
+//! that into `program` steps, and `machine` runs them, taking a branch on an unknown value both ways. A verdict
 //! depends only on what the run was told, so it is told as little as will do.
 
 mod compile;

@@ -2,7 +2,7 @@
 //!
 //! Routines, closures and iterators are thereby inlined. A struct becomes its fields, and a reference becomes the
 //! place that it points to. So a write inside a routine, or through a sub-slice, reaches the footprints as a plain
-//! subscript. Each operation's result goes into a temporary, and [`tidy`] folds those back into expressions.
+//! subscript. Each operation's result goes into a temporary, and `tidy` folds those back into expressions.
 
 mod aggregates;
 mod builder;
