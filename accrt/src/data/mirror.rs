@@ -52,9 +52,10 @@ pub(super) struct Window {
 
 impl Window {
     /// Of the array that has these bytes, which the window need not hold.
-    pub fn locate(self, bytes: Range<usize>) -> Location {
+    #[inline]
+    pub fn locate(&self, bytes: Range<usize>) -> Location {
         Location {
-            buffer: Some(self.buffer),
+            buffer: Some(self.buffer.clone()),
             offset: (self.offset + bytes.start as u64).wrapping_sub(self.range.start as u64),
             bytes: bytes.len(),
         }
@@ -105,6 +106,14 @@ impl Mirror {
     pub fn wrap(&mut self, device: &'static dyn Accelerator, address: u64) {
         self.window = Some(Window { buffer: Buffer::foreign(device), range: 0..self.bytes, offset: address });
         self.mark_written(0..self.bytes, None);
+    }
+
+    /// The window, if it meets `demand` as it is.
+    #[inline]
+    pub fn ready(&self, demand: &Demand) -> Option<&Window> {
+        let has_room =
+            |window: &&Window| window.range.start <= demand.room.start && demand.room.end <= window.range.end;
+        self.window.as_ref().filter(has_room).filter(|_| self.current.surely_holds(&demand.data))
     }
 
     /// Meets `demand`, whose room must not be empty. A null `host` stands for zeros.
@@ -190,6 +199,7 @@ impl Mirror {
     }
 
     /// Records that a submitted launch writes within `range`, all of which it was given or overwrites.
+    #[inline]
     pub fn mark_written(&mut self, range: Range<usize>, suspect: Option<&Arc<Queue>>) {
         self.mark_changed();
         self.sparse_reads = 0;

@@ -134,19 +134,24 @@ impl<'a> Operand<'a> {
     }
 
     /// Puts on the device what a launch with this footprint needs.
+    #[inline(always)]
     pub fn stage(
         &self,
         guards: &[&Mapped],
         device: &'static dyn Accelerator,
         footprint: &ArrayFootprint,
         label: Label,
-    ) -> Result<Staged<'a>> {
+    ) -> Result<(Location, Staged<'a>)> {
         let LoopUse { demand, written, .. } = self.used(footprint, true, label);
         let touched = demand.room.clone();
         let (location, home) = match self.storage {
             _ if demand.room.is_empty() => (Location::default(), Home::Nowhere),
             Storage::Resident(resident) => {
-                (resident.stage(device, demand, label)?.locate(0..self.bytes()), Home::Resident(resident))
+                let location = match resident.ready(&demand) {
+                    Some(location) => location,
+                    None => resident.stage(device, demand, label)?.locate(0..self.bytes()),
+                };
+                (location, Home::Resident(resident))
             }
             Storage::Plain(start) => {
                 let memory = self.memory(start);
@@ -158,13 +163,12 @@ impl<'a> Operand<'a> {
         let or_nothing = |range: Range<usize>| if range.is_empty() { 0..0 } else { range };
         let placement =
             Placement { address: location.address(), touched: or_nothing(touched), written: or_nothing(written) };
-        Ok(Staged { location, placement, home })
+        Ok((location, Staged { placement, home }))
     }
 }
 
 /// An operand whose data is on the device.
 pub(crate) struct Staged<'a> {
-    pub location: Location,
     /// Its address holds only while no launch is being held back.
     pub placement: Placement,
     home: Home<'a>,
@@ -178,6 +182,7 @@ enum Home<'a> {
 
 impl Staged<'_> {
     /// Records the writes of a launch that has been submitted. Returns whether some later use will check `suspect`.
+    #[inline]
     pub fn mark_written(&self, suspect: Option<&Arc<Queue>>) -> bool {
         let written = &self.placement.written;
         match &self.home {
@@ -195,6 +200,7 @@ impl Staged<'_> {
     }
 
     /// Copies back a plain variable that no region guards. Returns whether it did.
+    #[inline]
     pub fn write_back(&self) -> Result<bool> {
         match &self.home {
             Home::Plain { binding, is_guarded: false, .. } if !self.placement.written.is_empty() => {

@@ -20,10 +20,15 @@ impl Ranges {
         self.set.is_empty()
     }
 
+    /// Without a search, so it may miss a range that is there.
+    #[inline]
+    pub fn surely_holds(&self, range: &Range<usize>) -> bool {
+        range.is_empty() || (self.recent.start <= range.start && range.end <= self.recent.end)
+    }
+
     #[inline]
     pub fn first_gap(&self, within: &Range<usize>) -> Option<Range<usize>> {
-        let is_known = within.is_empty() || (self.recent.start <= within.start && within.end <= self.recent.end);
-        if is_known { None } else { self.set.gaps(within).next() }
+        if self.surely_holds(within) { None } else { self.set.gaps(within).next() }
     }
 
     #[inline]

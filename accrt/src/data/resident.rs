@@ -234,6 +234,7 @@ impl Resident {
     }
 
     /// The mirror, which will hear of the host's next write.
+    #[inline]
     fn watched_mirror(&self) -> MutexGuard<'_, Mirror> {
         let mirror = self.mirror.lock();
         if self.access.load(Ordering::Relaxed) == WRITE {
@@ -267,6 +268,13 @@ impl Resident {
             .map_err(|error| error.moving(label))
     }
 
+    /// Where the array is, if the device has what `demand` asks for.
+    #[inline]
+    pub(super) fn ready(&self, demand: &Demand) -> Option<super::Location> {
+        self.watched_mirror().ready(demand).map(|window| window.locate(0..self.layout.size()))
+    }
+
+    #[inline]
     pub(super) fn mark_written(&self, range: Range<usize>, suspect: Option<&Arc<Queue>>) {
         self.mirror.lock().mark_written(range, suspect);
         self.access.store(NOTHING, Ordering::Release);

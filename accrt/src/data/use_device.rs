@@ -81,6 +81,7 @@ struct Loan<'a> {
     device: &'static dyn Accelerator,
     guard: &'a Mapped,
     staged: Staged<'a>,
+    _memory: super::Location,
 }
 
 impl Drop for Loan<'_> {
@@ -109,10 +110,10 @@ pub unsafe fn use_device<'a, T, const MUTABLE: bool>(
     crate::wait();
     let (start, _loan) = match device::accelerator().filter(|_| guard.is_in_force()) {
         Some(device) => {
-            let staged = operand.stage(&[guard], device, &footprint, label).or_panic();
+            let (location, staged) = operand.stage(&[guard], device, &footprint, label).or_panic();
             device.finish_all().or_panic();
-            let start = ptr::with_exposed_provenance_mut(staged.location.address() as usize);
-            (start, Some(Loan { device, guard, staged }))
+            let start = ptr::with_exposed_provenance_mut(location.address() as usize);
+            (start, Some(Loan { device, guard, staged, _memory: location }))
         }
         None => {
             if MUTABLE {

@@ -14,7 +14,7 @@ use crate::stats;
 use accrt_kernels::Bits;
 use accrt_kernels::cuda::MAX_ITERATIONS;
 use accrt_kernels::dry_run::Contents;
-use accrt_kernels::footprint::{ArrayFootprint, LaunchValues, Steps};
+use accrt_kernels::footprint::{LaunchValues, Steps};
 use accrt_kernels::ir::{ArrayId, Storage};
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -182,64 +182,70 @@ impl Execution<'_> {
         };
     }
 
-    fn stage<'a>(
-        &'a self,
-        device: &'static dyn Accelerator,
-        footprints: &[ArrayFootprint],
-        staged: &mut SmallVec<[Staged<'a>; 4]>,
-    ) -> Result<()> {
-        for (array, span) in &self.gathered.spans {
-            let label = self.label(*array);
-            for (row, operand) in self.gathered.operands[span.clone()].iter().enumerate() {
-                let footprint = self.gathered.footprint(footprints, *array, row);
-                staged.push(operand.stage(self.guards, device, &footprint, label)?);
-            }
-        }
-        Ok(())
-    }
-
     fn label(&self, array: ArrayId) -> Label {
         super::label(&self.instance.kernel.ir, array)
     }
 
-    /// Moves the operands' locations into the launch, and makes its tables.
-    fn locate(&self, device: &'static dyn Accelerator, staged: &mut [Staged], launch: &mut Launch) -> Result<()> {
-        let mut rows = Vec::new();
+    /// Turns the operands' locations into a launch's: one for each array, with its tables made, and then the rows.
+    #[cold]
+    fn tabulate(&self, device: &'static dyn Accelerator, locations: &mut SmallVec<[Location; 4]>) -> Result<()> {
+        let (operands, mut rows) = (std::mem::take(locations), Vec::new());
         for (array, span) in &self.gathered.spans {
-            let table =
-                span.is_empty().then(|| self.gathered.table(*array, |at| staged[at].placement.address)).flatten();
-            let mut locations = staged[span.clone()].iter_mut().map(|operand| std::mem::take(&mut operand.location));
-            launch.arrays.push(match table.filter(|table| !table.is_empty()) {
+            let table = span.is_empty().then(|| self.gathered.table(*array, |at| operands[at].address())).flatten();
+            let mut own = operands[span.clone()].iter().cloned();
+            locations.push(match table.filter(|table| !table.is_empty()) {
                 Some(table) => {
                     let buffer = Buffer::holding(device, &table, self.label(*array))?;
                     Location { buffer: Some(Arc::new(buffer)), offset: 0, bytes: table.len() }
                 }
-                None => locations.next().unwrap_or_default(),
+                None => own.next().unwrap_or_default(),
             });
-            locations.for_each(|row| rows.push(row));
+            rows.extend(own);
         }
-        rows.into_iter().for_each(|row| launch.arrays.push(row));
+        locations.extend(rows);
         Ok(())
     }
 
     #[track_caller]
     fn on_accelerator(&self, device: &'static dyn Accelerator, partials: &mut [Bits]) {
-        let Permit { footprints, in_order } = self.permit();
-        // A table holds addresses.
-        if self.gathered.spans.iter().any(|(_, span)| span.is_empty()) {
-            device.flush().or_panic();
-        }
-        let mut staged = SmallVec::new();
-        self.stage(device, &footprints.arrays, &mut staged).or_panic();
-        let (scalars, seeds) = (SmallVec::from_slice(&self.gathered.scalars), SmallVec::from_slice(partials));
-        let mut launch =
-            Launch { instance: self.instance, scalars, seeds, in_order, arrays: SmallVec::new(), footprints };
-        self.locate(device, &mut staged, &mut launch).or_panic();
-        Queue::with_own(device, |queue| self.submit(queue, launch, &staged, partials)).flatten().or_panic();
+        let permit = self.permit();
+        Queue::with_own(device, |queue| self.submit(device, queue, permit, partials)).flatten().or_panic();
     }
 
-    #[inline]
-    fn submit(&self, queue: &Arc<Queue>, launch: Launch, staged: &[Staged], partials: &mut [Bits]) -> Result<()> {
+    fn submit(
+        &self,
+        device: &'static dyn Accelerator,
+        queue: &Arc<Queue>,
+        permit: Permit,
+        partials: &mut [Bits],
+    ) -> Result<()> {
+        let (Permit { footprints, in_order }, Gathered { scalars, operands, spans, .. }) = (permit, &self.gathered);
+        let (has_lists, mut staged) = (spans.iter().any(|(_, span)| span.len() != 1), SmallVec::<[Staged; 4]>::new());
+        // A table holds addresses.
+        if has_lists {
+            device.flush()?;
+        }
+        let mut launch = Launch {
+            instance: self.instance,
+            scalars: SmallVec::new(),
+            seeds: SmallVec::new(),
+            in_order,
+            arrays: SmallVec::new(),
+            footprints,
+        };
+        scalars.iter().for_each(|scalar| launch.scalars.push(*scalar));
+        partials.iter().for_each(|seed| launch.seeds.push(*seed));
+        for (array, span) in spans {
+            for (row, operand) in operands[span.clone()].iter().enumerate() {
+                let footprint = self.gathered.footprint(&launch.footprints.arrays, *array, row);
+                let (location, operand) = operand.stage(self.guards, device, &footprint, self.label(*array))?;
+                launch.arrays.push(location);
+                staged.push(operand);
+            }
+        }
+        if has_lists {
+            self.tabulate(device, &mut launch.arrays)?;
+        }
         let on_cpu = |in_order, partials: &mut [Bits]| {
             let placements = Vec::from_iter(staged.iter().map(|staged| staged.placement.clone()));
             // SAFETY: promised to `OnCpu::run`, and the launch holds the buffers.
@@ -250,7 +256,7 @@ impl Execution<'_> {
         let mut fault_will_surface = false;
         staged.iter().for_each(|operand| fault_will_surface |= operand.mark_written(suspect));
         let mut host_has_output = false;
-        for operand in staged {
+        for operand in &staged {
             host_has_output |= operand.write_back()?;
         }
         if self.instance.reducers.iter().any(|reducer| reducer.reduction.target.is_none()) {

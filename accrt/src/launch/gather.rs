@@ -32,7 +32,7 @@ unsafe fn follow(base: *mut u8, path: &[Step]) -> Option<*mut u8> {
 }
 
 /// Where the elements are, and how many. A variant that is absent has none.
-#[inline]
+#[inline(always)]
 unsafe fn locate<'a>(base: *mut u8, elements: &Elements) -> (Storage<'a>, usize) {
     // SAFETY: the path leads to that buffer or array.
     unsafe {
@@ -132,7 +132,7 @@ impl<'a> Gathered<'a> {
     }
 
     /// The part of an array's footprint that falls to its operand at `row`.
-    #[inline]
+    #[inline(always)]
     pub fn footprint<'f>(&self, all: &'f [ArrayFootprint], array: ArrayId, row: usize) -> Cow<'f, ArrayFootprint> {
         let ir::Storage::Rows { longest, .. } = self.kernel[array].storage else { return Cow::Borrowed(&all[array.0]) };
         let first = row * self.kernel.scalar(longest, &self.scalars) as usize;

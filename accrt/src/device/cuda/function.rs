@@ -7,7 +7,7 @@ use accrt_kernels::{TracedKernel, blocking, fusion};
 use cudarc::driver::{result, sys};
 use once_cell::sync::OnceCell;
 use std::ffi::CString;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 /// The variants of one kernel, each loaded when it is first needed.
 pub(crate) struct Variants {
@@ -65,7 +65,7 @@ pub(super) struct Function {
     pub is_blockable: bool,
     /// Kernels are numbered in the order of their first launches.
     pub serial: u32,
-    pub launches: AtomicU32,
+    pub launches: AtomicU64,
     /// After its last launch, the host did work of its own for a while.
     pub lingers: AtomicBool,
 }
@@ -95,7 +95,7 @@ impl Function {
             is_fusable: may_join && source.is_tiled() && fusion::can_fuse(&kernel.ir),
             is_blockable: may_join && blocking::can_block(&kernel.ir),
             serial: LOADED.fetch_add(1, Relaxed),
-            launches: AtomicU32::new(0),
+            launches: AtomicU64::new(0),
             lingers: AtomicBool::new(false),
             kernel,
             source,

@@ -41,9 +41,11 @@ const WINDOW: usize = 2 * HORIZON;
 /// A full window keeps this many, so that a pass always sees what follows the launches that it is deciding.
 const HORIZON: usize = blocking::MAX_LAUNCHES + 16;
 /// A kernel is not held back until it has run this often, so a program that repeats nothing is not touched.
-const COLD_LAUNCHES: u32 = 2;
+const COLD_LAUNCHES: u64 = 2;
 /// If the host does work of its own for this long after a launch, an idle GPU had better not wait for the next.
 const LINGERING: Duration = Duration::from_micros(25);
+/// Reading the clock is a tenth of a launch's cost, so after so many only one in so many is watched for that.
+const CLOCKED_LAUNCHES: u64 = 17;
 /// Launches that move this much take the GPU far longer than they take to queue.
 const PACED_BYTES: u64 = 16 << 20;
 
@@ -100,25 +102,27 @@ struct State {
 }
 
 impl Scheduler {
+    #[inline(always)]
     pub fn submit(&self, cuda: &'static Cuda, pending: Pending) -> Result<()> {
         let (mut state, function) = (self.state.lock(), pending.function);
         state.window.push(pending);
         if !Pass::any_holds_back() {
             return state.advance(cuda, 0);
         }
-        let (mut now, launches) = (state.note_return(), function.launches.load(Relaxed));
-        function.launches.store(launches.saturating_add(1), Relaxed);
+        state.note_return();
+        let (launches, lingers) = (function.launches.load(Relaxed), function.lingers.load(Relaxed));
+        function.launches.store(launches + 1, Relaxed);
         state.received += 1;
         self.timer.arm(cuda);
-        if launches < COLD_LAUNCHES || (function.lingers.load(Relaxed) && !is_eager() && cuda.is_idle()) {
+        if launches < COLD_LAUNCHES || (lingers && !is_eager() && cuda.is_idle()) {
             state.advance(cuda, 0)?;
-            now = Instant::now();
         } else if state.window.len() >= WINDOW {
             state.pace(cuda)?;
             state.advance(cuda, HORIZON)?;
-            now = Instant::now();
         }
-        state.latest = Some((function, now));
+        if lingers || launches < CLOCKED_LAUNCHES || launches.is_multiple_of(CLOCKED_LAUNCHES) {
+            state.latest = Some((function, Instant::now()));
+        }
         Ok(())
     }
 
@@ -135,12 +139,11 @@ impl State {
         self.window.is_empty() && self.replay.is_empty()
     }
 
-    fn note_return(&mut self) -> Instant {
-        let now = Instant::now();
+    #[inline]
+    fn note_return(&mut self) {
         if let Some((function, left)) = self.latest.take() {
-            function.lingers.store(now - left > LINGERING, Relaxed);
+            function.lingers.store(left.elapsed() > LINGERING, Relaxed);
         }
-        now
     }
 
     /// The host could queue minutes of plain kernels while a better one compiles. It is kept two windows ahead.

@@ -62,6 +62,7 @@ impl Member {
 
 impl<'a> Slots<'a> {
     /// `None` if it overlaps part of another, or there are too many.
+    #[inline]
     fn number(&mut self, array: &'a Location) -> Option<u8> {
         match self.0.iter().position(|known| known.overlaps(array)) {
             Some(at) => (self.0[at].extent() == array.extent()).then_some(at as u8),
