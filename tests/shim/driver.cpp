@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <mutex>
 #include <vector>
 
@@ -27,6 +27,7 @@ enum Status {
   NO_BINARY_FOR_GPU = 209,
   INVALID_HANDLE = 400,
   NOT_FOUND = 500,
+  NOT_READY = 600,
 };
 
 enum Attribute {
@@ -40,7 +41,8 @@ constexpr int MAX_DYNAMIC_SHARED_BYTES = 8;
 
 using Handle = void*;
 
-using Event = std::chrono::steady_clock::time_point;
+// The number of kernels that had run when it was recorded.
+using Event = size_t;
 
 struct Geometry {
   shim::Dim3 grid, block;
@@ -83,6 +85,7 @@ const int DRIVER_VERSION = knob("SHIM_DRIVER_VERSION", 13000);
 // Old enough that kernels use no inline PTX.
 const unsigned ARCHITECTURE = knob("SHIM_ARCHITECTURE", 75);
 const size_t CAPACITY = knob("SHIM_MEMORY", size_t(4) << 30);
+const bool IS_BUSY = knob("SHIM_BUSY", 0);
 // Few, so that small tests reach the tilings meant for loops that fill the GPU.
 constexpr int MULTIPROCESSORS = 2, THREADS_PER_MULTIPROCESSOR = 1024;
 
@@ -90,6 +93,11 @@ constexpr int MULTIPROCESSORS = 2, THREADS_PER_MULTIPROCESSOR = 1024;
 char token;
 thread_local Handle current_context;
 std::mutex lock;
+size_t kernels_run;
+
+void log_call(const std::string& line) {
+  if (const char* path = std::getenv("SHIM_CALL_LOG")) std::ofstream(path, std::ios::app) << line + '\n';
+}
 
 template <class Work> Status in_context(Work work) {
   const std::lock_guard guard(lock);
@@ -134,6 +142,8 @@ void run(Node& node) {
   for (std::string& parameter : node.parameters) places.push_back(parameter.data());
   const auto [grid, block, dynamic_shared_bytes] = node.geometry;
   shim::run_grid(*node.kernel, grid, block, dynamic_shared_bytes, places.data());
+  kernels_run++;
+  log_call("run " + node.kernel->name);
 }
 
 }  // namespace
@@ -167,15 +177,17 @@ Status cuCtxSetCurrent(Handle context) { return current_context = context, SUCCE
 
 Status cuStreamCreate(Stream** stream, unsigned) { return in_context([&] { return *stream = new Stream, SUCCESS; }); }
 Status cuStreamDestroy_v2(Stream* stream) { return delete stream, SUCCESS; }
-Status cuStreamQuery(Handle) { return in_context([] { return SUCCESS; }); }
+Status cuStreamQuery(Handle) { return in_context([] { return IS_BUSY ? NOT_READY : SUCCESS; }); }
 Status cuStreamSynchronize(Handle) { return in_context([] { return SUCCESS; }); }
 Status cuEventCreate(Event** event, unsigned) { return in_context([&] { return *event = new Event, SUCCESS; }); }
 Status cuEventDestroy_v2(Event* event) { return delete event, SUCCESS; }
-Status cuEventRecord(Event* event, Handle) { return *event = std::chrono::steady_clock::now(), SUCCESS; }
+Status cuEventRecord(Event* event, Handle) { return in_context([&] { return *event = kernels_run, SUCCESS; }); }
 Status cuEventSynchronize(Event*) { return SUCCESS; }
 
+// Every kernel takes a millisecond, so that tuning comes to the same choice in every run.
 Status cuEventElapsedTime(float* milliseconds, const Event* start, const Event* end) {
-  return *milliseconds = std::chrono::duration<float, std::milli>(*end - *start).count(), SUCCESS;
+  log_call("time");
+  return *milliseconds = *end - *start, SUCCESS;
 }
 
 // ---- Memory
@@ -220,6 +232,7 @@ Status cuModuleLoadData(Handle* module, const shim::ImageHeader* image) {
 Status cuModuleGetFunction(shim::Kernel** kernel, Handle module, const char* name) {
   const void* entry = dlsym(module, (std::string("shim_entry_") + name).c_str());
   if (!entry) return NOT_FOUND;
+  log_call(std::string("load ") + name);
   const bool threads_meet = dlsym(module, "shim_threads_meet");
   return *kernel = new shim::Kernel{name, static_cast<const shim::Entry*>(entry), threads_meet}, SUCCESS;
 }

@@ -2,7 +2,9 @@
 
 #include <dlfcn.h>
 #include <regex.h>
+#include <unistd.h>
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -25,9 +27,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-enum Status { SUCCESS = 0, INVALID_OPTION = 5, COMPILATION_FAILED = 6, INTERNAL_ERROR = 11 };
+enum Status { SUCCESS = 0, INVALID_OPTION = 5, COMPILATION_FAILED = 6, INTERNAL_ERROR = 11, CANCELLED = 16 };
 
 constexpr unsigned NEWEST_ARCHITECTURE = 121;
+// In milliseconds.
+constexpr int LONGEST_STALL = 60000;
 
 // LD_LIBRARY_PATH is cleared because cargo points it at libraries that are not meant for the compiler.
 constexpr char COMPILE[] =
@@ -40,6 +44,8 @@ struct Program {
   std::string source;
   std::map<std::string, std::string> headers;
   std::string log, image;
+  int (*should_stop)(void*, void*) = nullptr;
+  void* payload = nullptr;
 };
 
 std::string read_file(const fs::path& path) {
@@ -81,6 +87,21 @@ void record_compilation() {
     std::ofstream(path, std::ios::app) << library.dli_fname << '\n';
 }
 
+// Like the real compiler, it makes some state on first use, which does not survive the end of the process.
+Status stall(const Program& program) {
+  static struct State {
+    std::atomic<int> users;
+    ~State() {
+      if (users > 0) std::fputs("shim: the process ended during a compilation\n", stderr), std::abort();
+    }
+  } state;
+  state.users++;
+  record_compilation();
+  for (int milliseconds = 0; milliseconds < LONGEST_STALL; milliseconds++, usleep(1000))
+    if (program.should_stop && program.should_stop(program.payload, nullptr)) return state.users--, CANCELLED;
+  std::fputs("shim: a stalled compilation was never cancelled\n", stderr), std::abort();
+}
+
 Status compile_in(const fs::path& folder, Program& program, unsigned architecture) {
   fs::create_directory(folder / "shim");
   std::ofstream(folder / "shim/abi.h") << ABI_HEADER;
@@ -110,10 +131,16 @@ Status nvrtcCreateProgram(Program** program, const char* source, const char*, in
   return SUCCESS;
 }
 
+Status nvrtcSetFlowCallback(Program* program, int (*should_stop)(void*, void*), void* payload) {
+  return program->should_stop = should_stop, program->payload = payload, SUCCESS;
+}
+
 Status nvrtcCompileProgram(Program* program, int option_count, const char* const* options) {
   unsigned architecture = 0;
   for (int at = 0; at < option_count; at++) std::sscanf(options[at], "--gpu-architecture=sm_%u", &architecture);
   if (architecture == 0 || architecture > NEWEST_ARCHITECTURE) return INVALID_OPTION;
+  if (const char* text = std::getenv("SHIM_STALL"); text && program->source.find(text) != std::string::npos)
+    return stall(*program);
 
   std::string folder = fs::temp_directory_path() / "accrt-shim-XXXXXX";
   if (!mkdtemp(folder.data())) return INTERNAL_ERROR;

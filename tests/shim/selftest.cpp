@@ -19,15 +19,36 @@ int cuMemAlloc_v2(int**, size_t);
 int cuModuleLoadData(void**, const void*);
 int cuModuleGetFunction(void**, void*, const char*);
 int cuLaunchKernelEx(const void*, void*, void**, void**);
+int cuStreamCreate(void**, unsigned);
+int cuStreamBeginCapture_v2(void*, int);
+int cuStreamGetCaptureInfo_v2(void*, int*, void*, void*, void***, size_t*);
+int cuStreamEndCapture(void*, void**);
+int cuGraphInstantiateWithFlags(void**, void*, unsigned long long);
+int cuGraphExecKernelNodeSetParams_v2(void*, void*, const void*);
+int cuGraphLaunch(void*, void*);
+int cuEventCreate(void**, unsigned);
+int cuEventRecord(void*, void*);
+int cuEventElapsedTime(float*, void*, void*);
 }
 
 namespace {
+
+enum Route { DIRECT, FROM_ANOTHER_SHIM, THROUGH_A_GRAPH };
+
+struct Geometry {
+  unsigned grid[3] = {2, 3, 2}, block[3] = {64, 1, 1}, shared_bytes = 256;
+};
+
+struct LaunchConfig {
+  Geometry geometry;
+  void* stream;
+};
 
 // Each body runs in 2 x 3 x 2 blocks of 64 threads, with `int a[10]`, `one`, the thread's number `t`, and
 // 256 bytes of dynamic shared memory.
 const struct Case {
   const char *name, *body, *output;
-  bool from_another_shim = false;
+  Route route = DIRECT;
 } CASES[] = {
     {"every_block_runs", "if (t == 0) a[0] += blockIdx.x + 2 * blockIdx.y + 6 * blockIdx.z + 1;", "a[0] = 77\n"},
     {"barriers_order_warps", "__shared__ int s[64]; s[t] = t; __syncthreads(); if (t == 0) a[0] = s[63];", "= 63\n"},
@@ -47,11 +68,42 @@ const struct Case {
     {"a_false_alignment_aborts", "*(int*)__builtin_assume_aligned(a + one, 16) = 0;", "undefined behaviour"},
     {"a_false_assumption_aborts", "__builtin_assume(t < 63);", "undefined behaviour"},
     {"a_divergent_shuffle_aborts", "if (t % 2) __syncthreads(); else __shfl_sync(~0u, t, 0);", "deadlock"},
-    {"a_stale_image_is_refused", "", "status 200", true},
+    {"a_stale_image_is_refused", "", "status 200", FROM_ANOTHER_SHIM},
+    {"a_graph_keeps_its_parameters_until_they_are_set",
+     "if (t + blockIdx.x + blockIdx.y + blockIdx.z == 0) a[0] = 10 * a[0] + one;", "2 ms, a[0] = -88\n", THROUGH_A_GRAPH},
 };
 
 void check(int status) {
   if (status != 0) std::fprintf(stderr, "status %d\n", status), _exit(1);
+}
+
+// Records with `one` at 1, and changes it to 2, which only the second replay must see.
+void replay_twice(void* kernel, void** parameters, char& one) {
+  LaunchConfig config{};
+  void *graph, *executable, **nodes, *start, *end;
+  size_t count;
+  check(cuStreamCreate(&config.stream, 0));
+  check(cuStreamBeginCapture_v2(config.stream, 0));
+  check(cuLaunchKernelEx(&config, kernel, parameters, nullptr));
+  check(cuStreamGetCaptureInfo_v2(config.stream, nullptr, nullptr, nullptr, &nodes, &count));
+  check(cuStreamEndCapture(config.stream, &graph));
+  check(cuGraphInstantiateWithFlags(&executable, graph, 0));
+  one = 2;
+  const struct {
+    void* kernel;
+    Geometry geometry;
+    void** parameters;
+  } update{kernel, {}, parameters};
+
+  float milliseconds;
+  check(cuEventCreate(&start, 0)), check(cuEventCreate(&end, 0));
+  check(cuEventRecord(start, nullptr));
+  check(cuGraphLaunch(executable, nullptr));
+  check(cuGraphExecKernelNodeSetParams_v2(executable, nodes[0], &update));
+  check(cuGraphLaunch(executable, nullptr));
+  check(cuEventRecord(end, nullptr));
+  check(cuEventElapsedTime(&milliseconds, start, end));
+  std::fprintf(stderr, "%g ms, ", milliseconds);
 }
 
 void launch(const Case& test) {
@@ -65,18 +117,19 @@ void launch(const Case& test) {
   check(nvrtcGetCUBINSize(program, &size));
   std::string image(size, 0);
   check(nvrtcGetCUBIN(program, image.data()));
-  image[0] ^= test.from_another_shim;
+  image[0] ^= test.route == FROM_ANOTHER_SHIM;
 
   char one = 1;
   int* a;
   void* parameters[] = {&one, &a};
-  const unsigned config[14] = {2, 3, 2, 64, 1, 1, 256};
   check(cuDevicePrimaryCtxRetain(&context, 0));
   check(cuCtxSetCurrent(context));
   check(cuMemAlloc_v2(&a, 10 * sizeof(int)));
   check(cuModuleLoadData(&module, image.data()));
   check(cuModuleGetFunction(&kernel, module, "kernel"));
-  check(cuLaunchKernelEx(config, kernel, parameters, nullptr));
+  const LaunchConfig config{};
+  if (test.route == THROUGH_A_GRAPH) replay_twice(kernel, parameters, one);
+  else check(cuLaunchKernelEx(&config, kernel, parameters, nullptr));
   std::fprintf(stderr, "a[0] = %d\n", a[0]);
 }
 
