@@ -336,12 +336,13 @@ impl Walker<'_> {
         let surroundings = Surroundings { region: quote!(#attribute #body), local_macros: &self.local_macros };
         let mut clauses = region::open(directive, &mut self.scope, Some(&surroundings));
         let [region, enabled, region_enabled] = ["region", "enabled", "region_enabled"].map(hidden);
-        if directive.kind != Kind::Data {
+        let is_data = directive.kind == Kind::Data;
+        if !is_data {
             clauses.extend(quote!(let #region_enabled = #enabled;));
         }
         let others = take_other_attributes(attributes(body).expect("it had a directive"));
         let before = self.expr(body, Position::Value);
-        parse_quote!(#(#others)* { let #region = ::accrt::__private::Region; #clauses #(#before)* #body })
+        parse_quote!(#(#others)* { let #region = ::accrt::__private::Region::open(#is_data); #clauses #(#before)* #body })
     }
 
     /// Its loops become kernels. Its other statements run on the host, which gives what the plain program gives.

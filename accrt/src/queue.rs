@@ -56,10 +56,21 @@ thread_local! {
 ///
 /// No result depends on calling it. It serves for timing, and to surface a loop's panic at a known place.
 pub fn wait() {
-    // A thread that is being torn down has already waited.
-    if let Ok(Some(queue)) = OWN.try_with(|own| own.get().map(|own| own.queue.clone())) {
-        queue.settle();
-    }
+    own_queue().inspect(|queue| queue.settle());
+}
+
+/// Waits only if one of this thread's loops may have faulted.
+pub(crate) fn surface_faults() {
+    own_queue().filter(|queue| queue.may_have_faulted.load(Ordering::Relaxed)).inspect(|queue| queue.settle());
+}
+
+/// A thread that is being torn down has none, and has already waited.
+fn own_queue() -> Option<Arc<Queue>> {
+    OWN.try_with(|own| own.get().map(|own| own.queue.clone())).ok()?
+}
+
+pub(crate) fn on_main_thread() -> bool {
+    thread::current().name() == Some("main")
 }
 
 impl Queue {
@@ -69,7 +80,7 @@ impl Queue {
         let open = || {
             let (lane, owner) = (device.open_lane()?, thread::current().id());
             let queue = Queue { lane, owner, busy: false.into(), may_have_faulted: false.into() };
-            Ok(OwnQueue { queue: Arc::new(queue), on_main_thread: thread::current().name() == Some("main") })
+            Ok(OwnQueue { queue: Arc::new(queue), on_main_thread: on_main_thread() })
         };
         OWN.with(|own| own.get_or_try_init(open).map(|own| work(&own.queue)))
     }

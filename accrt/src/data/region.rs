@@ -8,17 +8,35 @@ use crate::capture::Capture;
 use crate::device;
 use crate::error::{OrPanic, raise};
 use accrt_kernels::layout::Layout;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops::{Bound, Range, RangeBounds};
 use std::rc::Rc;
 use std::sync::Arc;
 
-/// Waits when the region ends.
-pub struct Region;
+/// Waits when the outermost `data` region ends. Any other may be one time step of many, which a wait would keep from
+/// being optimised together, so it waits only to surface a fault.
+pub struct Region {
+    is_outermost: bool,
+}
+
+thread_local! {
+    static IS_IN_DATA_REGION: Cell<bool> = const { Cell::new(false) };
+}
+
+impl Region {
+    pub fn open(is_data: bool) -> Region {
+        Region { is_outermost: is_data && !IS_IN_DATA_REGION.replace(true) }
+    }
+}
 
 impl Drop for Region {
     fn drop(&mut self) {
-        crate::wait();
+        if self.is_outermost {
+            IS_IN_DATA_REGION.set(false);
+            crate::wait();
+        } else {
+            crate::queue::surface_faults();
+        }
     }
 }
 
