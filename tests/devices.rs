@@ -36,6 +36,25 @@ fn a_device_number_must_be_a_number() {
 }
 
 #[test]
+fn an_unknown_pass_lists_the_known_ones_on_every_device() {
+    for (device, passes) in [("host", "fuse"), ("emulate", "replay;fusion"), ("host", "2"), ("host", ",")] {
+        Child::new(run_a_loop).env("ACC_DEVICE_TYPE", device).env("ACCRT_OPTIMIZE", passes).fails_with(&[
+            &format!("ACCRT_OPTIMIZE=\"{passes}\" is not valid"),
+            "help: use `0`, `all`, or some of `blocking`, `copies`, `fusion`, `reductions`, `replay` and `tuning`",
+        ]);
+    }
+}
+
+#[test]
+fn set_optimize_overrides_the_environment() {
+    let program = || {
+        accrt::set_optimize(&[]);
+        run_a_loop();
+    };
+    Child::new(program).env("ACC_DEVICE_TYPE", "host").env("ACCRT_OPTIMIZE", "nonsense").runs_quietly_on("Host");
+}
+
+#[test]
 fn letter_case_and_spaces_do_not_matter() {
     for (setting, device) in [("host", "Host"), ("HOST", "Host"), (" Emulate ", "Emulate")] {
         Child::new(run_a_loop).env("ACC_DEVICE_TYPE", setting).runs_quietly_on(device);

@@ -57,15 +57,39 @@ pub fn set_optimize(passes: &[Pass]) {
     ON.store(mask(passes), Relaxed);
 }
 
+fn parse(text: &str) -> Option<Vec<Pass>> {
+    match text {
+        "0" | "none" | "off" | "no" | "false" => Some(Vec::new()),
+        "1" | "all" | "on" | "yes" | "true" => Some(Pass::ALL.to_vec()),
+        list => {
+            let names = list.split([',', ' ']).filter(|name| !name.is_empty());
+            names.map(Pass::named).collect::<Option<Vec<_>>>().filter(|passes| !passes.is_empty())
+        }
+    }
+}
+
 /// A bad value is an error on every device, so that a laptop finds it.
 pub(crate) fn read_setting() -> Result<()> {
+    if ON.load(Relaxed) != UNSET {
+        return Ok(());
+    }
     let expected = "use `0`, `all`, or some of `blocking`, `copies`, `fusion`, `reductions`, `replay` and `tuning` with commas between";
-    let passes = setting("ACCRT_OPTIMIZE", expected, |text| match text {
-        "0" | "none" | "off" => Some(Vec::new()),
-        "1" | "all" | "on" => Some(Pass::ALL.to_vec()),
-        list => list.split([',', ' ']).filter(|name| !name.is_empty()).map(Pass::named).collect(),
-    })?;
-    // It fails if code has chosen already.
+    let passes = setting("ACCRT_OPTIMIZE", expected, parse)?;
+    // It fails if another thread has chosen meanwhile.
     let _ = ON.compare_exchange(UNSET, mask(passes.as_deref().unwrap_or(Pass::ALL)), Relaxed, Relaxed);
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Pass, parse};
+
+    #[test]
+    fn passes_are_listed_with_commas_or_spaces() {
+        for list in ["replay,fusion", "replay, fusion", "replay fusion", "replay,fusion,"] {
+            assert_eq!(parse(list), Some(vec![Pass::Replay, Pass::Fusion]), "{list}");
+        }
+        assert_eq!(parse("blocking,copies,fusion,reductions,replay,tuning"), parse("all"));
+        assert_eq!(["0", "false", "1"].map(|text| parse(text).unwrap().len()), [0, 0, Pass::ALL.len()]);
+    }
 }
