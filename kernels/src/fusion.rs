@@ -2,7 +2,7 @@
 //!
 //! That is right exactly if the joined loop's iterations are independent, which the footprints decide as for any loop.
 
-use crate::footprint::{Footprints, LaunchValues, Steps};
+use crate::footprint::{Deciders, Footprints, LaunchValues, Steps};
 use crate::ir::{ArrayId, ExprId, ExprKind, Kernel, Label, Place, Storage, VariableId};
 use crate::{Bits, TracedKernel, cuda};
 use std::collections::HashMap;
@@ -29,16 +29,17 @@ pub struct Fusion {
 }
 
 pub fn can_fuse(kernel: &Kernel) -> bool {
-    is_self_contained(kernel) && kernel.weight().is_some_and(|weight| weight <= MAX_WEIGHT / 2)
+    let has_lanes = kernel.contains(kernel.body, &|kind| matches!(kind, ExprKind::For { lanes: Some(_), .. }));
+    let is_shaped = has_lanes || kernel.options.vector_length.is_some();
+    is_self_contained(kernel) && !is_shaped && kernel.weight().is_some_and(|weight| weight <= MAX_WEIGHT / 2)
 }
 
-/// Whether an iteration is one thread's work on plain arrays, and computes the same wherever it is put.
+/// Whether an iteration works alone on plain arrays, and computes the same wherever it is put.
 pub(crate) fn is_self_contained(kernel: &Kernel) -> bool {
     let has_plain_arrays = kernel.arrays.iter().all(|array| !matches!(array.storage, Storage::Rows { .. }));
-    let is_shared_out = |kind: &ExprKind| matches!(kind, ExprKind::Atomic(..) | ExprKind::For { lanes: Some(_), .. });
+    let has_atomics = kernel.contains(kernel.body, &|kind| matches!(kind, ExprKind::Atomic(..)));
     // With `fast_math`, a product in one stage could be contracted with a sum in the next.
-    let has_options = kernel.options.fast_math || kernel.options.vector_length.is_some();
-    has_plain_arrays && !has_options && kernel.privates.is_empty() && !kernel.contains(kernel.body, &is_shared_out)
+    has_plain_arrays && !kernel.options.fast_math && kernel.privates.is_empty() && !has_atomics
 }
 
 /// `None` if the stages must, or had better, stay apart. They have the same ranges, and each [`can_fuse`].
@@ -115,7 +116,7 @@ impl Fuser {
             let is_alike = own.stride == shared.stride && ir[own.variable].ty == self.kernel[shared.variable].ty;
             renamed[own.variable.0] = is_alike.then_some(shared.variable)?;
         }
-        let deciding = stage.kernel.accesses.deciding_scalars();
+        let deciding = Deciders::of(stage.kernel).scalars;
         for (at, (scalar, value)) in ir.scalars.iter().zip(stage.scalars).enumerate() {
             let is_fixed = deciding.contains(&at);
             let is_same =

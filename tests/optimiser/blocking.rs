@@ -6,17 +6,6 @@ use std::mem::swap;
 
 const STEPS: usize = 29;
 
-macro_rules! blocked {
-    ($($test:ident: $($call:ident $arguments:tt),+;)*) => {$(
-        #[test]
-        #[ignore = "needs a GPU or the shim"]
-        fn $test() {$(
-            let stats = with(Pass::ALL, || assert_agree!($call $arguments));
-            assert!(stats.blocked >= STEPS as u64 / 2, "{stats:?}");
-        )+}
-    )*};
-}
-
 blocked! {
     a_copy_of_the_interior_keeps_both_borders: diffuse([9, 41, 70], false), diffuse([21, 5, 131], false);
     a_whole_copy_takes_the_scratch_border: diffuse([7, 37, 66], true);

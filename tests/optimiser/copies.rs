@@ -23,6 +23,31 @@ twins! {
             }
         }
     }
+
+    fn jacobi(n: usize) -> (Vec<f32>, Vec<f32>, Vec<f32>) {
+        let (mut a, mut next, mut errors) = (vec![0.0_f32; n * n], vec![7.0; n * n], Vec::new());
+        a[..n].fill(1.0);
+        #[acc(data copy(a) create(next))]
+        while errors.len() < STEPS as usize {
+            let mut error = 0.0_f32;
+            #[acc(parallel loop collapse(2) reduction(max: error))]
+            for j in 1..n - 1 {
+                for i in 1..n - 1 {
+                    let at = j * n + i;
+                    next[at] = 0.25 * (a[at - 1] + a[at + 1] + a[at - n] + a[at + n]);
+                    error = error.max((next[at] - a[at]).abs());
+                }
+            }
+            #[acc(parallel loop)]
+            for j in 1..n - 1 {
+                for i in 1..n - 1 {
+                    a[j * n + i] = next[j * n + i];
+                }
+            }
+            errors.push(error);
+        }
+        (a, next, errors)
+    }
 }
 
 type Loop = fn(&Array<f64>, &mut Array<f64>, usize, usize);
@@ -98,4 +123,10 @@ fn a_target_may_be_dropped_while_earlier_loops_wait() {
     program(average::plain, copy::plain, &mut expected);
     with(&[Pass::Copies, Pass::Replay], || program(average, copy, &mut found));
     crate::oracle::assert_identical(contents(found), contents(expected));
+}
+
+#[test]
+#[ignore = "needs a GPU or the shim"]
+fn a_solver_may_test_for_convergence_in_each_step() {
+    assert_eq!(with(Pass::ALL, || assert_agree!(jacobi(N_SIDE))).launches, 2 * STEPS);
 }

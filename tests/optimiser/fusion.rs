@@ -53,6 +53,25 @@ twins! {
         contents([a, b])
     }
 
+    fn with_own_copies(n: usize, offset: usize) -> [Vec<f64>; 3] {
+        let [mut a, mut b, mut peaks] = fields(n);
+        for _ in 0..STEPS {
+            #[acc(parallel loop)]
+            for mut i in 0..n - offset {
+                let mut shift = offset;
+                i += shift;
+                shift += 1;
+                a[i] = 0.5 * a[i] + shift as f64;
+            }
+            #[acc(parallel loop reduction(max: peaks[1]))]
+            for i in 0..n - offset {
+                b[i] -= a[i + offset];
+                peaks[1] = peaks[1].max(-b[i]);
+            }
+        }
+        contents([a, b, peaks])
+    }
+
     fn overrun(n: usize) -> usize {
         let (mut at, mut hits) = (Array::<usize>::zeros(n), Array::<u32>::zeros(n));
         let table = Array::from_iter(0..n as u32 + 200);
@@ -117,6 +136,12 @@ fn a_continue_ends_only_its_own_loop() {
 #[ignore = "needs a GPU or the shim"]
 fn a_loop_that_reads_a_neighbours_output_stays_apart() {
     assert_eq!(with(&[Pass::Fusion], || assert_agree!(shifted(700))).launches, 2 * STEPS);
+}
+
+#[test]
+#[ignore = "needs a GPU or the shim"]
+fn a_loop_may_change_its_counter_or_reduce_into_an_element() {
+    assert!(with(&[Pass::Fusion], || assert_agree!(with_own_copies(300, 2))).launches < STEPS + 10);
 }
 
 #[test]

@@ -7,11 +7,27 @@
 #[path = "../suite/oracle.rs"]
 mod oracle;
 
+/// Each test's twins must agree, with at least half of their `STEPS` blocked.
+macro_rules! blocked {
+    ($($test:ident: $($call:ident $arguments:tt),+;)*) => {$(
+        #[test]
+        #[ignore = "needs a GPU or the shim"]
+        fn $test() {$(
+            let stats = with(Pass::ALL, || assert_agree!($call $arguments));
+            assert!(stats.blocked >= STEPS as u64 / 2, "{stats:?}");
+        )+}
+    )*};
+}
+
 mod blocking;
+mod boundaries;
 mod copies;
 mod fusion;
+mod inner_loops;
 mod random_steps;
 mod replay;
+mod sharing;
+mod styles;
 
 use accrt::{Array, Pass, Stats};
 use std::sync::{Mutex, PoisonError};

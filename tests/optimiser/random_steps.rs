@@ -18,6 +18,7 @@ enum Action {
     Accumulate,
     CopyInterior,
     CopyAll,
+    Walls,
     Swap,
 }
 
@@ -77,6 +78,15 @@ twins! {
                     }
                 }
             }
+            Action::Walls => {
+                #[acc(parallel loop collapse(2))]
+                for k in 0..nz {
+                    for j in 1..ny {
+                        to[[k, j, 0]] = to[[k, j, 1]] + time;
+                        to[[k, j, nx - 1]] = from[[k, j - 1, nx - 2]];
+                    }
+                }
+            }
             Action::Swap => std::mem::swap(from, to),
         }
     }
@@ -101,7 +111,7 @@ impl Program {
 
 fn programs() -> impl Strategy<Value = Program> {
     use Action::*;
-    let action = prop::sample::select(vec![Star, Star, Skew, Accumulate, CopyInterior, CopyAll, Swap]);
+    let action = prop::sample::select(vec![Star, Star, Skew, Accumulate, CopyInterior, CopyAll, Walls, Swap]);
     let applied = (action, 0..ARRAYS, 1..ARRAYS).prop_map(|(action, from, on)| (action, from, (from + on) % ARRAYS));
     let visits = prop::collection::vec((0..120_usize, 0..ARRAYS, any::<bool>()), 0..4);
     ([3..12_usize, 3..45, 3..80], prop::collection::vec(applied, 2..6), 20..50_usize, visits)

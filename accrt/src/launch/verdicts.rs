@@ -3,7 +3,7 @@
 use crate::data::Version;
 use crate::stats;
 use accrt_kernels::dry_run::{self, Contents};
-use accrt_kernels::footprint::{Conflict, Footprints, LaunchValues, Steps, check_targets};
+use accrt_kernels::footprint::{Conflict, Deciders, Footprints, LaunchValues, Steps, check_targets};
 use accrt_kernels::ir::{ArrayId, Storage};
 use accrt_kernels::{Bits, TracedKernel};
 use parking_lot::Mutex;
@@ -34,8 +34,8 @@ pub(super) struct Permit {
 
 /// Both lists have the latest first.
 pub(super) struct Verdicts {
-    deciding_scalars: Vec<usize>,
-    footprints: Mutex<VecDeque<(Key, Arc<Footprints>)>>,
+    deciders: Deciders,
+    footprints: Mutex<VecDeque<Known>>,
     dry_runs: Mutex<VecDeque<DryRun>>,
     explained: Once,
 }
@@ -44,6 +44,12 @@ pub(super) struct Verdicts {
 struct Key {
     loops: Vec<Steps>,
     scalars: Vec<(usize, Bits)>,
+}
+
+struct Known {
+    key: Key,
+    outcomes: Vec<Option<i128>>,
+    footprints: Arc<Footprints>,
 }
 
 struct DryRun {
@@ -99,7 +105,7 @@ impl Evidence {
 impl Verdicts {
     pub fn new(kernel: &TracedKernel) -> Verdicts {
         let (footprints, dry_runs) = Default::default();
-        Verdicts { deciding_scalars: kernel.accesses.deciding_scalars(), footprints, dry_runs, explained: Once::new() }
+        Verdicts { deciders: Deciders::of(kernel), footprints, dry_runs, explained: Once::new() }
     }
 
     /// It writes nothing, and comes before anything is staged.
@@ -122,13 +128,19 @@ impl Verdicts {
     }
 
     fn footprints(&self, kernel: &TracedKernel, values: &LaunchValues) -> Result<Arc<Footprints>, Box<Conflict>> {
-        if let Some((_, footprints)) = self.footprints.lock().iter().find(|(key, _)| key.fits(values)) {
-            return Ok(footprints.clone());
+        let outcomes = self.deciders.outcomes(kernel, values);
+        let fits = |known: &&Known| known.key.fits(values) && known.outcomes == outcomes;
+        if let Some(known) = self.footprints.lock().iter().find(fits) {
+            return Ok(known.footprints.clone());
         }
         let footprints = Arc::new(Footprints::of(kernel, values)?);
         let mut kept = self.footprints.lock();
         kept.truncate(FOOTPRINTS_KEPT - 1);
-        kept.push_front((Key::new(values, &self.deciding_scalars), footprints.clone()));
+        kept.push_front(Known {
+            key: Key::new(values, &self.deciders.scalars),
+            outcomes,
+            footprints: footprints.clone(),
+        });
         Ok(footprints)
     }
 

@@ -1,5 +1,6 @@
 //! Recovers from subscripts the grid that a run of launches works on, and where each access lies on it.
 
+use super::parts::{self, Part};
 use crate::Type;
 use crate::footprint::{Path, Walk};
 use crate::ir::{ArrayId, ExprId, Kernel};
@@ -17,7 +18,10 @@ pub(super) const MAX_RADIUS: i64 = 4;
 const MAX_EXTENT: i128 = (1 << 31) - (1 << 20);
 
 /// A launch with its inner loops written out.
+#[derive(Clone)]
 pub(super) struct Traced {
+    /// Its position in the run.
+    pub launch: usize,
     pub kernel: Kernel,
     pub walks: Vec<Walk>,
     /// Of each parallel loop.
@@ -83,6 +87,10 @@ impl Region {
 
     pub fn holds(&self, other: &Region) -> bool {
         (0..3).all(|axis| self.start[axis] <= other.start[axis] && other.end[axis] <= self.end[axis])
+    }
+
+    pub fn meets(&self, other: &Region) -> bool {
+        (0..3).all(|axis| self.start[axis] < other.end[axis] && other.start[axis] < self.end[axis])
     }
 }
 
@@ -154,13 +162,15 @@ fn origin(path: &Path, motions: &[Motion], shape: Point) -> Option<Point> {
 }
 
 impl Grid {
-    pub(super) fn of(launches: &[Traced]) -> Option<(Grid, Vec<Placement>)> {
+    pub(super) fn of(launches: Vec<Traced>) -> Option<(Grid, Vec<Part>)> {
         let rank = launches.iter().map(|launch| launch.counts.len()).max()?;
-        let (mut arrays, mut shapes) = survey(launches, rank)?;
-        let mut regions = Vec::new();
-        let place = |launch: &Traced| Placement::of(launch, &shapes, rank, &mut regions);
-        let placements: Vec<_> = launches.iter().map(place).collect::<Option<_>>()?;
-        for (launch, placement) in launches.iter().zip(&placements) {
+        let (mut arrays, mut shapes) = survey(&launches, rank)?;
+        let (mut regions, mut placed) = (Vec::new(), Vec::new());
+        for launch in launches {
+            let parts = parts::split(launch, |part| Placement::of(part, &shapes, rank, &mut regions))?;
+            placed.extend(parts::are_independent(&parts, &regions).then_some(parts)?);
+        }
+        for (launch, placement) in &placed {
             for walk in launch.walks.iter().filter(|walk| !placement.offsets.contains_key(&walk.expr)) {
                 shapes[launch.slot(walk.array)] = None;
             }
@@ -171,7 +181,7 @@ impl Grid {
         }
         let extent = from_fn(|axis| distinct.iter().map(|shape: &Point| shape[axis]).max().unwrap_or(0));
         let is_whole = arrays.iter().all(|array| array.shape.is_some() || !array.declared.written);
-        is_whole.then_some((Grid { extent, arrays, shapes: distinct, regions }, placements))
+        is_whole.then_some((Grid { extent, arrays, shapes: distinct, regions }, placed))
     }
 
     pub fn shape(&self, slot: usize) -> Point {

@@ -2,6 +2,8 @@
 
 use super::Run;
 use super::grid::{Point, Region, X, Y, Z};
+use crate::Bits;
+use crate::footprint::LaunchValues;
 use std::sync::Arc;
 
 /// A version of a field. At turn `t` of a sweep, its plane `t - lag` is made.
@@ -49,6 +51,8 @@ pub struct Store {
 pub struct Pipeline {
     pub(crate) run: Arc<Run>,
     pub launches: usize,
+    /// How many of the run's stencils those are.
+    stencils: usize,
     pub(crate) signals: Vec<Signal>,
     /// Each comes after those that it taps.
     pub(crate) nodes: Vec<Node>,
@@ -76,11 +80,18 @@ fn centre(signal: usize) -> Tap {
 impl Pipeline {
     /// `None` if no launch reads a neighbour that another wrote, or if one's work would be dropped.
     pub fn of(run: &Arc<Run>, launches: usize) -> Option<Pipeline> {
-        let mut pipeline =
-            Pipeline { run: run.clone(), launches, signals: Vec::new(), nodes: Vec::new(), stores: Vec::new() };
+        let stencils = run.beginning(launches)?;
+        let mut pipeline = Pipeline {
+            run: run.clone(),
+            launches,
+            stencils: stencils.len(),
+            signals: Vec::new(),
+            nodes: Vec::new(),
+            stores: Vec::new(),
+        };
         let mut versions = vec![None; run.grid.arrays.len()];
-        (0..launches).for_each(|stencil| pipeline.add(stencil, &mut versions));
-        for slot in (0..versions.len()).filter(|slot| run.stencils[..launches].iter().any(|each| each.writes(*slot))) {
+        (0..stencils.len()).for_each(|stencil| pipeline.add(stencil, &mut versions));
+        for slot in (0..versions.len()).filter(|slot| stencils.iter().any(|each| each.writes(*slot))) {
             let in_place = pipeline.scratch_region(slot);
             let signal =
                 pipeline.read(slot, in_place.map(|region| run.grid.regions[region]).into_iter(), &mut versions);
@@ -103,7 +114,7 @@ impl Pipeline {
 
     /// The region that the pass overwrites before it looks at the field, if it writes nothing beyond that.
     fn scratch_region(&self, slot: usize) -> Option<usize> {
-        let (stencils, regions) = (&self.run.stencils[..self.launches], &self.run.grid.regions);
+        let (stencils, regions) = (&self.run.stencils[..self.stencils], &self.run.grid.regions);
         let first = stencils.iter().find(|stencil| stencil.writes(slot) || stencil.reads(slot))?;
         let mut writers = stencils.iter().filter(|stencil| stencil.writes(slot));
         (!first.reads(slot) && writers.all(|writer| regions[first.region].holds(&regions[writer.region])))
@@ -187,6 +198,18 @@ impl Pipeline {
                 .iter()
                 .for_each(|signal| (self.signals[*signal].settling, self.signals[*signal].rim) = (settling, rim));
         }
+    }
+
+    /// The values for each of its stencils, given the scalars of each launch.
+    pub fn values<'a>(&'a self, scalars: impl Fn(usize) -> &'a [Bits]) -> Vec<LaunchValues<'a>> {
+        let launches = self.run.stencils[..self.stencils].iter().map(|stencil| stencil.launch);
+        launches.map(|at| LaunchValues { loops: &self.run.launches[at].loops, scalars: scalars(at) }).collect()
+    }
+
+    /// The most elements of one array that a launch can write.
+    pub fn most_written(&self, launch: usize) -> u64 {
+        let points = self.run.stencils.iter().filter(|stencil| stencil.launch == launch).count() as u64;
+        self.run.launches[launch].loops.iter().fold(points, |most, steps| most.saturating_mul(steps.count))
     }
 
     pub fn extent(&self) -> [i64; 3] {

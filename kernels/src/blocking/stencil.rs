@@ -5,6 +5,8 @@ use crate::ir::{ArrayId, ExprId, ExprKind, Kernel, Label, Place, Variable, Varia
 use std::collections::{HashMap, HashSet};
 
 pub(crate) struct Stencil {
+    /// The position in the run of the launch that it is all or part of.
+    pub launch: usize,
     /// Its body has variables where it had fields, and no checks.
     pub kernel: Kernel,
     pub region: usize,
@@ -73,6 +75,7 @@ impl Stencil {
             output.needs_old = is_set_after(&kernel, kernel.body, output.variable, false) != Some(true);
         }
         Stencil {
+            launch: traced.launch,
             region,
             loops: motions
                 .into_iter()
@@ -94,7 +97,7 @@ impl Stencil {
 }
 
 /// Drops the `let`s that only subscripts used. Gives the variables that are still mentioned.
-fn prune(kernel: &mut Kernel) -> HashSet<VariableId> {
+pub(super) fn prune(kernel: &mut Kernel) -> HashSet<VariableId> {
     fn visit(kernel: &mut Kernel, id: ExprId, mentioned: &mut HashSet<VariableId>) {
         let has_statements = |value| kernel.contains(value, &|kind| matches!(kind, ExprKind::Block { .. }));
         match kernel[id].kind {

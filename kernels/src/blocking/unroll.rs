@@ -1,28 +1,26 @@
 //! Writes out short inner loops, so that a sum over neighbours has one access for each.
 
-use crate::ir::{Adaptor, ExprId, ExprKind, Kernel, Label, Place, Range, VariableId};
+use crate::footprint::{LaunchValues, inner_lengths};
+use crate::ir::{Adaptor, ExprId, ExprKind, Kernel, Label, Place, Range, Variable, VariableId};
 use crate::operations::Operation;
+use crate::{Bits, TracedKernel};
 use std::collections::HashMap;
 
 /// The side of a box of radius 4.
-const MAX_TURNS: i128 = 9;
+pub(super) const MAX_TURNS: i128 = 9;
 const MAX_EXPRESSIONS: usize = 4096;
 
-/// `None` if a loop that has no such bound is left, or the body grows too large.
-pub(super) fn unrolled(ir: &Kernel) -> Option<Kernel> {
-    let definitions = ir.descendants(ir.body).into_iter().filter_map(|id| match ir[id].kind {
-        ExprKind::Let(variable, Some(value)) if !ir[variable].assigned => Some((variable, value)),
-        _ => None,
-    });
-    let mut unroller =
-        Unroller { ir, definitions: definitions.collect(), kernel: Kernel { exprs: Vec::new(), ..ir.clone() } };
+/// `None` if a loop has no such bound, or the body grows too large. It serves launches that have the same footprints.
+pub(super) fn unrolled(original: &TracedKernel, values: &LaunchValues) -> Option<Kernel> {
+    let (ir, lengths) = (&original.ir, inner_lengths(original, values));
+    let mut unroller = Unroller { ir, lengths, kernel: Kernel { exprs: Vec::new(), ..ir.clone() } };
     (unroller.kernel.prologue, unroller.kernel.body) = (unroller.copy(ir.prologue)?, unroller.copy(ir.body)?);
     Some(unroller.kernel)
 }
 
 struct Unroller<'a> {
     ir: &'a Kernel,
-    definitions: HashMap<VariableId, ExprId>,
+    lengths: HashMap<ExprId, i128>,
     kernel: Kernel,
 }
 
@@ -38,7 +36,10 @@ fn turn(label: Label) -> Label {
 impl Unroller<'_> {
     fn copy(&mut self, id: ExprId) -> Option<ExprId> {
         let mut kind = match self.ir[id].kind.clone() {
-            ExprKind::For { label, variable, range, body, .. } => return self.write_out(label, variable, &range, body),
+            ExprKind::For { label, variable, range, body, .. } => {
+                let offsets = self.offsets(id, &range)?;
+                return self.write_out(label, variable, range.start, offsets, body);
+            }
             ExprKind::While { .. } => return None,
             ExprKind::Continue(label) if label != Label::PARALLEL => ExprKind::Break(turn(label)),
             ExprKind::Break(label) => ExprKind::Break(whole(label)),
@@ -52,10 +53,10 @@ impl Unroller<'_> {
             .then(|| self.kernel.push(kind, self.ir[id].ty, self.ir[id].location))
     }
 
-    fn write_out(&mut self, label: Label, variable: VariableId, range: &Range, body: ExprId) -> Option<ExprId> {
-        let ((base, start), (other, end)) = (self.split(range.start)?, self.split(range.end)?);
-        let count = end.checked_sub(start)?.checked_add(range.inclusive.into())?;
-        let mut offsets = (base == other && count <= MAX_TURNS).then(|| Vec::from_iter(0..count))?;
+    /// How far from the range's start each turn's value is.
+    fn offsets(&self, id: ExprId, range: &Range) -> Option<Vec<Bits>> {
+        let length = self.lengths.get(&id).filter(|length| **length <= MAX_TURNS)?;
+        let mut offsets = Vec::from_iter(0..length.max(&0).unsigned_abs());
         for adaptor in &range.adaptors {
             match adaptor {
                 Adaptor::Rev => offsets.reverse(),
@@ -64,15 +65,26 @@ impl Unroller<'_> {
                 }
             }
         }
-        let (ty, location, mut turns) = (self.ir[variable].ty, self.ir[body].location, Vec::new());
+        Some(offsets)
+    }
+
+    fn write_out(
+        &mut self,
+        label: Label,
+        variable: VariableId,
+        start: ExprId,
+        offsets: Vec<Bits>,
+        body: ExprId,
+    ) -> Option<ExprId> {
+        let (ty, location, start) = (self.ir[variable].ty, self.ir[body].location, self.copy(start)?);
+        let origin = VariableId(self.kernel.variables.len());
+        self.kernel.variables.push(Variable { name: String::new(), ty, assigned: false });
+        let mut turns = vec![self.kernel.push(ExprKind::Let(origin, Some(start)), None, location)];
         for offset in offsets {
             let (body, kernel) = (self.copy(body)?, &mut self.kernel);
-            let mut value =
-                kernel.push(ExprKind::Constant(ty.truncate((start + offset).unsigned_abs())), Some(ty), location);
-            let origin = base.map_or(ExprKind::Constant(0), |base| ExprKind::Read(Place::Variable(base)));
-            let operands = vec![kernel.push(origin, Some(ty), location), value];
-            let operation = Operation::named(if start + offset < 0 { "wrapping_sub" } else { "wrapping_add" });
-            value = kernel.push(ExprKind::Apply(operation, operands), Some(ty), location);
+            let operands = [ExprKind::Read(Place::Variable(origin)), ExprKind::Constant(offset)];
+            let operands = operands.map(|operand| kernel.push(operand, Some(ty), location)).to_vec();
+            let value = kernel.push(ExprKind::Apply(Operation::named("wrapping_add"), operands), Some(ty), location);
             let statements = vec![kernel.push(ExprKind::Let(variable, Some(value)), None, location), body];
             turns.push(self.scope(turn(label), statements));
         }
@@ -82,25 +94,5 @@ impl Unroller<'_> {
     fn scope(&mut self, label: Label, statements: Vec<ExprId>) -> ExprId {
         let body = self.kernel.push(ExprKind::Block { statements, value: None }, None, self.ir.location);
         self.kernel.push(ExprKind::Scope { label, body }, None, self.ir.location)
-    }
-
-    /// An integer as a constant, or as a variable that never changes and a constant.
-    fn split(&self, id: ExprId) -> Option<(Option<VariableId>, i128)> {
-        match &self.ir[id].kind {
-            ExprKind::Constant(bits) => Some((None, self.ir.type_of(id).integer(*bits)?)),
-            ExprKind::Read(Place::Variable(variable)) if !self.ir[*variable].assigned => {
-                self.definitions.get(variable).and_then(|value| self.split(*value)).or(Some((Some(*variable), 0)))
-            }
-            ExprKind::Apply(operation, operands) if matches!(operation.symbol(), Some("+" | "-")) => {
-                let ((base, left), (None, right)) = (self.split(operands[0])?, self.split(*operands.get(1)?)?) else {
-                    return None;
-                };
-                Some((
-                    base,
-                    if operation.symbol() == Some("+") { left.checked_add(right)? } else { left.checked_sub(right)? },
-                ))
-            }
-            _ => None,
-        }
     }
 }

@@ -130,3 +130,55 @@ fn origin(kernel: &Kernel, value: ExprId) -> ExprId {
     });
     definition.map_or(value, |definition| origin(kernel, definition))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    fn listed(&Brick { first, row_len, rows, planes }: &Brick) -> Vec<u64> {
+        let starts = |repeat: Repeat| (0..repeat.count).map(move |at| at * repeat.stride);
+        let row_starts = starts(planes).flat_map(|plane| starts(rows).map(move |row| first + plane + row));
+        row_starts.flat_map(|start| start..start + row_len).collect()
+    }
+
+    /// Small, so that one often holds another.
+    fn bricks() -> impl Strategy<Value = Brick> {
+        (0..4_u64, 1..12_u64, [1..4_u64, 1..4], [1..3_u64, 1..3]).prop_map(|(first, row_len, counts, gaps)| {
+            let repeat = |count, stride| if count == 1 { ONCE } else { Repeat { count, stride } };
+            let rows = repeat(counts[0], row_len + gaps[0]);
+            let planes = repeat(if rows == ONCE { 1 } else { counts[1] }, rows.reach() + row_len + gaps[1]);
+            Brick { first, row_len, rows, planes }
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 1000,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn a_brick_and_its_complement_have_each_element_once(brick in bricks(), after in 0..3_u64) {
+            let len = listed(&brick).last().unwrap() + 1 + after;
+            prop_assert_eq!(brick.end(), len - after);
+            let mut all = Vec::new();
+            for part in brick.complement(len).iter().chain([&brick]) {
+                prop_assert_eq!(part.elements(), listed(part).len() as u64);
+                all.extend(listed(part));
+            }
+            all.sort_unstable();
+            prop_assert_eq!(all, Vec::from_iter(0..len));
+        }
+
+        #[test]
+        fn a_brick_holds_only_its_own_elements(outer in bricks(), inner in bricks()) {
+            let is_inside = listed(&inner).iter().all(|element| listed(&outer).contains(element));
+            prop_assert!(outer.holds(&outer) && (is_inside || !outer.holds(&inner)));
+            prop_assert!(outer.rows != ONCE || outer.holds(&inner) == is_inside);
+        }
+    }
+}

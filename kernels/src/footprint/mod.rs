@@ -9,6 +9,7 @@ mod affine;
 mod brick;
 mod collision;
 mod crossing;
+mod deciders;
 mod domain;
 mod independence;
 mod launch;
@@ -26,13 +27,14 @@ pub use crate::conflict::Conflict;
 pub use brick::{Brick, Copying};
 pub(crate) use collision::Axis;
 pub use crossing::Crossing;
+pub use deciders::Deciders;
 pub use launch::{ArrayFootprint, Footprints, LaunchValues, Steps, hull};
 pub(crate) use launch::{Doubt, length_scalars};
 pub use records::{RecordAccess, Records};
 pub use streams::Stream;
 pub use symbolic::Objection;
 pub use targets::check_targets;
-pub(crate) use walks::{Path, Walk, walks};
+pub(crate) use walks::{Path, Walk, inner_lengths, walks};
 
 use crate::Type;
 use crate::ir::{ArrayId, ExprId, Kernel, VariableId};
@@ -60,6 +62,8 @@ pub struct Accesses {
     /// The checks that depend on no value that is only known to be bounded, in the order of their guards.
     checks: Vec<Check>,
     guards: Vec<Guard>,
+    /// The inner loops whose ranges can be followed.
+    inner_loops: Vec<(ExprId, CounterId)>,
     vector_loops: Vec<VectorLoop>,
     uniforms: Vec<Uniform>,
     /// The positions of the scalars that give the arrays' lengths.

@@ -6,7 +6,6 @@ use super::{Access, Accesses, Constraint, Guard, GuardId, Integer, ScopeId};
 use crate::dry_run::{Knowledge, Unknown, Unknowns};
 use crate::ir::{ArrayId, ExprId, Kernel, Storage};
 use std::cell::LazyCell;
-use std::collections::BTreeSet;
 
 /// A reason to refuse a loop when it is compiled.
 #[derive(Debug)]
@@ -141,43 +140,6 @@ impl Accesses {
             false => None,
         };
         (0..depth).rev().try_fold(one.clone(), outwards).is_some()
-    }
-
-    /// The positions of the scalars on which footprints depend.
-    pub fn deciding_scalars(&self) -> Vec<usize> {
-        let mut integers: Vec<_> = self.list.iter().flat_map(|access| [&access.index, &access.part]).collect();
-        let mut polynomials = Vec::new();
-        for guard in &self.guards {
-            match guard {
-                Guard::Passed { value, end } => integers.extend(end.iter().chain([value])),
-                Guard::Bounded { end, .. } => integers.push(end),
-            }
-        }
-        for scope in &self.scopes {
-            match &scope.constraint {
-                Constraint::Everything | Constraint::Nothing | Constraint::Opaque => {}
-                Constraint::Even(form) => polynomials.extend(form.slopes.values().chain([&form.offset])),
-                Constraint::Holds(value, _) => integers.push(value),
-                Constraint::Between { start, end, .. } => integers.extend([start, end]),
-                Constraint::Counts { length, step, .. } => {
-                    integers.push(length);
-                    polynomials.push(step);
-                }
-            }
-        }
-        for form in integers.into_iter().flat_map(Integer::forms) {
-            polynomials.extend(form.slopes.values().chain([&form.offset]));
-        }
-        let mut pending: BTreeSet<_> = polynomials.into_iter().flat_map(Polynomial::uniforms).collect();
-        let mut scalars: BTreeSet<_> = self.lengths.iter().copied().collect();
-        while let Some(id) = pending.pop_last() {
-            match &self.uniforms[id] {
-                Uniform::Scalar(at) => scalars.extend([*at]),
-                Uniform::Derived(_, operands) => pending.extend(operands.iter().flat_map(Polynomial::uniforms)),
-                Uniform::First(_) | Uniform::Step(_) => {}
-            }
-        }
-        scalars.into_iter().collect()
     }
 
     /// The `Below`s that are sure to pass in a launch that is [`in_bounds`](super::Footprints::in_bounds).

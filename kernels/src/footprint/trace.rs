@@ -120,6 +120,7 @@ impl Tracer<'_> {
             ExprKind::For { label, variable, range, lanes, body } => {
                 let first = self.found.list.len();
                 let counter = self.sequential_for(*label, *variable, range, *body);
+                self.found.inner_loops.extend(counter.map(|counter| (id, counter)));
                 if let Some(lanes) = lanes {
                     self.vector_loop(id, lanes, counter, first);
                 }

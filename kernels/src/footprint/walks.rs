@@ -1,11 +1,13 @@
-//! How each access moves through its array as the parallel loops advance.
+//! How each access moves through its array as the parallel loops advance, and how long inner loops are.
 
 use super::domain::Evaluator;
 use super::placement::place;
-use super::{Axis, LaunchValues, TracedKernel};
+use super::{Axis, Constraint, LaunchValues, TracedKernel};
 use crate::ir::{ArrayId, ExprId};
+use std::collections::HashMap;
 
 /// An access to a shared array that some iteration may make.
+#[derive(Clone)]
 pub(crate) struct Walk {
     pub array: ArrayId,
     pub expr: ExprId,
@@ -15,6 +17,7 @@ pub(crate) struct Walk {
 }
 
 /// The elements `first + Σ slope * t`, over a box that holds every iteration that makes the access.
+#[derive(Clone)]
 pub(crate) struct Path {
     pub first: i128,
     /// One for each parallel loop.
@@ -33,4 +36,16 @@ pub(crate) fn walks(kernel: &TracedKernel, values: &LaunchValues) -> Vec<Walk> {
         Some(Walk { array: access.array, expr: access.expr, writes: access.writes, path })
     });
     walks.collect()
+}
+
+/// The length, before any `step_by`, of each inner loop's range that is as long in every iteration that reaches it.
+pub(crate) fn inner_lengths(kernel: &TracedKernel, values: &LaunchValues) -> HashMap<ExprId, i128> {
+    let evaluator = Evaluator::new(kernel, values);
+    let lengths = kernel.accesses.scopes.iter().filter_map(|scope| {
+        let Constraint::Counts { counter, length, .. } = &scope.constraint else { return None };
+        let (expr, _) = kernel.accesses.inner_loops.iter().find(|(_, own)| own == counter)?;
+        let around = evaluator.domains[scope.parent].as_ref();
+        Some((*expr, around.map_or(Some(0), |around| Some(evaluator.linear(length, around)?.offset))?))
+    });
+    lengths.collect()
 }

@@ -2,11 +2,15 @@
 
 use super::{Cuda, During, supply};
 use crate::error::Result;
+use accrt_kernels::bundle::SourceHash;
 use accrt_kernels::cuda::{Chooser, Resources, Source, Variant};
 use accrt_kernels::{TracedKernel, blocking, fusion};
 use cudarc::driver::{result, sys};
 use once_cell::sync::OnceCell;
+use parking_lot::Mutex;
+use std::collections::BTreeMap;
 use std::ffi::CString;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 /// The variants of one kernel, each loaded when it is first needed.
@@ -61,9 +65,16 @@ pub(super) struct Function {
     pub lingers: AtomicBool,
 }
 
-/// `step` is for errors.
+/// A module is never unloaded, and a pass asks for the same one whenever a loop's bounds change, so each is loaded
+/// only once. `step` is for errors.
 pub(super) fn load(cuda: &Cuda, source: &Source, step: &str) -> Result<Handle> {
+    static LOADED: Mutex<BTreeMap<SourceHash, Arc<OnceCell<Handle>>>> = Mutex::new(BTreeMap::new());
     cuda.bind()?;
+    let handle = LOADED.lock().entry(supply::hash(source)).or_default().clone();
+    handle.get_or_try_init(|| load_afresh(cuda, source, step)).copied()
+}
+
+fn load_afresh(cuda: &Cuda, source: &Source, step: &str) -> Result<Handle> {
     let module = supply::load(source, cuda.architecture, |cubin| {
         // SAFETY: the bytes are a whole cubin. The module stays loaded for good.
         unsafe { result::module::load_data(cubin.as_ptr().cast()) }.during(step)

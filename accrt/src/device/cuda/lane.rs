@@ -1,7 +1,7 @@
 //! One host thread's launches on the GPU, and the memory through which they answer.
 
 use super::function::Function;
-use super::schedule::{Pending, User};
+use super::schedule::{Pending, enlist_thread};
 use super::{Cuda, During};
 use crate::device::{Accelerator, Lane};
 use crate::error::Result;
@@ -79,14 +79,14 @@ impl Mailbox {
 pub(super) struct CudaLane {
     cuda: &'static Cuda,
     mailbox: Mutex<Mailbox>,
-    _user: User,
 }
 
 impl CudaLane {
     pub fn open(cuda: &'static Cuda) -> Result<CudaLane> {
         const STEP: &str = "setting up a thread's queue";
+        enlist_thread();
         if let Some(mailbox) = cuda.spare_mailboxes.lock().pop() {
-            return Ok(CudaLane { cuda, mailbox: Mutex::new(mailbox), _user: User::arrive() });
+            return Ok(CudaLane { cuda, mailbox: Mutex::new(mailbox) });
         }
         cuda.bind()?;
         // SAFETY: each allocation is cleared over its own size.
@@ -98,7 +98,7 @@ impl CudaLane {
             (scratch, report.cast())
         };
         let mailbox = Mailbox { scratch, report, launches: 0, reported: 0, outstanding: Outstanding::Silent };
-        Ok(CudaLane { cuda, mailbox: Mutex::new(mailbox), _user: User::arrive() })
+        Ok(CudaLane { cuda, mailbox: Mutex::new(mailbox) })
     }
 }
 

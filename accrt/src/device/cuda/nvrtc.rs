@@ -5,6 +5,7 @@ use crate::error::{Error, Result};
 use accrt_kernels::cuda::{HEADERS, Source};
 use libloading::Library;
 use once_cell::sync::OnceCell;
+use std::cell::Cell;
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -19,8 +20,12 @@ const LAYOUTS: [&str; 6] =
 
 const BAD_OPTION: c_int = 5;
 
-/// Makes every compilation give up, from CUDA 12.8 on.
+/// Makes the compilations of stoppable threads give up, from CUDA 12.8 on.
 pub(super) static STOP_COMPILING: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    pub(super) static IS_STOPPABLE: Cell<bool> = const { Cell::new(false) };
+}
 
 extern "C" fn should_stop(_: *mut c_void, _: *mut c_void) -> c_int {
     STOP_COMPILING.load(Relaxed).into()
@@ -149,7 +154,9 @@ impl Nvrtc {
                 header_names.as_ptr(),
             );
             if status == 0 {
-                self.watch.inspect(|watch| _ = watch(program, should_stop, ptr::null_mut()));
+                self.watch
+                    .filter(|_| IS_STOPPABLE.get())
+                    .inspect(|watch| _ = watch(program, should_stop, ptr::null_mut()));
                 status = (self.compile)(program, options.len() as c_int, pointers(&options).as_ptr());
             }
             let [log, cubin] = [self.log, self.cubin].map(|(get_size, get_bytes)| {

@@ -1,12 +1,17 @@
 //! Compiles what a pass needs on other threads, while launches go on without it.
 
-use super::super::nvrtc::STOP_COMPILING;
+use super::super::nvrtc::{IS_STOPPABLE, STOP_COMPILING};
 use crate::launch::COMPILER_STACK_BYTES;
+use crate::queue;
 use crate::stats::{COMPILING, WARM_UPS};
 use parking_lot::{Condvar, Mutex};
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+/// Stopping a job delays the end of a thread. With pauses that double, a program of many short threads seldom pays.
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
 
 static IS_EAGER: AtomicBool = AtomicBool::new(false);
 
@@ -19,8 +24,9 @@ pub(super) fn is_eager() -> bool {
     IS_EAGER.load(Relaxed)
 }
 
-/// NVRTC does not survive the end of the process, and a short program must not wait for it. So jobs are stopped when
-/// the last thread that has used the device ends, and start again if another comes.
+/// NVRTC does not survive the end of the process, and a short program must not wait for it. Its destructors can run
+/// before a handler for `atexit`, but not before those of threads. So jobs are stopped when the main thread ends, or
+/// the last that has used the device, and start again if another comes.
 struct Gate {
     users: usize,
     running: usize,
@@ -31,15 +37,25 @@ static GATE: Mutex<Gate> = Mutex::new(Gate { users: 0, running: 0, stops: 0 });
 static CHANGED: Condvar = Condvar::new();
 
 /// A thread that uses the device.
-pub(in super::super) struct User(());
+struct User {
+    is_main: bool,
+}
+
+/// Lets jobs run for as long as this thread does.
+pub(in super::super) fn enlist_thread() {
+    thread_local! {
+        static USER: User = User::arrive();
+    }
+    USER.with(|_| ());
+}
 
 impl User {
-    pub fn arrive() -> User {
+    fn arrive() -> User {
         let mut gate = GATE.lock();
         gate.users += 1;
         STOP_COMPILING.store(false, Relaxed);
         CHANGED.notify_all();
-        User(())
+        User { is_main: queue::on_main_thread() }
     }
 }
 
@@ -47,7 +63,7 @@ impl Drop for User {
     fn drop(&mut self) {
         let mut gate = GATE.lock();
         gate.users -= 1;
-        if gate.users == 0 {
+        if gate.users == 0 || self.is_main {
             stop(gate);
         }
     }
@@ -84,31 +100,82 @@ impl Drop for Running {
     }
 }
 
+/// Counts itself among the jobs that have not ended, however it ends.
+struct Unfinished;
+
+impl Unfinished {
+    fn begin() -> Unfinished {
+        WARM_UPS.add(1);
+        COMPILING.add(1);
+        Unfinished
+    }
+}
+
+impl Drop for Unfinished {
+    fn drop(&mut self) {
+        COMPILING.take_one();
+    }
+}
+
+fn until_whole<T>(work: impl Fn() -> T) -> T {
+    IS_STOPPABLE.set(true);
+    let mut pause = FIRST_PAUSE;
+    loop {
+        let (running, outcome) = (Running::begin(), work());
+        if running.stops == GATE.lock().stops {
+            return outcome;
+        }
+        drop(running);
+        thread::sleep(pause);
+        pause *= 2;
+    }
+}
+
+/// The program needs no job. If one cannot start, or panics, it never has an outcome.
 pub(super) struct Job<T>(Option<JoinHandle<T>>);
 
 impl<T: Send + 'static> Job<T> {
+    /// For work that uses NVRTC, the driver or the disk. It starts again if it is stopped.
     pub fn start(work: impl Fn() -> T + Send + 'static) -> Job<T> {
         static AT_EXIT: Once = Once::new();
         // SAFETY: the function lasts as long as the process. It serves where threads that use the device outlive `main`.
         AT_EXIT.call_once(|| unsafe { _ = libc::atexit(stop_at_exit) });
-        WARM_UPS.add(1);
-        COMPILING.add(1);
-        let until_whole = move || {
-            loop {
-                let (running, outcome) = (Running::begin(), work());
-                if running.stops == GATE.lock().stops {
-                    COMPILING.take_one();
-                    return outcome;
-                }
-            }
+        Job::think(move || until_whole(work))
+    }
+
+    /// For work that the end of the process may cut short, and so never waits for.
+    pub fn think(work: impl FnOnce() -> T + Send + 'static) -> Job<T> {
+        let unfinished = Unfinished::begin();
+        let run = move || {
+            let _unfinished = unfinished;
+            work()
         };
         let thread = thread::Builder::new().name("accrt optimiser".to_string()).stack_size(COMPILER_STACK_BYTES);
-        Job(Some(thread.spawn(until_whole).expect("a thread can be started")))
+        Job(thread.spawn(run).ok())
     }
 
     /// Gives the outcome once.
     pub fn poll(&mut self) -> Option<T> {
-        let thread = self.0.take_if(|thread| thread.is_finished() || is_eager())?;
-        Some(thread.join().unwrap_or_else(|payload| std::panic::resume_unwind(payload)))
+        let may_wait = is_eager() && !STOP_COMPILING.load(Relaxed);
+        match self.0.take_if(|thread| may_wait || thread.is_finished())?.join() {
+            Err(payload) if is_eager() => std::panic::resume_unwind(payload),
+            outcome => outcome.ok(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_job_that_panics_is_over_and_spares_the_program() {
+        enlist_thread();
+        let mut job = Job::<()>::start(|| panic!("a fault in a pass"));
+        while job.0.is_some() {
+            assert_eq!(job.poll(), None);
+            thread::yield_now();
+        }
+        assert_eq!((COMPILING.get(), GATE.lock().running), (0, 0));
     }
 }

@@ -6,9 +6,10 @@ use super::pattern::{Key, Member, Slots};
 use super::tuning::{Candidate, Choice, Tuner};
 use super::{Cuda, Pending, Ready};
 use crate::data::{Buffer, Location};
-use accrt_kernels::blocking::{self, Run};
+use crate::passes::Pass;
+use accrt_kernels::blocking::{self, Pipeline, Run};
 use accrt_kernels::cuda::Operands;
-use accrt_kernels::footprint::{Brick, LaunchValues};
+use accrt_kernels::footprint::Brick;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -19,6 +20,8 @@ pub(super) const MAX_LAUNCHES: usize = 48;
 const LEAST_BYTES: u64 = 16 << 20;
 /// A launch is studied when it has started this many steps.
 const HOT: u32 = 4;
+/// If no step was found to start with it after this many tries, it may be fused with the launch before.
+const TRIES: u32 = 2;
 const MAX_CYCLES_PER_START: usize = 4;
 const MAX_STARTS: usize = 256;
 
@@ -35,6 +38,7 @@ struct Cycle {
 #[derive(Default)]
 struct Start {
     heat: u32,
+    tries: u32,
     cycles: Vec<Cycle>,
     job: Option<Job<Cycle>>,
 }
@@ -76,12 +80,11 @@ impl Cycles {
             return None;
         }
         if self.starts.len() >= MAX_STARTS {
-            self.starts
-                .retain(|_, start| start.job.is_some() || start.cycles.iter().any(|cycle| cycle.blocked.is_some()));
+            self.forget();
         }
         let start = self.starts.entry(launches[0].key()).or_default();
         let (at, recognised, slots) = start.find(cuda, launches)?;
-        let Cycle { period, blocked, .. } = &mut start.cycles[at];
+        let Cycle { period, seen, blocked, .. } = &mut start.cycles[at];
         let (run, tuner) = blocked.as_mut()?;
         let is_whole = |array: &Location| {
             array.offset == 0 && array.buffer.as_ref().is_some_and(|buffer| buffer.bytes == array.bytes)
@@ -89,7 +92,9 @@ impl Cycles {
         if !slots.0.iter().enumerate().all(|(slot, array)| !run.is_field(slot) || is_whole(array)) {
             return None;
         }
-        match tuner.choose(cuda, recognised, launches.len() - *period)? {
+        // If the host looks after every few steps, a pass over all of them is as typical as any.
+        let typical = if launches.len() >= *seen { launches.len() } else { launches.len().saturating_sub(*period) };
+        match tuner.choose(cuda, recognised, typical)? {
             Choice::Plain { launches, trial } => Some(Turn { launches, pass: None, trial: Some(trial) }),
             Choice::Blocked { candidate, trial } => {
                 let count = candidate.pipeline.launches;
@@ -101,12 +106,46 @@ impl Cycles {
         }
     }
 
+    /// How many of the launches another pass may join. If it joined the end of each step to the start of the next,
+    /// blocking would never get its turn.
+    pub fn before_next_pass(&self, launches: &[Pending]) -> usize {
+        if self.starts.is_empty() || !Pass::Blocking.is_on() {
+            return launches.len();
+        }
+        let may_start = |start: &Start| start.is_promising() || (start.cycles.is_empty() && start.tries < TRIES);
+        // No pass starts with the last launch.
+        let is_start =
+            |at: &usize| is_large(&launches[*at]) && self.starts.get(&launches[*at].key()).is_none_or(may_start);
+        (1..launches.len() - 1).take(MAX_PERIOD).find(is_start).unwrap_or(launches.len())
+    }
+
+    /// Loops whose bounds move leave behind cycles that never come again. Any that does is soon learnt once more.
+    fn forget(&mut self) {
+        self.starts.retain(|_, start| start.is_promising());
+        if self.starts.len() > MAX_STARTS / 2 {
+            self.starts.clear();
+        }
+    }
+
     pub fn release_spares(&mut self) {
         self.spares.clear();
     }
 }
 
+impl Cycle {
+    /// How many of the launches follow it.
+    fn recognise(&self, launches: &[Pending]) -> usize {
+        let alike = &launches[..Slots::default().recognise(&self.members, launches)];
+        let Some((run, _)) = &self.blocked else { return alike.len() };
+        alike.iter().enumerate().take_while(|(at, pending)| run.allows(*at, &pending.launch.scalars)).count()
+    }
+}
+
 impl Start {
+    fn is_promising(&self) -> bool {
+        self.job.is_some() || self.cycles.iter().any(|cycle| cycle.blocked.is_some())
+    }
+
     /// The cycle that the launches start with, how many of them follow it, and their arrays.
     fn find<'a>(&mut self, cuda: &'static Cuda, launches: &'a [Pending]) -> Option<(usize, usize, Slots<'a>)> {
         if let Some(cycle) = self.job.as_mut().and_then(Job::poll) {
@@ -114,7 +153,7 @@ impl Start {
             self.cycles.insert(0, cycle);
         }
         let recognise = |(at, cycle): (usize, &Cycle)| {
-            let recognised = Slots::default().recognise(&cycle.members, launches);
+            let recognised = cycle.recognise(launches);
             (recognised >= (2 * cycle.period).min(launches.len())).then_some((at, recognised))
         };
         let found = self.cycles.iter().enumerate().find_map(recognise);
@@ -128,7 +167,7 @@ impl Start {
         if found.is_none_or(is_outgrown) && self.job.is_none() && self.cycles.len() < MAX_CYCLES_PER_START {
             self.heat += 1;
             if self.heat >= HOT || is_eager() {
-                (self.heat, self.job) = (0, study(cuda, launches));
+                (self.heat, self.tries, self.job) = (0, self.tries.saturating_add(1), study(cuda, launches));
             }
         }
         let ((at, recognised), mut slots) = (found?, Slots::default());
@@ -145,7 +184,7 @@ fn study(cuda: &'static Cuda, launches: &[Pending]) -> Option<Job<Cycle>> {
     let first =
         launches[..period].iter().filter(|pending| is_large(pending)).map(|pending| pending.function.serial).min();
     (first == Some(launches[0].function.serial)).then(|| {
-        Job::start(move || {
+        Job::think(move || {
             let run = Run::of(&Vec::from_iter(members.iter().map(Member::stage))).map(Arc::new);
             let blocked = run.and_then(|run| {
                 Some((run.clone(), Tuner::new(cuda, blocking::shortlist(&run, period, cuda.machine()), period)?))
@@ -157,18 +196,17 @@ fn study(cuda: &'static Cuda, launches: &[Pending]) -> Option<Job<Cycle>> {
     })
 }
 
-/// Whether nothing will read what the launches write to the array.
-fn is_dead(array: &Location, launches: &[Pending], later: &[Pending]) -> bool {
-    launches.iter().all(|Pending { launch, function, .. }| {
+/// Whether nothing will read what the pipeline, which starts the window, writes to the array.
+fn is_dead(array: &Location, pipeline: &Pipeline, window: &[Pending]) -> bool {
+    let (launches, later) = window.split_at(pipeline.launches);
+    launches.iter().enumerate().all(|(at, Pending { launch, function, .. })| {
         let ir = &function.kernel.ir;
-        let iterations: u64 = launch.footprints.loops.iter().map(|steps| steps.count).product();
         ir.shared_arrays().zip(&launch.arrays).filter(|(id, used)| ir[*id].written && used.shares_buffer(array)).all(
             |(id, _)| {
-                // Each iteration writes one element of it.
                 let footprint = &launch.footprints.arrays[id.0];
                 let written = footprint
                     .filled
-                    .filter(|filled| filled.elements() == iterations)
+                    .filter(|filled| filled.elements() == pipeline.most_written(at))
                     .unwrap_or(Brick::of_range(&footprint.written));
                 is_overwritten(array, &written, ir[id].element_bytes, later)
             },
@@ -178,11 +216,11 @@ fn is_dead(array: &Location, launches: &[Pending], later: &[Pending]) -> bool {
 
 /// Trades the memory of the fields that move. `None`, with nothing changed, if the device has no room for them.
 fn pass(candidate: &Candidate, window: &[Pending], slots: &Slots, spares: &mut Vec<Arc<Buffer>>) -> Option<Ready> {
-    let (launches, later) = window.split_at(candidate.pipeline.launches);
+    let launches = &window[..candidate.pipeline.launches];
     let (mut outputs, mut trades) = (Vec::new(), Vec::<(&Buffer, Arc<Buffer>)>::new());
     for store in &candidate.pipeline.stores {
         let array = slots.0[store.slot];
-        outputs.push(match array.buffer.as_deref().filter(|_| !is_dead(array, launches, later)) {
+        outputs.push(match array.buffer.as_deref().filter(|_| !is_dead(array, &candidate.pipeline, window)) {
             None => 0,
             Some(own) if store.is_in_place() => own.address(),
             Some(own) => {
@@ -199,11 +237,7 @@ fn pass(candidate: &Candidate, window: &[Pending], slots: &Slots, spares: &mut V
         });
     }
     let inputs = Vec::from_iter(slots.0.iter().map(|array| array.address()));
-    let values = Vec::from_iter(
-        launches
-            .iter()
-            .map(|pending| LaunchValues { loops: &pending.launch.footprints.loops, scalars: &pending.launch.scalars }),
-    );
+    let values = candidate.pipeline.values(|at| &launches[at].launch.scalars);
     let call = candidate.call(&Operands { launches: &values, inputs: &inputs, outputs: &outputs });
     trades.iter().for_each(|(own, spare)| Buffer::trade(own, spare));
     let spares = trades.into_iter().map(|(_, spare)| Location { bytes: spare.bytes, buffer: Some(spare), offset: 0 });

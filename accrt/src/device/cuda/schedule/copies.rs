@@ -32,7 +32,10 @@ impl Copies {
         let (buffers, element_bytes) = ([source.buffer.as_ref()?, target.buffer.as_ref()?], ir[to].element_bytes);
         let are_alike =
             !source.shares_buffer(target) && buffers[0].bytes == buffers[1].bytes && source.offset == target.offset;
-        if !are_alike || !is_overwritten(source, &brick, element_bytes, later) {
+        // The exchange moves whole elements, and a buffer may hold other types beside them.
+        let is_even =
+            [buffers[0].bytes, source.offset as usize].iter().all(|bytes| bytes.is_multiple_of(element_bytes));
+        if !are_alike || !is_even || !is_overwritten(source, &brick, element_bytes, later) {
             return None;
         }
 

@@ -3,7 +3,7 @@
 use super::background::{Job, is_eager};
 use super::pattern::{Key, Member, Slots};
 use super::{Call, Cuda, Pending, Ready};
-use crate::device::cuda::function::Function;
+use crate::device::cuda::function::{self, Function};
 use accrt_kernels::Bits;
 use accrt_kernels::cuda::{Source, Variant};
 use accrt_kernels::footprint::LaunchValues;
@@ -161,11 +161,12 @@ impl Run {
                 || Source::emit(&fusion.kernel, Variant::Proved).reduces_like(&last.source, &last.kernel.ir)
         });
         let loaded = fusions.pop().and_then(|(len, fusion)| {
+            // Without a compiler, the loops run as they are. That is found out before anything is kept for good.
+            let source =
+                Some(Source::emit(&fusion.kernel, Variant::Proved)).filter(|source| source.faults.is_empty())?;
+            function::load(cuda, &source, "loading a kernel").ok()?;
             let fusion: &Fusion = Box::leak(Box::new(fusion));
-            // Without a compiler, the loops run as they are.
-            let function = Function::load(cuda, &fusion.kernel, Variant::Proved)
-                .ok()
-                .filter(|function| function.source.faults.is_empty())?;
+            let function = Function::load(cuda, &fusion.kernel, Variant::Proved).ok()?;
             Some((len, (fusion, &*Box::leak(Box::new(function)))))
         });
         let len = loaded.map_or(2, |(len, _)| len);

@@ -16,7 +16,7 @@ mod replay;
 mod timer;
 mod tuning;
 
-pub(super) use background::User;
+pub(super) use background::enlist_thread;
 pub use background::optimize_eagerly;
 
 use super::Cuda;
@@ -216,8 +216,11 @@ impl State {
             self.replay.keep(&launches[0].launch.arrays);
             return 1;
         }
-        let fused = Pass::Fusion.is_on().then(|| self.fusion.apply(cuda, launches)).flatten();
-        let (count, ready) = fused.unwrap_or_else(|| (1, launches[0].alone()));
+        let fused = Pass::Fusion.is_on().then(|| {
+            let joinable = self.cycles.before_next_pass(launches);
+            self.fusion.apply(cuda, &mut launches[..joinable])
+        });
+        let (count, ready) = fused.flatten().unwrap_or_else(|| (1, launches[0].alone()));
         self.replay.push(ready);
         count
     }
