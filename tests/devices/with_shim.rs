@@ -1,5 +1,8 @@
 //! The `nvidia` device on the fake driver and NVRTC of `tests/shim`, which can be told to fail.
 
+#[path = "with_shim/optimiser.rs"]
+mod optimiser;
+
 use crate::child::{self, Child, run_a_loop};
 use accrt::{DeviceType, Error};
 use std::path::{Path, PathBuf};
