@@ -11,6 +11,17 @@ twins! {
         }
     }
 
+    fn scatter_and_count(target: &[usize]) -> (Vec<u32>, Vec<u32>) {
+        let (mut moved, mut bins) = (vec![0_u32; target.len()], vec![0_u32; 4]);
+        #[acc(parallel loop)]
+        for i in 0..target.len() {
+            moved[target[i]] = i as u32;
+            #[acc(atomic)]
+            bins[target[i] % 4] += 1;
+        }
+        (moved, bins)
+    }
+
     fn wavefront(a: &mut [i64], n: usize, cells: &[[u16; 2]]) {
         #[acc(parallel loop)]
         for at in 0..cells.len() {
@@ -102,6 +113,11 @@ fn a_scatter_needs_distinct_targets() {
     for part in ["(i = 1)", "(i = 3)", "`atomic`", "`reduction`", "`private`", "`unsafe(independent(a))`"] {
         assert!(message.contains(part), "{message}");
     }
+}
+
+#[test]
+fn a_scatter_and_a_histogram_may_share_a_table() {
+    assert_agree!(scatter_and_count(&permutation(50)));
 }
 
 #[test]

@@ -223,3 +223,54 @@ fn a_result_that_is_always_none_becomes_some_only_as_a_whole_variable() {
     let message = crate::oracle::panic_of(|| replaced(&mut out));
     assert!(message.contains("cannot become `Some` through a field or a reference"), "{message}");
 }
+
+#[derive(Clone, Copy, accrt::Value)]
+enum Material {
+    Soft,
+    Hard,
+}
+
+#[derive(Clone, Copy, accrt::Value)]
+struct Sample {
+    material: Material,
+    strain: [f64; 3],
+}
+
+#[accrt::routine]
+impl Sample {
+    fn stiffness(&self) -> f64 {
+        match self.material {
+            Material::Soft => 2.0,
+            Material::Hard => 10.0,
+        }
+    }
+}
+
+#[accrt::routine]
+fn add_all<const N: usize>(values: &[f64; N], total: &mut f64) {
+    for value in values {
+        *total += value;
+    }
+}
+
+twins! {
+    fn energies(samples: &[Sample]) -> Vec<f64> {
+        let mut energy = vec![0.5; samples.len()];
+        #[acc(parallel loop)]
+        for i in 0..samples.len() {
+            let mut stress = [0.0; 3];
+            for k in (0..3).rev() {
+                stress[k] = samples[i].stiffness() * samples[i].strain[k];
+            }
+            add_all(&stress, &mut energy[i]);
+        }
+        energy
+    }
+}
+
+#[test]
+fn an_enum_in_a_struct_may_steer_a_routine_that_updates_an_element() {
+    assert_agree!(energies(
+        &[Material::Soft, Material::Hard].map(|material| Sample { material, strain: [1.0, 2.0, 3.0] })
+    ));
+}
