@@ -389,7 +389,8 @@ impl Walker<'_> {
         }
         let others = take_other_attributes(attributes(body).expect("it had a directive"));
         let before = self.expr(body, Position::Value);
-        let waits = quote!(let #region = ::accrt::__private::Region { is_async: #is_async };);
+        let is_data = directive.kind == Kind::Data;
+        let waits = quote!(let #region = ::accrt::__private::Region::open(#is_data, #is_async););
         parse_quote!(#(#others)* { #waits #clauses #(#before)* #body })
     }
 

@@ -57,11 +57,11 @@ pub fn seconds(repeats: u32, mut work: impl FnMut()) -> f64 {
     times[RUNS / 2]
 }
 
-/// Runs `work` with only these passes on. Elsewhere they are all on.
+/// Runs `work` with only these passes on.
 pub fn with_passes<T>(passes: &[Pass], work: impl FnOnce() -> T) -> T {
-    accrt::set_optimize(passes);
+    let usual = accrt::set_optimize(passes);
     let outcome = work();
-    accrt::set_optimize(Pass::ALL);
+    accrt::set_optimize(&usual);
     outcome
 }
 

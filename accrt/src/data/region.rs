@@ -12,20 +12,37 @@ use crate::device;
 use crate::error::{OrPanic, Result, raise};
 use accrt_kernels::layout::Layout;
 use std::any::type_name;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
-/// Waits when the region ends, unless it is `async`.
+/// Waits when the outermost `data` region ends. Any other may be one time step of many, which a wait would keep from
+/// being optimised together, so it waits only to surface a fault. An `async` one never waits.
 pub struct Region {
-    pub is_async: bool,
+    is_outermost: bool,
+    is_async: bool,
+}
+
+thread_local! {
+    static IS_IN_DATA_REGION: Cell<bool> = const { Cell::new(false) };
+}
+
+impl Region {
+    pub fn open(is_data: bool, is_async: bool) -> Region {
+        Region { is_outermost: is_data && !IS_IN_DATA_REGION.replace(true), is_async }
+    }
 }
 
 impl Drop for Region {
     fn drop(&mut self) {
-        if !self.is_async {
-            crate::wait();
+        if self.is_outermost {
+            IS_IN_DATA_REGION.set(false);
+        }
+        match self {
+            Region { is_async: true, .. } => {}
+            Region { is_outermost: true, .. } => crate::wait(),
+            _ => crate::queue::surface_faults(),
         }
     }
 }

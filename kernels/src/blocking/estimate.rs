@@ -99,7 +99,7 @@ impl Pipeline {
             moved(signal, source.margin) * except.map_or(1.0, |region| self.share_outside(region, source.slot))
         });
         let is_needed = |store: &&Store| {
-            let mut later = self.run.stencils[self.launches..].iter();
+            let mut later = self.run.stencils[self.stencils..].iter();
             let next = later.find(|stencil| stencil.reads(store.slot) || stencil.writes(store.slot));
             next.map_or(!store.is_in_place(), |stencil| stencil.reads(store.slot))
         };
@@ -189,7 +189,7 @@ impl Pipeline {
 
 /// The passes that are worth timing, the likeliest first, for a run that repeats every `period` launches.
 pub fn shortlist(run: &Arc<Run>, period: usize, machine: Machine) -> Vec<(Arc<Pipeline>, Tile)> {
-    let depths = STEPS.into_iter().map(|steps| steps * period).filter(|launches| *launches <= run.stencils.len());
+    let depths = STEPS.into_iter().map(|steps| steps * period);
     let plain = depths.filter_map(|launches| Pipeline::of(run, launches));
     let pipelines = Vec::from_iter(plain.flat_map(|plain| plain.carrying().into_iter().chain([plain])).map(Arc::new));
     let best_with = |cluster: i64| {

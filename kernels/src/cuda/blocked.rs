@@ -29,6 +29,7 @@ enum Parameter {
 
 /// What one run of the kernel works on.
 pub struct Operands<'a> {
+    /// One for each stencil, from [`Pipeline::values`].
     pub launches: &'a [LaunchValues<'a>],
     /// The address of each slot's array.
     pub inputs: &'a [u64],

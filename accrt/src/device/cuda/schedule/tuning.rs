@@ -18,6 +18,8 @@ use std::sync::{Arc, LazyLock};
 const TRIALS: usize = 2;
 /// How many steps a trial of the plain launches takes.
 const PLAIN_STEPS: usize = 4;
+/// A candidate is given up after this many turns at which the program did too few steps for it.
+const PATIENCE: usize = 256;
 /// How many of the shortlist have their variants tried as well.
 const FINALISTS: usize = 3;
 
@@ -59,6 +61,8 @@ pub(super) struct Tuner {
     /// Where the cache keeps the timings. `None` once it has them.
     unsaved: Option<SourceHash>,
     turns: usize,
+    /// Of the last trial, or the last time that something was compiling.
+    busy_turn: usize,
 }
 
 pub(super) enum Choice<'a> {
@@ -159,7 +163,7 @@ impl Tuner {
         } else {
             candidates.truncate(1);
         }
-        let mut tuner = Tuner { candidates, plain: Timings::default(), period, unsaved: None, turns: 0 };
+        let mut tuner = Tuner { candidates, plain: Timings::default(), period, unsaved: None, turns: 0, busy_turn: 0 };
         if Pass::Tuning.is_on() && !is_eager() {
             tuner.restore(cuda, key.finalize().into());
         }
@@ -199,7 +203,14 @@ impl Tuner {
             candidate.timings.collect();
         }
         self.plain.collect();
+        if compiling > 0 {
+            self.busy_turn = self.turns;
+        }
         if self.unsaved.is_some() {
+            let is_overdue = self.turns - self.busy_turn > PATIENCE;
+            let untried =
+                self.candidates.iter_mut().filter(|each| each.fits(usize::MAX) && each.timings.started < TRIALS);
+            untried.filter(|_| is_overdue).for_each(|candidate| candidate.stage = Stage::Dropped);
             self.call_up_reserves();
         }
         let is_settled = self.plain.is_complete() && self.candidates.iter().all(Candidate::is_settled);
@@ -243,6 +254,7 @@ impl Tuner {
         if self.unsaved.is_some() && self.candidates.iter().any(|candidate| candidate.fits(for_trial)) {
             let untried = self.candidates.iter().position(|each| each.fits(for_trial) && each.timings.started < TRIALS);
             if let Some(at) = untried {
+                self.busy_turn = self.turns;
                 let trial = self.candidates[at].timings.start();
                 return Some(Choice::Blocked { candidate: &self.candidates[at], trial });
             }
