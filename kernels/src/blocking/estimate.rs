@@ -23,8 +23,8 @@ const LANE_REGISTERS: i64 = 512;
 const MAX_THREAD_REGISTERS: i64 = 255;
 const WORD_BYTES: i64 = 4;
 const MAX_WARPS: i64 = 32;
-/// For addresses, masks and the turn.
-const SPARE_REGISTERS: i64 = 36;
+/// For addresses and the turn. Each node takes about one more, for its mask.
+const SPARE_REGISTERS: i64 = 26;
 /// The driver's own, for each block.
 const RESERVED_SHARED_BYTES: i64 = 1024;
 /// What a multiprocessor of a data-centre GPU gets through in a cycle. Timings correct for any other.
@@ -69,7 +69,10 @@ impl Pipeline {
                 node.signals.iter().filter(|signal| self.kept(**signal) == 0).map(|signal| words(*signal)).sum();
             results * tile.points() + self.fetched_bytes(node, tile) / WORD_BYTES * 3 / 4
         };
-        (kept + arriving) * tile.points() + self.nodes.iter().map(working).fold(0, i64::max) + SPARE_REGISTERS
+        (kept + arriving) * tile.points()
+            + self.nodes.iter().map(working).fold(0, i64::max)
+            + SPARE_REGISTERS
+            + self.nodes.len() as i64
     }
 
     /// The tile with as many resident blocks as fit, if one does.
@@ -151,7 +154,12 @@ impl Pipeline {
         } else {
             knob("AHEAD2", 2)
         };
-        let unrolled = if has_planes { 2 } else { 1 };
+        // Given two turns that fetch the same values, the compiler keeps them in registers that are not there.
+        let refetches = self.live_signals().any(|signal| {
+            let ages = self.uses(signal).filter(|(_, offset)| offset[1..] != [0, 0]).map(|(age, _)| age);
+            ages.clone().min() != ages.max()
+        });
+        let unrolled = if has_planes && !refetches { 2 } else { 1 };
         let mut tiles = Vec::new();
         for (columns, &warps) in
             [1, 2, 4, 8, 16].into_iter().flat_map(|columns| warps.iter().map(move |warps| (columns, warps)))
@@ -175,7 +183,7 @@ impl Pipeline {
 
     /// Tiles of the same size, whose differences no estimate can weigh.
     pub fn variants(&self, tile: Tile, machine: Machine) -> Vec<Tile> {
-        let unrolled = [1, 3].map(|unrolled| Tile { unrolled, ..tile });
+        let unrolled = [1, 2, 3].map(|unrolled| Tile { unrolled, ..tile });
         let ahead = [0, 2 * tile.ahead].map(|ahead| Tile { ahead, ..tile });
         let streams = [1, 2]
             .map(|bit| Tile { streams: tile.streams ^ bit, ..tile })

@@ -16,6 +16,7 @@ mod parts;
 pub(crate) mod pipeline;
 pub(crate) mod stencil;
 mod terms;
+mod thrift;
 mod tile;
 mod unroll;
 

@@ -109,6 +109,8 @@ impl Pipeline {
         }
         pipeline.drop_unused()?;
         pipeline.schedule();
+        pipeline.share_merged_planes();
+        pipeline.schedule();
         pipeline.reload_borders();
         pipeline.drop_unused()?;
         pipeline.schedule();
@@ -119,7 +121,7 @@ impl Pipeline {
         taps().any(|tap| tap.offset != [0; 3] && is_computed(tap.signal)).then_some(pipeline)
     }
 
-    fn push(&mut self, work: Work, taps: Vec<Tap>, slots: impl IntoIterator<Item = usize>) -> usize {
+    pub(super) fn push(&mut self, work: Work, taps: Vec<Tap>, slots: impl IntoIterator<Item = usize>) -> usize {
         let first = self.signals.len();
         let signal = |slot| Signal { slot, ty: self.run.grid.element(slot), lag: 0, margin: [[0; 2]; 3] };
         self.signals.extend(slots.into_iter().map(signal));
@@ -199,38 +201,6 @@ impl Pipeline {
         {
             self.signals[load].lag = self.uses(load).map(|(age, _)| age).min().unwrap_or(0);
         }
-    }
-
-    /// Where planes would be kept only for the border that no launch writes, that is loaded again instead.
-    fn reload_borders(&mut self) {
-        for at in (0..self.nodes.len()).rev() {
-            let merge = &self.nodes[at];
-            let Work::Merge { region } = merge.work else { continue };
-            let (outside, slot) = (&merge.taps[1], self.signals[merge.signals[0]].slot);
-            let age = self.age(merge, outside);
-            let is_last_use = age > 0 && self.uses(outside.signal).filter(|(other, _)| *other >= age).count() == 1;
-            let is_thin = self.share_outside(region, slot) < 0.5;
-            if let Some(slot) = self.loaded_outside(outside.signal, region).filter(|_| is_last_use && is_thin) {
-                self.nodes[at].taps[1].signal = self.push(Work::Load { except: Some(region) }, Vec::new(), [slot]);
-                self.nodes[at..].rotate_right(1);
-            }
-        }
-    }
-
-    /// The field whose values from before the pass the signal still has, outside the region.
-    fn loaded_outside(&self, signal: usize, region: usize) -> Option<usize> {
-        let (node, regions) = (self.nodes.iter().find(|node| node.signals.contains(&signal))?, &self.run.grid.regions);
-        let is_inside = |other: usize| regions[region].holds(&regions[other]);
-        match node.work {
-            Work::Load { except } if except.is_none_or(is_inside) => Some(self.signals[signal].slot),
-            Work::Merge { region: other } if is_inside(other) => self.loaded_outside(node.taps[1].signal, region),
-            _ => None,
-        }
-    }
-
-    pub(super) fn share_outside(&self, region: usize, slot: usize) -> f64 {
-        let (Region { start, end }, shape) = (self.run.grid.regions[region], self.run.grid.shape(slot));
-        1.0 - [Z, Y, X].map(|axis| (end[axis] - start[axis]) as f64 / shape[axis] as f64).iter().product::<f64>()
     }
 
     fn find_margins(&mut self) {
