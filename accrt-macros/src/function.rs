@@ -379,7 +379,7 @@ impl Walker<'_> {
     fn data_region(&mut self, directive: &Directive, attribute: &Attribute, body: &mut Expr) -> Expr {
         Awaits(self.errors).visit_expr(body);
         let surroundings = Surroundings { region: quote!(#attribute #body), local_macros: &self.local_macros };
-        let is_async = standalone::enqueue(directive, &self.scope).unwrap_or(quote!(false));
+        let queue = standalone::enqueue(directive, &self.scope).unwrap_or(quote!(::accrt::__private::Activity::SYNC));
         let mut clauses = region::open(directive, &mut self.scope, Some(&surroundings));
         let [region, enabled, region_enabled] = ["region", "enabled", "region_enabled"].map(hidden);
         match directive.kind {
@@ -389,7 +389,7 @@ impl Walker<'_> {
         }
         let others = take_other_attributes(attributes(body).expect("it had a directive"));
         let before = self.expr(body, Position::Value);
-        let waits = quote!(let #region = ::accrt::__private::Region { is_async: #is_async };);
+        let waits = quote!(let #region = ::accrt::__private::Region { queue: #queue };);
         parse_quote!(#(#others)* { #waits #clauses #(#before)* #body })
     }
 

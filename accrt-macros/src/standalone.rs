@@ -29,11 +29,10 @@ fn queues(Control { queue, awaited, .. }: &Control, scope: &Scope) -> (TokenStre
     (queue.as_ref().map_or(quote!(::accrt::__private::Activity::SYNC), numbered), quote!(&[#(#awaited),*]))
 }
 
-/// Hands the `async` and `wait` clauses to the runtime. The expression says whether the directive is asynchronous.
+/// Hands the `async` and `wait` clauses to the runtime. The expression gives the directive's queue.
 pub fn enqueue(directive: &Directive, scope: &Scope) -> Option<TokenStream> {
     let (own, awaited) = queues(&directive.control, scope);
-    (directive.control.queue.is_some() || !directive.control.awaited.is_empty())
-        .then(|| quote!((#own).enqueue(#awaited)))
+    (directive.control.queue.is_some() || !directive.control.awaited.is_empty()).then(|| quote!((#own).after(#awaited)))
 }
 
 /// The statements of a directive that stands alone.

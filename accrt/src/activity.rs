@@ -57,15 +57,21 @@ impl Activity {
         BUSY.get() & self.bit() != 0
     }
 
-    /// A directive is about to put work on this queue, after what is on the others. Returns whether the host goes on.
-    pub fn enqueue(self, _after: &[Activity]) -> bool {
+    /// A directive is about to put work on this queue, after what is on the others.
+    pub fn after(self, _others: &[Activity]) -> Activity {
+        self.enqueue();
+        self
+    }
+
+    /// Notes that this queue has work. Returns whether the host goes on.
+    pub(crate) fn enqueue(self) -> bool {
         BUSY.set(BUSY.get() | self.bit());
         self.0.is_some()
     }
 
     /// The `wait` directive: this queue, or else the host, waits for the others. With no others, it waits for all.
     pub fn wait_for(self, others: &[Activity]) {
-        if !self.enqueue(others) && (others.is_empty() || others.iter().any(|queue| queue.is_busy())) {
+        if !self.enqueue() && (others.is_empty() || others.iter().any(|queue| queue.is_busy())) {
             BUSY.set(0);
             crate::wait();
         }

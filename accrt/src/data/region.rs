@@ -7,6 +7,7 @@ use super::presence::Presence;
 use super::table::{self, Binding, EntryRef, Memory};
 use super::variable::{Kind, Storage, Variable, memory, row_bytes};
 use super::{advice, zeros};
+use crate::activity::Activity;
 use crate::capture::Capture;
 use crate::device;
 use crate::error::{OrPanic, Result, raise};
@@ -19,12 +20,13 @@ use std::sync::Arc;
 
 /// Waits when the region ends, unless it is `async`.
 pub struct Region {
-    pub is_async: bool,
+    pub queue: Activity,
 }
 
 impl Drop for Region {
     fn drop(&mut self) {
-        if !self.is_async {
+        // Once more, as a `wait` in the region has left the queue idle.
+        if !self.queue.enqueue() {
             crate::wait();
         }
     }

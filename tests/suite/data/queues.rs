@@ -27,6 +27,8 @@ fn work_on_any_queue_sees_all_earlier_work() {
 fn overrun(a: &mut Array<i64>, queue: i32) {
     #[acc(data present(a) async(queue))]
     {
+        // The queue has work again after this.
+        acc!(wait);
         fill_array(a, 0..5, 1);
     }
 }
