@@ -20,6 +20,11 @@ pub fn companion(name: &str, span: Span) -> Ident {
     format_ident!("{name}_is_not_an_offload_callee", span = span)
 }
 
+/// The method that says how a `callee` takes `self`.
+pub fn receiver_companion(method: &Ident) -> Ident {
+    format_ident!("{}_has_no_marked_form", method.unraw(), span = method.span())
+}
+
 fn is_among(attribute: &Attribute, names: &[&str]) -> bool {
     names.iter().any(|name| attribute.path().is_ident(name))
 }
@@ -92,10 +97,11 @@ pub fn expand(mut function: ItemFn, errors: &mut Errors) -> TokenStream {
     function.attrs.retain(|attribute| !is_among(attribute, &OF_THE_NAME));
     function.attrs.insert(0, parse_quote!(#[doc(hidden)]));
     function.attrs.insert(0, parse_quote!(#[allow(clippy::too_many_arguments, clippy::missing_safety_doc)]));
-    if is_method {
-        return quote!(#forwarder #function);
-    }
     let (conditions, visibility) = (crate::routine::conditions(&function.attrs), &function.vis);
+    if let Some(receiver) = function.sig.receiver() {
+        let description = describe_receiver(receiver, &name, visibility);
+        return quote!(#forwarder #function #conditions #description);
+    }
     let check = quote! {
         #[doc(hidden)]
         #[track_caller]
@@ -105,6 +111,23 @@ pub fn expand(mut function: ItemFn, errors: &mut Errors) -> TokenStream {
     };
     let holder = crate::routine::holder(&conditions, visibility, &name, quote!(#[allow(dead_code)] #check #function));
     quote!(#forwarder #holder)
+}
+
+fn describe_receiver(receiver: &syn::Receiver, method: &Ident, visibility: &syn::Visibility) -> TokenStream {
+    let way = match receiver {
+        syn::Receiver { colon_token: Some(_), .. } => quote!(ByPointer),
+        syn::Receiver { reference: None, .. } => quote!(ByValue),
+        syn::Receiver { mutability: None, .. } => quote!(ByReference),
+        _ => quote!(ByMutableReference),
+    };
+    let (name, way) = (receiver_companion(method), quote!(::accrt::__private::receivers::#way));
+    quote! {
+        #[doc(hidden)]
+        #[allow(dead_code, non_snake_case, clippy::wrong_self_convention)]
+        #visibility fn #name(&self) -> #way<Self> {
+            #way(::core::marker::PhantomData)
+        }
+    }
 }
 
 /// The function as its callers know it.

@@ -1,22 +1,70 @@
-//! Lets host code read single elements of a mapped variable without fetching the rest.
+//! Lets host code use single elements of a mapped variable without moving the rest.
 //!
 //! `a[i]` becomes `a[guard.read_at(i)]`, and so needs no download before its statement. That is done only where it runs
-//! once, in this thread, and plainly reads: not in a loop, a closure or a block.
+//! once, in this thread, and plainly reads or assigns: not in a loop, a closure or a block.
 
+use crate::directive::split_section;
 use crate::host_use::{Position, operand_positions, standard_name};
 use crate::path::{VariablePath, unwrapped};
 use crate::scope::Scope;
-use quote::{ToTokens, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::punctuated::Punctuated;
-use syn::{Expr, Macro, Token, parse_quote};
+use syn::spanned::Spanned;
+use syn::{Expr, Ident, Macro, Token, parse_quote};
 
 const READ_AT: &str = "__accrt_read_at";
+const WRITE_AT: &str = "__accrt_write_at";
+const SHOW_TO: &str = "__accrt_show_to";
 
 /// The subscript as the user wrote it, if `index` has been rewritten.
 pub fn fetched(index: &syn::ExprIndex) -> Option<&Expr> {
     match &*index.index {
-        Expr::MethodCall(call) if call.method == READ_AT => call.args.first(),
+        Expr::MethodCall(call) if call.method == READ_AT || call.method == WRITE_AT => call.args.first(),
         _ => None,
+    }
+}
+
+/// The variable, and the range of a section, if `call` is `is_present(&a)` and has been rewritten.
+pub fn asked_about(call: &syn::ExprCall) -> Option<(VariablePath, Option<&Expr>)> {
+    shown(call).filter(|_| matches!(&*call.func, Expr::MethodCall(function) if function.method == SHOW_TO))
+}
+
+/// What a call's only argument borrows.
+fn shown(call: &syn::ExprCall) -> Option<(VariablePath, Option<&Expr>)> {
+    match call.args.first().map(unwrapped) {
+        Some(Expr::Reference(syn::ExprReference { mutability: None, expr, .. })) if call.args.len() == 1 => {
+            split_section(expr)
+        }
+        _ => None,
+    }
+}
+
+/// The guard of the variable, if `call` looks like `is_present(&a)`, which reads no element.
+fn guard_of_question<'a>(scope: &'a Scope, call: &syn::ExprCall) -> Option<&'a Ident> {
+    let function = VariablePath::of(&call.func).filter(|function| function.is_bare() && !scope.is_bound(function))?;
+    function.root.path.segments.last().filter(|last| last.ident == "is_present")?;
+    scope.sole_guard(&shown(call)?.0)
+}
+
+/// The guard of the variable that `index` may take one element of.
+fn guard_of_element<'a>(scope: &'a Scope, index: &syn::ExprIndex) -> Option<&'a Ident> {
+    let array = VariablePath::of(&index.expr).filter(|_| !matches!(unwrapped(&index.index), Expr::Range(_)))?;
+    scope.sole_guard(&array)
+}
+
+/// `place` is the left side of an assignment.
+fn assign_singly(scope: &Scope, place: &mut Expr) {
+    match place {
+        Expr::Field(field) => assign_singly(scope, &mut field.base),
+        Expr::Index(index) => {
+            fetch_singly(scope, &mut index.index, Position::Value);
+            if let Some(guard) = guard_of_element(scope, index) {
+                let (method, subscript) = (format_ident!("{WRITE_AT}"), &index.index);
+                let line = index.expr.span().start().line as u32;
+                *index.index = parse_quote!(#guard.#method(#subscript, #line));
+            }
+        }
+        _ => {}
     }
 }
 
@@ -26,23 +74,32 @@ pub fn fetch_singly(scope: &Scope, expr: &mut Expr, position: Position) {
     }
     let read = |expr: &mut Expr| fetch_singly(scope, expr, Position::Value);
     match expr {
-        Expr::Index(syn::ExprIndex { expr: array, index, .. }) => {
-            read(index);
-            match VariablePath::of(array).and_then(|array| scope.sole_guard(&array)) {
-                Some(guard) if !matches!(unwrapped(index), Expr::Range(_)) => {
-                    let method = quote::format_ident!("{READ_AT}");
-                    **index = parse_quote!(#guard.#method(#index));
+        Expr::Index(index) => {
+            read(&mut index.index);
+            match guard_of_element(scope, index) {
+                Some(guard) => {
+                    let (method, subscript) = (format_ident!("{READ_AT}"), &index.index);
+                    *index.index = parse_quote!(#guard.#method(#subscript));
                 }
-                _ => read(array),
+                None => read(&mut index.expr),
             }
         }
+        Expr::Assign(assign) => {
+            assign_singly(scope, &mut assign.left);
+            read(&mut assign.right);
+        }
         Expr::Binary(binary) => {
-            let (left, right) = operand_positions(&binary.op);
-            fetch_singly(scope, &mut binary.left, left);
-            fetch_singly(scope, &mut binary.right, right);
+            match operand_positions(&binary.op) {
+                (Position::Mutable, _) => assign_singly(scope, &mut binary.left),
+                _ => read(&mut binary.left),
+            }
+            read(&mut binary.right);
+        }
+        Expr::Call(call) if let Some(guard) = guard_of_question(scope, call) => {
+            let (method, function) = (format_ident!("{SHOW_TO}"), &call.func);
+            *call.func = parse_quote!(#guard.#method(#function));
         }
         Expr::Reference(syn::ExprReference { mutability: None, expr, .. })
-        | Expr::Assign(syn::ExprAssign { right: expr, .. })
         | Expr::Cast(syn::ExprCast { expr, .. })
         | Expr::Field(syn::ExprField { base: expr, .. })
         | Expr::Group(syn::ExprGroup { expr, .. })

@@ -1,7 +1,7 @@
 //! Gives the variables of `use_device` their meaning inside a `host_data` block.
 
 use crate::directive::Directive;
-use crate::path::{VariablePath, mentions};
+use crate::path::{VariablePath, has_three, mentions};
 use crate::region::{hidden, label};
 use crate::scope::Scope;
 use proc_macro2::{TokenStream, TokenTree};
@@ -35,13 +35,8 @@ pub fn rebind(directive: &Directive, body: &TokenStream, scope: &mut Scope) -> T
 
 /// Whether `name.as_mut_ptr` occurs, in a macro's arguments too.
 fn takes_mutable_pointer(tokens: TokenStream, name: &str) -> bool {
-    let tokens = Vec::from_iter(tokens);
-    let is_call = |tokens: &[TokenTree]| match tokens {
-        [receiver, TokenTree::Punct(_), TokenTree::Ident(method)] => {
-            method == "as_mut_ptr" && mentions(receiver.clone().into(), name) > 0
-        }
-        _ => false,
-    };
-    let is_inside = |token: &_| matches!(token, TokenTree::Group(group) if takes_mutable_pointer(group.stream(), name));
-    tokens.windows(3).any(is_call) || tokens.iter().any(is_inside)
+    has_three(tokens, &|tokens| {
+        matches!(tokens, [receiver, TokenTree::Punct(_), TokenTree::Ident(method)]
+            if method == "as_mut_ptr" && mentions(receiver.clone().into(), name) > 0)
+    })
 }

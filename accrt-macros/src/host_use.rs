@@ -66,8 +66,10 @@ const FORMATTING_MACROS: [&str; 16] = [
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Use {
     None,
-    /// Single elements are read, each of which is fetched as it is.
+    /// Single elements are used, each of which is fetched as it is.
     Elements,
+    /// The table is asked about it, and so must know where it is now.
+    Address,
     Read,
     /// Anything else: it may be written, moved or freed.
     Lend,
@@ -154,12 +156,13 @@ fn call(scope: &Scope, mapping: &Mapping, used: Use, line: u32) -> Option<TokenS
         Use::None => None,
         // An inner clause on the same variable shares its entry, and stands for both.
         _ if scope.is_certain(mapping) && scope.guard(variable) != Some(guard) => None,
-        Use::Elements if scope.is_certain(mapping) => Some(reclaim(variable, guard)),
+        Use::Elements if scope.is_certain(mapping) => None,
+        Use::Address if scope.is_certain(mapping) => Some(reclaim(variable, guard)),
         Use::Read if scope.is_certain(mapping) => {
             let reclaim = reclaim(variable, guard);
             Some(quote!({ #guard.read(); #reclaim }))
         }
-        Use::Elements | Use::Read | Use::Lend => Some(quote!(#guard.lend(#line))),
+        Use::Elements | Use::Address | Use::Read | Use::Lend => Some(quote!(#guard.lend(#line))),
     }
 }
 
@@ -213,6 +216,10 @@ impl Finder<'_> {
             Expr::Index(index) if let Some(subscript) = elements::fetched(index) => {
                 VariablePath::of(&index.expr).inspect(|array| self.record(array, |_| Use::Elements.into()));
                 self.visit_expr(subscript);
+            }
+            Expr::Call(call) if let Some((variable, range)) = elements::asked_about(call) => {
+                self.record(&variable, |_| Use::Address.into());
+                range.inspect(|range| self.visit_expr(range));
             }
             Expr::Index(index) => {
                 self.expr(&index.expr, if position == Position::Mutable { position } else { Position::Shared });

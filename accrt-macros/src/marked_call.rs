@@ -1,22 +1,25 @@
 //! Expands `#[acc(call)]`, which hands mapped variables to a callee as they are, on the device.
 
-use crate::callee::companion;
+use crate::callee::{companion, receiver_companion};
 use crate::directive::split_section;
 use crate::errors::with_help;
 use crate::path::{VariablePath, mentions, unwrapped};
-use crate::region::{self, hidden};
+use crate::region::{self, hidden, used_at};
 use crate::scope::Scope;
 use crate::stray::Forget;
 use crate::translate::{is_associated, redirect_to_companion};
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote};
+use quote::{ToTokens, quote, quote_spanned};
+use std::mem;
 use syn::ext::IdentExt;
 use syn::punctuated::Punctuated;
+use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{Error, Expr, Ident, Result, Stmt, Token, parse_quote};
 
 /// A mapped variable that is an argument.
 struct Handed {
+    /// Among the parameters after any receiver.
     position: usize,
     argument: Expr,
     variable: VariablePath,
@@ -26,8 +29,7 @@ struct Handed {
 /// A call whose mapped arguments have been taken out, so that the rest can be prepared for as any host code is.
 pub struct MarkedCall {
     handed: Vec<Handed>,
-    /// The call as written, if it is to a function.
-    written: Option<syn::ExprCall>,
+    written: Expr,
     line: u32,
 }
 
@@ -59,6 +61,12 @@ fn arguments(call: &mut Expr) -> &mut Punctuated<Expr, Token![,]> {
     }
 }
 
+/// How many of the arguments are `self`. Of a type's functions, only a method can be a `callee`.
+fn receivers(call: &Expr) -> usize {
+    let Expr::Call(call) = call else { return 0 };
+    matches!(&*call.func, Expr::Path(function) if is_associated(function) && !call.args.is_empty()).into()
+}
+
 /// The variable that an argument may borrow mutably, with the range of a section.
 fn borrowed(argument: &Expr) -> Option<(VariablePath, Option<&Expr>)> {
     match unwrapped(argument) {
@@ -70,9 +78,9 @@ fn borrowed(argument: &Expr) -> Option<(VariablePath, Option<&Expr>)> {
 fn refuse_unnamed(call: &syn::ExprCall, scope: &Scope) -> Result<()> {
     let is_local = VariablePath::of(&call.func).is_some_and(|path| scope.is_bound(&path));
     match &*call.func {
-        Expr::Path(function) if !is_local && !is_associated(function) => Ok(()),
+        Expr::Path(_) if !is_local => Ok(()),
         other => {
-            let mend = "call an `#[accrt::offload(callee)]` function by its name, or such a method with a dot";
+            let mend = "call an `#[accrt::offload(callee)]` function or method by its name";
             Err(Error::new_spanned(other, with_help("this call cannot be marked", mend)))
         }
     }
@@ -81,20 +89,22 @@ fn refuse_unnamed(call: &syn::ExprCall, scope: &Scope) -> Result<()> {
 impl MarkedCall {
     pub fn take_from(statement: &mut Stmt, span: Span, scope: &Scope) -> Result<MarkedCall> {
         let Some((call, operands)) = call_in(statement) else { return Err(misplaced(span)) };
-        let written = if let Expr::Call(call) = call { Some(call.clone()) } else { None };
-        written.iter().try_for_each(|call| refuse_unnamed(call, scope))?;
+        let written = call.clone();
+        if let Expr::Call(call) = call {
+            refuse_unnamed(call, scope)?;
+        }
         if let Some(unsure) = arguments(call).iter().find(|each| each.to_token_stream().to_string().starts_with('#')) {
             return Err(Error::new_spanned(unsure, "an argument of a marked call cannot have attributes"));
         }
         let mut handed = Vec::new();
-        for (position, argument) in arguments(call).iter_mut().enumerate() {
+        for (position, argument) in arguments(call).iter_mut().skip(receivers(&written)).enumerate() {
             if let Some((variable, range)) = borrowed(argument)
                 && let Some(guard) = scope.sole_guard(&variable).cloned()
                 // The left side of an assignment is evaluated after the call, with no download in between.
                 && variable.root_name().is_some_and(|name| mentions(operands.clone(), &name) == 0)
             {
                 let rest = range.cloned().unwrap_or(parse_quote!(()));
-                handed.push(Handed { position, argument: std::mem::replace(argument, rest), variable, guard });
+                handed.push(Handed { position, argument: mem::replace(argument, rest), variable, guard });
             }
         }
         Ok(MarkedCall { handed, written, line: span.start().line as u32 })
@@ -115,31 +125,66 @@ impl MarkedCall {
 
     /// Puts the arguments back, and turns the call into one to the callee's companion.
     pub fn finish(self, statement: &mut Stmt) {
-        let ((call, _), line) = (call_in(statement).expect("preparing leaves the call in place"), self.line);
-        let pairs = self.handed.iter().map(|Handed { position, guard, .. }| quote!((#position, &#guard)));
+        let MarkedCall { handed, mut written, line } = self;
+        let (call, _) = call_in(statement).expect("preparing leaves the call in place");
+        let (list, receivers) = (arguments(call), receivers(&written));
+        let pairs = handed.iter().map(|Handed { position, guard, .. }| quote!((#position, &#guard)));
         let handover = parse_quote!(unsafe { ::accrt::__private::Handover::new(&[#(#pairs),*], #line) });
-        let list = arguments(call);
-        self.handed.into_iter().for_each(|handed| list[handed.position] = handed.argument);
-        list.insert(0, handover);
-        match (&mut *call, self.written) {
-            (Expr::MethodCall(call), _) => {
-                call.method = companion(&call.method.unraw().to_string(), call.method.span())
+        handed.into_iter().for_each(|handed| list[receivers + handed.position] = handed.argument);
+        list.insert(receivers, handover);
+        Forget.visit_expr_mut(&mut written);
+        let (attrs, check) = match (&mut *call, written) {
+            (Expr::MethodCall(call), Expr::MethodCall(written)) => {
+                call.method = companion(&call.method.unraw().to_string(), call.method.span());
+                (mem::take(&mut call.attrs), Some(check_method(&written)))
             }
-            (Expr::Call(syn::ExprCall { func, .. }), Some(written)) => {
+            (Expr::Call(syn::ExprCall { attrs, func, .. }), Expr::Call(written)) => {
                 let Expr::Path(function) = &mut **func else { unreachable!("any other has been refused") };
                 let span = function.path.segments.last().expect("a path has a name").ident.span();
-                let import = redirect_to_companion(function, companion, span);
-                let check = check_callee(written, &function.path.segments[0].ident);
-                *call = parse_quote!({ #[allow(unused_imports)] #import #check #call });
+                // After a type's name, an inherent method beats any trait's, so that needs no check.
+                let check = redirect_to_companion(function, companion, span).map(|import| {
+                    let check = check_function(written, &function.path.segments[0].ident);
+                    quote!(#[allow(unused_imports)] #import #check)
+                });
+                (mem::take(attrs), check)
             }
             _ => unreachable!("`call_in` gives only calls"),
+        };
+        *call = parse_quote!(#(#attrs)* { #check #call });
+    }
+}
+
+/// A trait's method of the same name, which rustc would prefer to the callee, is ambiguous with the one made here.
+fn check_method(syn::ExprMethodCall { receiver, method, paren_token, .. }: &syn::ExprMethodCall) -> TokenStream {
+    let (span, way) = (receiver.span(), receiver_companion(method));
+    // With the spans of the call, so that rustc shows that.
+    let (tried, parentheses) = (Ident::new("__accrt_tried", span), quote_spanned!(paren_token.span.join()=> ()));
+    let earlier = used_at(
+        span,
+        quote!(&(#receiver)),
+        |own| quote_spanned!(span=> ::accrt::__private::receivers::earlier(#own, #own.#way())),
+    );
+    let calls = (0..4)
+        .map(|index| syn::Index { index, span })
+        .map(|at| quote_spanned!(span=> #tried.#at.#method #parentheses;));
+    quote! {
+        #[allow(warnings, clippy::all, clippy::pedantic)]
+        if false {
+            let #tried = #earlier;
+            {
+                trait MarkedCallMustNameItsType: ::core::marker::Sized {
+                    fn #method(self) {}
+                }
+                impl<T> MarkedCallMustNameItsType for T {}
+                #(#calls)*
+            }
+            ::core::unreachable!();
         }
     }
 }
 
 /// The call that never runs gives a generic function its type arguments. It diverges, in case it moves them.
-fn check_callee(mut written: syn::ExprCall, callee: &Ident) -> TokenStream {
-    Forget.visit_expr_call_mut(&mut written);
+fn check_function(written: syn::ExprCall, callee: &Ident) -> TokenStream {
     let (named, syn::ExprCall { func, args, .. }) = (hidden("callee"), written);
     quote! {
         let #named = #func;

@@ -121,6 +121,13 @@ pub fn mentions(tokens: TokenStream, name: &str) -> usize {
     tokens.into_iter().map(count).sum()
 }
 
+/// Whether three tokens in a row, at any depth, pass `test`.
+pub fn has_three(tokens: TokenStream, test: &impl Fn(&[TokenTree; 3]) -> bool) -> bool {
+    let tokens = Vec::from_iter(tokens);
+    let is_inside = |token: &_| matches!(token, TokenTree::Group(group) if has_three(group.stream(), test));
+    tokens.array_windows().any(test) || tokens.iter().any(is_inside)
+}
+
 /// The words between braces in a format string.
 pub fn format_arguments(text: &str) -> impl Iterator<Item = &str> {
     let placeholders = text.split('{').skip(1).filter_map(|rest| rest.split_once('}'));

@@ -2,6 +2,7 @@
 
 use crate::errors::{Errors, with_help};
 use crate::function::is_acc;
+use crate::path::has_three;
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, Expr, Stmt, parse_quote};
@@ -24,13 +25,10 @@ pub fn first_directive(tokens: TokenStream) -> Option<TokenTree> {
 
 /// Whether there is an `acc!(..)`.
 pub fn has_standalone(tokens: TokenStream) -> bool {
-    let tokens = Vec::from_iter(tokens);
-    let is_standalone = |tokens: &[TokenTree]| {
+    has_three(tokens, &|tokens| {
         matches!(tokens, [TokenTree::Ident(name), TokenTree::Punct(bang), TokenTree::Group(_)]
             if name == "acc" && bang.as_char() == '!')
-    };
-    tokens.windows(3).any(is_standalone)
-        || tokens.iter().any(|token| matches!(token, TokenTree::Group(group) if has_standalone(group.stream())))
+    })
 }
 
 /// The attributes of a `let`, a block, an assignment or a call. syn hangs them on the leftmost operand.

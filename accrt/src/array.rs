@@ -16,7 +16,7 @@ use std::{fmt, slice};
 /// An owned, row-major array of one to four dimensions that stays on the device between loops, calls and threads.
 ///
 /// Each side is allocated when it is first used. Host access brings the host copy up to date first, so it is always
-/// right, and reading a few elements fetches little more than those. For many accesses, [`as_slice`](Self::as_slice)
+/// right, and using a few elements moves little more than those. For many accesses, [`as_slice`](Self::as_slice)
 /// and [`as_mut_slice`](Self::as_mut_slice) check only once. It dereferences to that same slice.
 ///
 /// ```
@@ -178,6 +178,15 @@ impl<T: Value, const D: usize> Array<T, D> {
         // SAFETY: they are current on the host, and only a loop that holds `&mut self` can make them stale.
         unsafe { slice::from_raw_parts(host.cast::<T>().add(start), end - start) }
     }
+
+    /// Moves little more than this element, which is in bounds.
+    #[inline]
+    #[track_caller]
+    fn element_mut(&mut self, at: usize) -> &mut T {
+        let host = self.resident.writable_in(|| at * size_of::<T>()..(at + 1) * size_of::<T>());
+        // SAFETY: it is current on the host, and `&mut self` excludes every other use of it.
+        unsafe { &mut *host.cast::<T>().add(at) }
+    }
 }
 
 impl<T, const D: usize> Array<T, D> {
@@ -324,8 +333,7 @@ impl<T: Value, const D: usize> Index<[usize; D]> for Array<T, D> {
 impl<T: Value, const D: usize> IndexMut<[usize; D]> for Array<T, D> {
     #[inline]
     fn index_mut(&mut self, subscripts: [usize; D]) -> &mut T {
-        let at = flat_index(self.shape, subscripts);
-        &mut self.as_mut_slice()[at]
+        self.element_mut(flat_index(self.shape, subscripts))
     }
 }
 
@@ -341,7 +349,7 @@ impl<T: Value> Index<usize> for Array<T> {
 impl<T: Value> IndexMut<usize> for Array<T> {
     #[inline]
     fn index_mut(&mut self, at: usize) -> &mut T {
-        &mut self.as_mut_slice()[at]
+        &mut self[[at]]
     }
 }
 

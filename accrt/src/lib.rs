@@ -87,7 +87,8 @@ pub mod __private {
     };
     pub use crate::data::{
         Clause, Fields, Handover, Label, Mapped, NoClause, Region, Request, RootType, Storage, Unshared, UseDevice,
-        Variable, check_callee, declare, enter_data, exit_data, is_std_swap, only_array, rows, use_device, whole,
+        Variable, check_callee, declare, enter_data, exit_data, is_std_swap, only_array, receivers, rows, use_device,
+        whole,
     };
     #[cfg(feature = "gpu")]
     pub use crate::device::cuda::optimize_eagerly;

@@ -9,18 +9,10 @@ fn without_slices(_a: &[f64]) {}
 #[accrt::offload(callee)]
 async fn suspends(_a: &mut [f64]) {}
 
-struct Solver;
-
-impl Solver {
-    fn step(&self, _: &mut [f64]) {}
-}
-
 #[accrt::offload]
 fn calls(a: &mut [f64], unmapped: &mut [f64], closure: fn(&mut [f64])) {
     #[acc(data copy(a))]
     {
-        #[acc(call)]
-        Solver::step(&Solver, a);
         #[acc(call)]
         closure(a);
         #[acc(call)]

@@ -21,6 +21,8 @@ fn calls(a: &mut [f64]) {
         no_callee(a);
         #[acc(call)]
         Solver.step(a);
+        #[acc(call)]
+        Solver::step(&Solver, a);
     }
 }
 

@@ -14,10 +14,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 /// A window starts at a multiple of this, so that an element is as aligned in it as in a copy of the whole array.
 const WINDOW_ALIGNMENT: usize = 256;
 
-/// Host code that reads a few elements fetches the blocks of this size that they are in.
+/// Host code that uses a few elements moves the blocks of this size that they are in.
 const BLOCK_BYTES: usize = 4096;
-/// After this many such reads the host is taken to be going through the array, and fetches the rest at once.
-const SPARSE_READS: u32 = 32;
+/// After this many such uses the host is taken to be going through the array, and moves the rest at once.
+const SPARSE_USES: u32 = 32;
 
 /// Names the contents of some memory. No other memory ever has the same, nor does this once it may have changed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,8 +37,10 @@ pub(super) struct Mirror {
     suspect: Option<Arc<Queue>>,
     /// Drawn when a version is asked for, so that most writes need not share a counter.
     serial: Option<u64>,
-    /// Of parts, by host code, since a launch last wrote here.
-    sparse_reads: u32,
+    /// Of parts, by host code, since a launch last wrote here or took up what the host wrote.
+    sparse_uses: u32,
+    /// The part that host code wrote last.
+    last_written: Range<usize>,
 }
 
 /// The part of the allocation that has device memory.
@@ -97,7 +99,8 @@ impl Mirror {
             ahead: Ranges::new(),
             suspect: None,
             serial: None,
-            sparse_reads: 0,
+            sparse_uses: 0,
+            last_written: 0..0,
         }
     }
 
@@ -192,7 +195,7 @@ impl Mirror {
     /// Records that a submitted launch writes within `range`, all of which it was given or overwrites.
     pub fn mark_written(&mut self, range: Range<usize>, suspect: Option<&Arc<Queue>>) {
         self.mark_changed();
-        self.sparse_reads = 0;
+        self.sparse_uses = 0;
         self.current.insert(&range);
         self.ahead.insert(&range);
         if let Some(queue) = suspect {
@@ -258,13 +261,22 @@ impl Mirror {
 
     /// What to download for host code that is about to read `part`.
     pub fn around(&mut self, part: &Range<usize>) -> Range<usize> {
-        self.sparse_reads = self.sparse_reads.saturating_add(1);
-        match self.sparse_reads {
-            ..=SPARSE_READS => {
+        self.sparse_uses = self.sparse_uses.saturating_add(1);
+        match self.sparse_uses {
+            ..=SPARSE_USES => {
                 part.start - part.start % BLOCK_BYTES..part.end.next_multiple_of(BLOCK_BYTES).min(self.bytes)
             }
             _ => 0..self.bytes,
         }
+    }
+
+    /// What to download and invalidate for host code that is about to write `part`.
+    pub fn around_write(&mut self, part: &Range<usize>) -> Range<usize> {
+        if self.current.first_gap(&self.last_written).is_none() {
+            self.sparse_uses = 0;
+        }
+        self.last_written = if self.current.is_empty() { 0..self.bytes } else { self.around(part) };
+        self.last_written.clone()
     }
 
     /// Nothing will read `part` before it is overwritten.
@@ -281,9 +293,15 @@ impl Mirror {
 
     /// The host, which is up to date, may now change anything. Returns whether the device thereby loses any data.
     pub fn invalidate(&mut self) -> bool {
-        debug_assert!(!self.is_ahead());
-        self.mark_changed();
-        !std::mem::take(&mut self.current).is_empty()
+        self.invalidate_part(&(0..self.bytes))
+    }
+
+    /// The host, which is up to date in `part`, may now change that. Returns whether the device had no other data.
+    pub fn invalidate_part(&mut self, part: &Range<usize>) -> bool {
+        debug_assert!(self.ahead.within(part).next().is_none());
+        let had_data = !self.current.is_empty();
+        self.discard(part);
+        had_data && self.current.is_empty()
     }
 
     /// The queue that must be settled before anyone trusts what was downloaded.

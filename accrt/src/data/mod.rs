@@ -17,6 +17,7 @@ mod operand;
 mod parts;
 mod presence;
 mod ranges;
+pub mod receivers;
 mod region;
 mod resident;
 mod table;

@@ -12,7 +12,7 @@ use crate::capture::Capture;
 use crate::device;
 use crate::error::{OrPanic, Result, raise};
 use accrt_kernels::layout::Layout;
-use std::any::type_name;
+use std::any::{type_name, type_name_of_val};
 use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
@@ -241,22 +241,50 @@ impl Mapped {
         self.for_each(|entry| unsafe { entry.borrow().binding.read() });
     }
 
+    /// The entry of one plain array, and the bytes that `subscript` names in it if they are one element.
+    fn element<S>(&self, subscript: &S) -> Option<(&EntryRef, Range<usize>)> {
+        // `TypeId` would need every type of subscript to be `'static`.
+        let is_usize = type_name::<S>() == "usize" && size_of::<S>() == size_of::<usize>();
+        let (entry, bytes) = (self.entry().filter(|_| is_usize)?, self.part(&[""])?.bytes());
+        // SAFETY: it is a `usize`.
+        let start = unsafe { std::mem::transmute_copy::<S, usize>(subscript) }.saturating_mul(bytes);
+        Some((entry, start..start.saturating_add(bytes)))
+    }
+
     /// Host code is about to read the variable at `subscript`, which is handed back. The macro knows its own
-    /// calls by this name.
+    /// calls by this name and the next two.
     pub fn __accrt_read_at<S>(&self, subscript: S) -> S {
-        match (self.entry(), self.part(&[""])) {
-            // `TypeId` would need every type of subscript to be `'static`.
-            (Some(entry), Some(element)) if type_name::<S>() == "usize" && size_of::<S>() == size_of::<usize>() => {
-                let binding = &entry.borrow().binding;
-                // SAFETY: it is a `usize`.
-                let start = unsafe { std::mem::transmute_copy::<S, usize>(&subscript) }.saturating_mul(element.bytes());
+        match self.element(&subscript) {
+            Some((entry, part)) => {
                 // SAFETY: promised to `enter`.
-                unsafe { binding.download_part(&(start..start.saturating_add(element.bytes())), true) }.or_panic();
-                binding.settle();
+                unsafe { entry.borrow().binding.download_part(&part, true) }.or_panic();
+                entry.borrow().binding.settle();
             }
-            _ => self.read(),
+            None => self.read(),
         }
         subscript
+    }
+
+    /// Likewise, for an assignment on `line`.
+    pub fn __accrt_write_at<S>(&self, subscript: S, line: u32) -> S {
+        match self.element(&subscript) {
+            Some((entry, part)) => {
+                // SAFETY: promised to `enter`.
+                unsafe { entry.borrow_mut().lend_part(&part, line) }.or_panic();
+                entry.borrow().binding.settle();
+            }
+            None => self.lend(line),
+        }
+        subscript
+    }
+
+    /// Host code is about to show the variable to `function`, which reads it unless it is [`crate::is_present`].
+    pub fn __accrt_show_to<F>(&self, function: F) -> F {
+        let own = type_name_of_val(&crate::is_present::<[u8]>);
+        if type_name::<F>().split('<').next() != own.split('<').next() {
+            self.read();
+        }
+        function
     }
 
     /// Ends any loan. Before host code it follows [`Self::read`], which must not run while the variable is borrowed.
@@ -299,7 +327,9 @@ impl Mapped {
     /// Host code on `line` is about to hand both variables to a function, which `swaps` them or is unknown.
     pub fn exchange(&self, other: &Mapped, swaps: bool, line: u32) {
         match (&self.entries, &other.entries) {
-            (Entries::One(first), Entries::One(second)) if swaps && !self.inline => {
+            (Entries::One(first), Entries::One(second))
+                if swaps && !self.inline && first.borrow().can_exchange(&second.borrow()) =>
+            {
                 first.borrow_mut().exchange(&mut second.borrow_mut())
             }
             (Entries::Parts(first), Entries::Parts(second)) if swaps && !Rc::ptr_eq(first, second) => {

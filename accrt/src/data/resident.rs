@@ -116,10 +116,14 @@ impl Resident {
     #[inline]
     #[track_caller]
     pub(crate) fn readable_in(&self, part: impl FnOnce() -> Range<usize>) -> *const u8 {
-        if self.device_only || self.access.load(Ordering::Acquire) < READ {
-            self.fetch_for_host_code(READ, Some(part()));
-        }
-        self.start()
+        self.ready_for(READ, || Some(part()))
+    }
+
+    /// The host copy, up to date in these bytes, and from now on the only copy of them.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn writable_in(&mut self, part: impl FnOnce() -> Range<usize>) -> *mut u8 {
+        self.ready_for(WRITE, || Some(part()))
     }
 
     /// The host copy, up to date and from now on the only one.
@@ -133,9 +137,14 @@ impl Resident {
     #[inline]
     #[track_caller]
     pub(super) fn for_host_code(&self, writes: bool) -> *mut u8 {
-        let access = if writes { WRITE } else { READ };
+        self.ready_for(if writes { WRITE } else { READ }, || None)
+    }
+
+    #[inline]
+    #[track_caller]
+    fn ready_for(&self, access: u8, part: impl FnOnce() -> Option<Range<usize>>) -> *mut u8 {
         if self.device_only || self.access.load(Ordering::Acquire) < access {
-            self.fetch_for_host_code(access, None);
+            self.fetch_for_host_code(access, part());
         }
         self.start()
     }
@@ -173,13 +182,17 @@ impl Resident {
     #[cold]
     fn fetch(&self, access: u8, part: Option<Range<usize>>) {
         let mut mirror = self.mirror.lock();
-        let part = part.map_or(self.bytes(), |part| mirror.around(&part));
+        let part = match part {
+            Some(part) if access == WRITE => mirror.around_write(&part),
+            Some(part) => mirror.around(&part),
+            None => self.bytes(),
+        };
         self.download(&mut mirror, &part).or_panic();
         if access == WRITE {
-            mirror.invalidate();
+            mirror.invalidate_part(&part);
         }
         if !mirror.is_ahead() && !self.is_watched() {
-            self.access.fetch_max(access, Ordering::Release);
+            self.access.fetch_max(if part == self.bytes() { access } else { READ }, Ordering::Release);
         }
     }
 

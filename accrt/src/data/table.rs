@@ -2,7 +2,7 @@
 //!
 //! An entry is *live* while the expansion sees every use of its variable, and *lent* while other code may write,
 //! move or free the memory unseen. A lent entry is not found by address, and is ahead on the device only if it went to a
-//! marked callee, which has an entry of its own.
+//! marked callee, which has an entry of its own, or to code that writes one element.
 
 use super::advice::RoundTrips;
 use super::presence::{Cover, Presence, contains};
@@ -96,6 +96,20 @@ impl Entry {
         Ok(())
     }
 
+    /// Likewise, to code that can change only `part`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Binding::download_part`].
+    pub unsafe fn lend_part(&mut self, part: &Range<usize>, line: u32) -> Result<()> {
+        self.lent = Some(line);
+        // SAFETY: the caller's promise.
+        if unsafe { self.binding.yield_part(part)? } {
+            self.count_round_trip();
+        }
+        Ok(())
+    }
+
     /// Lends the variable, as it stands, to a marked callee. It cannot be one that is lent already, and may have moved.
     pub fn hand_over(&mut self, line: u32) -> bool {
         self.lent.replace(line).is_none()
@@ -123,6 +137,11 @@ impl Entry {
             self.binding.reach_through(memory.start);
         }
         self.lent = None;
+    }
+
+    /// A caller's data must stay with a parameter, as only that is watched until the caller has it back.
+    pub fn can_exchange(&self, other: &Entry) -> bool {
+        self.binding.is_callers == other.binding.is_callers
     }
 
     /// The two variables are about to be swapped.

@@ -1,6 +1,6 @@
-//! Reading a few elements fetches little more than those, and reading them all takes few transfers.
+//! Using a few elements moves little more than those, and using them all takes few transfers.
 
-use super::loops::{increment_array, increment_in_place};
+use super::loops::{array_total, increment_array, increment_in_place, total};
 use super::observe::{assert_moved, assert_panics, moving};
 use accrt::Array;
 
@@ -78,4 +78,113 @@ fn panics_about_an_element_keep_their_words() {
             }
         });
     }
+}
+
+#[test]
+fn writing_an_element_of_an_array_moves_its_block() {
+    let mut a = Array::zeros(LEN);
+    increment_array(&mut a);
+    for round in 1..=40 {
+        moving(BLOCK, if round == 1 { BLOCK } else { 0 }, || {
+            a[1000] += 1;
+            assert_eq!(array_total(&a), LEN as i64 + round);
+        });
+    }
+    moving(LEN as u64, LEN as u64 - BLOCK, || {
+        (0..LEN).step_by(2).for_each(|at| a[at] = 0);
+        assert_eq!(array_total(&a), LEN as i64 / 2);
+    });
+    assert_panics(&["the len is 65536 but the index is 65536"], || a[LEN] = 0);
+}
+
+#[test]
+fn a_write_after_everything_was_read_still_reaches_the_device() {
+    let mut a = Array::zeros(LEN);
+    increment_array(&mut a);
+    assert_eq!(a.iter().sum::<i64>(), LEN as i64);
+    (a[0], a[LEN - 1]) = (11, 101);
+    assert_eq!(moving(2 * BLOCK, 0, || array_total(&a)), LEN as i64 + 110);
+}
+
+#[test]
+fn threads_may_read_elements_at_once() {
+    let mut a = Array::from_iter(0..LEN as i64);
+    increment_array(&mut a);
+    let a = &a;
+    std::thread::scope(|scope| {
+        for first in 0..4 {
+            scope.spawn(move || (first..LEN).step_by(509).for_each(|at| assert_eq!(a[at], at as i64 + 1)));
+        }
+    });
+}
+
+#[accrt::offload(callee)]
+fn inject_and_step(values: &mut [i64]) {
+    values[0] += 10;
+    #[acc(call)]
+    increment_in_place(values);
+}
+
+#[test]
+#[accrt::offload]
+fn writing_an_element_of_a_mapped_variable_moves_its_block() {
+    let (mut a, before) = (vec![0_i64; LEN], accrt::stats());
+    #[acc(data copy(a))]
+    {
+        for _ in 0..40 {
+            #[acc(call)]
+            increment_in_place(&mut a);
+            a[1000] = a[1001] + 5;
+            #[acc(call)]
+            inject_and_step(&mut a[2000..]);
+        }
+        #[acc(call)]
+        increment_in_place(&mut a);
+        assert_moved(before, LEN as u64 + 80 * BLOCK, 80 * BLOCK);
+        a[1] = total(&a);
+        assert_eq!(total(&a), 2 * a[1] - 41);
+    }
+    assert_eq!([a[0], a[1000], a[2000], a[2001]], [41, 46, 481, 81]);
+}
+
+#[test]
+#[accrt::offload]
+fn asking_whether_a_variable_is_present_moves_nothing() {
+    fn is_present(values: &[i64]) -> bool {
+        values[0] == 1
+    }
+    let (mut a, before) = (vec![0_i64; 10], accrt::stats());
+    #[acc(data copy(a))]
+    {
+        #[acc(call)]
+        increment_in_place(&mut a);
+        assert!(accrt::is_present(&a) && accrt::is_present(&a[2..]));
+        assert_moved(before, 10, 0);
+        assert!(is_present(&a));
+    }
+}
+
+#[test]
+#[accrt::offload]
+fn elements_are_right_after_a_borrow_a_swap_and_a_move() {
+    let (mut a, mut b) = (vec![0_i64; LEN], vec![100_i64; LEN]);
+    #[acc(data copy(a, b))]
+    {
+        #[acc(call)]
+        increment_in_place(&mut a);
+        let borrowed = &mut a[3];
+        a[0] += *borrowed;
+        #[acc(call)]
+        increment_in_place(&mut a);
+        a[1] += 10;
+        std::mem::swap(&mut a, &mut b);
+        b[LEN - 1] += b[1];
+        assert_eq!(total(&b), 2 * LEN as i64 + 23);
+        b.resize(2 * LEN, 7);
+        b[LEN] += b[0];
+        assert!(accrt::is_present(&b));
+        #[acc(call)]
+        increment_in_place(&mut b);
+    }
+    assert_eq!([a[1], b[0], b[1], b[LEN - 1], b[LEN]], [100, 4, 13, 15, 11]);
 }

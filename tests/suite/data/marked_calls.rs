@@ -217,3 +217,101 @@ fn a_callee_may_be_generic_renamed_and_of_another_crate() {
     });
     assert_eq!(a[4..6], [-1.0, 1.0]);
 }
+
+#[accrt::offload(callee)]
+fn step_and_swap<'a>(mut now: &'a mut [i64], mut next: &'a mut [i64]) -> i64 {
+    #[acc(data copy(now, next))]
+    {
+        #[acc(call)]
+        increment_in_place(now);
+        std::mem::swap(&mut now, &mut next);
+    }
+    next[0] += 10;
+    next[1]
+}
+
+#[test]
+#[accrt::offload]
+fn a_callee_may_swap_a_handed_slice_with_one_that_it_maps_itself() {
+    let (mut a, mut unmapped) = (vec![0_i64; 2], vec![0_i64; 2]);
+    #[acc(data copy(a))]
+    {
+        #[acc(call)]
+        let seen = step_and_swap(&mut a, &mut unmapped);
+        assert_eq!((seen, total(&a)), (1, 12));
+    }
+}
+
+#[accrt::offload(callee)]
+fn increment_by_halves(values: &mut [i64], depth: u32) {
+    if depth == 0 {
+        #[acc(call)]
+        increment_in_place(values);
+        return;
+    }
+    let middle = values.len() / 2;
+    #[acc(call)]
+    increment_by_halves(&mut values[..middle], depth - 1);
+    #[acc(call)]
+    increment_by_halves(&mut values[middle..], depth - 1);
+}
+
+#[test]
+#[accrt::offload]
+fn a_callee_may_recurse_and_return_early() {
+    let mut a = vec![0_i64; 7];
+    moving(7, 7, || {
+        #[acc(data copy(a))]
+        {
+            #[acc(call)]
+            increment_by_halves(&mut a, 3);
+        }
+    });
+    assert_eq!(a, [1; 7]);
+}
+
+struct Stepper;
+
+/// For `stepper.step(..)`, rustc would prefer this to the inherent method.
+#[expect(dead_code)]
+trait Namesake {
+    fn step(&self, _values: &mut [i64]) {}
+}
+
+impl Namesake for Stepper {}
+
+impl Stepper {
+    #[accrt::offload(callee)]
+    fn step(&mut self, values: &mut [i64]) {
+        #[acc(call)]
+        self.shared(values);
+    }
+
+    #[accrt::offload(callee)]
+    fn shared(&self, values: &mut [i64]) {
+        #[acc(call)]
+        increment_in_place(values);
+    }
+}
+
+#[test]
+#[accrt::offload]
+fn a_method_is_reached_wherever_the_plain_call_reaches_it() {
+    let (mut a, mut stepper, boxed) = (vec![0_i64; 3], Stepper, Box::new(Stepper));
+    moving(3, 3, || {
+        #[acc(data copy(a))]
+        {
+            #[acc(call)]
+            Stepper::step(&mut stepper, &mut a);
+            let borrowed = &mut stepper;
+            #[acc(call)]
+            borrowed.step(&mut a);
+            #[acc(call)]
+            (*boxed).shared(&mut a[1..]);
+            #[cfg(any())]
+            #[acc(call)]
+            configured_away(&mut a);
+        }
+    });
+    assert_eq!(a, [2, 3, 3]);
+}

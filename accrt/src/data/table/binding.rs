@@ -85,6 +85,11 @@ impl Binding {
         self.memory.start.addr() - self.shared.borrow().memory.start.addr()
     }
 
+    /// A subscript that is out of range has yet to panic.
+    fn clip_and_shift(&self, range: &Range<usize>) -> Range<usize> {
+        self.shift(&(range.start.min(self.memory.bytes)..range.end.min(self.memory.bytes)))
+    }
+
     fn shift(&self, range: &Range<usize>) -> Range<usize> {
         range.start + self.offset()..range.end + self.offset()
     }
@@ -161,13 +166,27 @@ impl Binding {
     /// As for [`Self::download`], but other parts that have been read may be borrowed.
     pub unsafe fn download_part(&self, part: &Range<usize>, sparse: bool) -> Result<()> {
         if self.is_ahead() {
-            let part = self.shift(&(part.start.min(self.memory.bytes)..part.end.min(self.memory.bytes)));
+            let part = self.clip_and_shift(part);
             let Mirrored { memory, mirror } = &mut *self.shared.borrow_mut();
             let part = if sparse { mirror.around(&part) } else { part };
             // SAFETY: as in `download`. What is borrowed is not ahead, and so is not written.
             unsafe { mirror.download_part(memory.start, &part)? };
         }
         Ok(())
+    }
+
+    /// Lets the host write `part`. Returns whether the device thereby loses the last of its data.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::download_part`].
+    pub unsafe fn yield_part(&self, part: &Range<usize>) -> Result<bool> {
+        let part = self.clip_and_shift(part);
+        let Mirrored { memory, mirror } = &mut *self.shared.borrow_mut();
+        let part = mirror.around_write(&part);
+        // SAFETY: as in `download_part`.
+        unsafe { mirror.download_part(memory.start, &part)? };
+        Ok(mirror.invalidate_part(&part))
     }
 
     /// Brings the host up to date, and panics if a loop that wrote the variable has.
