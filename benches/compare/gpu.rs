@@ -1,7 +1,7 @@
 //! The workloads that have CUDA peers.
 
 use crate::table::{Table, bandwidth, seconds, with_passes};
-use crate::{chain, histogram, loops, nbody, points, pressure, sparse, stencils, transpose};
+use crate::{chain, histogram, loops, nbody, points, pressure, sparse, stencils, transfers, transpose};
 use accrt::{Array, Pass};
 use std::sync::Mutex;
 
@@ -23,6 +23,7 @@ pub fn run(table: &mut Table) {
     transpose::run(table);
     points::run(table);
     pressure::run(table);
+    transfers::run(table);
 }
 
 const CALLS: u32 = 10_000;

@@ -17,6 +17,7 @@ mod shapes;
 mod sparse;
 mod stencils;
 mod table;
+mod transfers;
 mod transpose;
 
 use accrt::DeviceType;

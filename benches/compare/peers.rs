@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 /// Each program, with the workloads that it times.
-const PEERS: [(&str, &[&str]); 9] = [
+const PEERS: [(&str, &[&str]); 10] = [
     ("stream", &["triad 2^27", "dot 2^27", "jacobi 4096^2", "jacobi 512^2"]),
     ("stencil", &["diffusion 512^3", "diffusion 768^3"]),
     ("launch", &["vecadd 128^3", "vecadd 1024", "chain8 2^16", "chain8 2^20"]),
@@ -16,6 +16,7 @@ const PEERS: [(&str, &[&str]); 9] = [
     ("transpose", &["transpose f32", "transpose f64"]),
     ("points", &["points 100000", "points 500000", "points-predict 500000", "points-turn 500000"]),
     ("pressure", &["pressure 160^3"]),
+    ("transfer", &["upload 38MB", "download 38MB", "in-out 38MB", "upload 192MB", "download 192MB", "in-out 192MB"]),
 ];
 
 pub fn run(sources: &Path, table: &mut Table) -> Result<(), Box<dyn Error>> {

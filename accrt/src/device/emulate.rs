@@ -70,14 +70,14 @@ impl Accelerator for Emulate {
         unsafe { alloc::dealloc(pointer(address), layout(bytes).expect("it was allocated so")) };
     }
 
-    unsafe fn upload(&self, target: u64, source: *const u8, bytes: usize) -> Result<()> {
+    unsafe fn upload(&'static self, target: u64, source: *const u8, bytes: usize) -> Result<()> {
         begin("uploading")?;
         // SAFETY: the caller's promise.
         unsafe { pointer(target).copy_from_nonoverlapping(source, bytes) };
         Ok(())
     }
 
-    unsafe fn download(&self, target: *mut u8, source: u64, bytes: usize) -> Result<()> {
+    unsafe fn download(&'static self, target: *mut u8, source: u64, bytes: usize) -> Result<()> {
         begin("downloading")?;
         // SAFETY: the caller's promise.
         unsafe { target.copy_from_nonoverlapping(pointer(source), bytes) };

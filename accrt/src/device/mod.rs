@@ -35,12 +35,12 @@ pub(crate) trait Accelerator: Send + Sync {
     /// # Safety
     ///
     /// Both ranges are valid. The host's is not used after the call returns.
-    unsafe fn upload(&self, target: u64, source: *const u8, bytes: usize) -> Result<()>;
+    unsafe fn upload(&'static self, target: u64, source: *const u8, bytes: usize) -> Result<()>;
 
     /// # Safety
     ///
     /// As for `upload`.
-    unsafe fn download(&self, target: *mut u8, source: u64, bytes: usize) -> Result<()>;
+    unsafe fn download(&'static self, target: *mut u8, source: u64, bytes: usize) -> Result<()>;
 
     /// # Safety
     ///

@@ -14,6 +14,7 @@ mod globals;
 mod host_reads;
 mod host_writes;
 mod implicit;
+mod large;
 mod loops;
 mod marked_calls;
 mod modifiers;

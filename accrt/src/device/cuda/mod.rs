@@ -11,6 +11,7 @@ mod listing;
 mod nvrtc;
 mod schedule;
 mod supply;
+mod transfer;
 
 pub(crate) use function::Variants;
 #[cfg(list_kernels)]
@@ -25,6 +26,7 @@ use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use cudarc::driver::{DriverError, result};
 use parking_lot::Mutex;
 use std::ptr;
+use transfer::{Direction, Transfer};
 
 const OLDEST_DRIVER: i32 = 12000;
 const OLDEST_ARCHITECTURE: u32 = 70;
@@ -244,20 +246,14 @@ impl Accelerator for Cuda {
         let _ = self.bind().map(|()| unsafe { result::free_async(address, self.stream) });
     }
 
-    unsafe fn upload(&self, target: u64, source: *const u8, bytes: usize) -> Result<()> {
-        self.bind()?;
-        // SAFETY: the caller's promise, and the copy is over before this returns.
-        unsafe { sys::cuMemcpyHtoDAsync_v2(target, source.cast(), bytes, self.stream) }.result().during("uploading")?;
-        self.synchronize()
+    unsafe fn upload(&'static self, target: u64, source: *const u8, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { Transfer { direction: Direction::Up, host: source.cast_mut(), device: target, bytes }.run(self) }
     }
 
-    unsafe fn download(&self, target: *mut u8, source: u64, bytes: usize) -> Result<()> {
-        self.bind()?;
-        // SAFETY: the caller's promise, and the copy is over before this returns.
-        unsafe { sys::cuMemcpyDtoHAsync_v2(target.cast(), source, bytes, self.stream) }
-            .result()
-            .during("downloading")?;
-        self.synchronize()
+    unsafe fn download(&'static self, target: *mut u8, source: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { Transfer { direction: Direction::Down, host: target, device: source, bytes }.run(self) }
     }
 
     unsafe fn zero(&self, target: u64, bytes: usize) -> Result<()> {
