@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 /// The time steps that a pass may do.
 const STEPS: [usize; 10] = [1, 2, 3, 4, 5, 6, 8, 10, 12, 16];
-const TILES_PER_PIPELINE: i64 = 2;
-const PASSES_PER_CLUSTER: i64 = 6;
-/// The architectures from which a GPU does.
+const TILES_PER_PIPELINE: usize = 2;
+const PASSES_PER_CLUSTER: usize = 6;
+/// The first architectures with these features.
 const COPIES_ASYNCHRONOUSLY: u32 = 80;
 const HAS_CLUSTERS: u32 = 90;
 /// A thread has a bit in a word for each of its points.
@@ -150,9 +150,9 @@ impl Pipeline {
         let ahead = if !has_planes || machine.architecture < COPIES_ASYNCHRONOUSLY {
             0
         } else if has_rows {
-            knob("AHEAD3", 1)
+            1
         } else {
-            knob("AHEAD2", 2)
+            2
         };
         // Given two turns that fetch the same values, the compiler keeps them in registers that are not there.
         let refetches = self.live_signals().any(|signal| {
@@ -164,16 +164,7 @@ impl Pipeline {
         for (columns, &warps) in
             [1, 2, 4, 8, 16].into_iter().flat_map(|columns| warps.iter().map(move |warps| (columns, warps)))
         {
-            let each = (1..=most_rows).map(|rows| Tile {
-                columns,
-                rows,
-                warps,
-                cluster,
-                resident: 0,
-                unrolled,
-                ahead,
-                streams: knob("STREAMS", 0) as u8,
-            });
+            let each = (1..=most_rows).map(|rows| Tile { columns, rows, warps, cluster, resident: 0, unrolled, ahead });
             let fitting = each.filter_map(|tile| self.fit(tile, machine));
             tiles.extend(fitting.filter_map(|tile| Some((tile, self.estimate(tile, machine)?))));
         }
@@ -185,12 +176,7 @@ impl Pipeline {
     pub fn variants(&self, tile: Tile, machine: Machine) -> Vec<Tile> {
         let unrolled = [1, 2, 3].map(|unrolled| Tile { unrolled, ..tile });
         let ahead = [0, 2 * tile.ahead].map(|ahead| Tile { ahead, ..tile });
-        let streams = [1, 2]
-            .map(|bit| Tile { streams: tile.streams ^ bit, ..tile })
-            .into_iter()
-            .take(if tile.cluster > 1 { 2 } else { 1 })
-            .take(knob("FLIPS", 0) as usize);
-        let all = streams.chain(unrolled).chain(ahead).filter(|other| *other != tile && self.extent()[Z] > 1);
+        let all = unrolled.into_iter().chain(ahead).filter(|other| *other != tile && self.extent()[Z] > 1);
         all.filter_map(|other| self.fit(other, machine)).collect()
     }
 }
@@ -205,42 +191,15 @@ pub fn shortlist(run: &Arc<Run>, period: usize, machine: Machine) -> Vec<(Arc<Pi
         for pipeline in &pipelines {
             let mut families = HashSet::new();
             let tiles = pipeline.tiles(machine, cluster).into_iter();
-            let unlike =
-                tiles
-                    .filter(|(tile, _)| families.insert((tile.columns, tile.warps)))
-                    .take(knob("PER", TILES_PER_PIPELINE) as usize);
+            let unlike = tiles.filter(|(tile, _)| families.insert((tile.columns, tile.warps))).take(TILES_PER_PIPELINE);
             best.extend(unlike.map(|(tile, cycles)| (pipeline.clone(), tile, cycles)));
         }
         best.sort_by(|first, second| first.2.total_cmp(&second.2));
-        best.into_iter().take(knob("MOST", PASSES_PER_CLUSTER) as usize).enumerate()
+        best.into_iter().take(PASSES_PER_CLUSTER).enumerate()
     };
     // Estimates say little of what a cluster's barriers cost, so each size gets its turn.
     let clusters: &[i64] = if machine.architecture >= HAS_CLUSTERS { &[1, 2, 4] } else { &[1] };
-    let mut all =
-        Vec::from_iter(clusters.iter().copied().filter(|size| *size <= knob("CLUSTER", 4)).flat_map(best_with));
+    let mut all = Vec::from_iter(clusters.iter().copied().flat_map(best_with));
     all.sort_by_key(|(rank, _)| *rank);
-    for (_, (pipeline, tile, cycles)) in all.iter().filter(|_| knob("LOG", 0) > 0) {
-        let times = pipeline.times(*tile, machine).unwrap().map(|time| time / 1.755e6);
-        eprintln!(
-            "est {} {tile} regs {} ms {:.4} {times:.4?}",
-            pipeline.name(),
-            pipeline.registers(*tile),
-            cycles / 1.755e6
-        );
-        if let Ok(dir) = std::env::var("DUMP") {
-            let source = crate::cuda::Source::blocked(pipeline, *tile).unwrap();
-            std::fs::write(format!("{dir}/{}_{tile}.cu", pipeline.name()), source.text).unwrap();
-        }
-    }
     all.into_iter().map(|(_, (pipeline, tile, _))| (pipeline, tile)).collect()
-}
-
-impl Pipeline {
-    pub fn name(&self) -> String {
-        format!("{}{}", self.launches, if self.rewritten.is_empty() { "" } else { "c" })
-    }
-}
-
-fn knob(name: &str, usual: i64) -> i64 {
-    std::env::var(name).map_or(usual, |text| text.parse().unwrap())
 }

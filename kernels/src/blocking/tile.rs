@@ -2,7 +2,6 @@
 
 use super::grid::{MAX_RADIUS, X, Y, Z};
 use super::pipeline::Pipeline;
-use std::fmt;
 
 pub(super) const WARP: i64 = 32;
 const VECTOR_BYTES: i64 = 16;
@@ -24,7 +23,6 @@ pub struct Tile {
     pub unrolled: i64,
     /// How many planes of each field are on their way to shared memory. With none, one is on its way to registers.
     pub ahead: i64,
-    pub streams: u8,
 }
 
 /// How tiles cover the grid.
@@ -58,16 +56,6 @@ pub struct Sweep {
     pub(crate) chunk: i64,
     /// The turns that the GPU takes in a row.
     pub(super) turns: i64,
-}
-
-impl fmt::Display for Tile {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{}x{}x{}c{}r{}u{}a{}s{}",
-            self.columns, self.rows, self.warps, self.cluster, self.resident, self.unrolled, self.ahead, self.streams
-        )
-    }
 }
 
 pub(super) fn ceil_div(number: i64, divisor: i64) -> i64 {

@@ -227,8 +227,7 @@ impl Writer<'_> {
         let Cut { vector, shift, halo } = pipeline.cut(self.tile);
         let mut setup = vec![
             format!(
-                "using Tile = acc::Tile<{columns}, {rows}, {warps}, {cluster}, {vector}, {shift}, {}, {}>;",
-                self.tile.streams,
+                "using Tile = acc::Tile<{columns}, {rows}, {warps}, {cluster}, {vector}, {shift}, {}>;",
                 listed(halo)
             ),
             "const Tile tile(blocks);".to_string(),

@@ -36,10 +36,7 @@ impl Frame<'_> {
         statements.extend(self.closings(faults));
 
         let (entry, threads) = (&self.names.entry, self.plan.max_threads);
-        let mut function = self.lines([format!(
-            "extern \"C\" __global__ void __launch_bounds__({threads}{}) {entry}(",
-            std::env::var("MINB").unwrap_or_default()
-        )]);
+        let mut function = self.lines([format!("extern \"C\" __global__ void __launch_bounds__({threads}) {entry}(")]);
         function.indented(self.lines(self.parameters().join(",\n").lines()));
         function.extend(self.lines([") {"]));
         function.indented(statements);

@@ -34,10 +34,10 @@ template <class T, int Rows, int Columns> struct Values {
 #define ACC_EACH(name, first, end) _Pragma("unroll") for (int name = first; name < end; name++)
 
 // Clusters came with sm_90.
-template <int Streams> ACC_FUNCTION void synchronise_cluster() {
+ACC_FUNCTION void synchronise_cluster() {
 #if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
   // The usual barrier would also wait for every store to global memory.
-  if constexpr (Streams & 2) __syncthreads(); else asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::: "memory");
+  asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::: "memory");
   __cluster_barrier_arrive_relaxed(), __cluster_barrier_wait();
 #elif __CUDA_ARCH__ >= 900
   __cluster_barrier_arrive(), __cluster_barrier_wait();
@@ -54,8 +54,8 @@ template <class T> ACC_FUNCTION T* in_block(int rank, T* place) {
 
 // The thread's place on the grid. `Halo` has the reach below and above along z, then y, then x. The first tile starts
 // `Shift` points before its row does.
-template <int Columns, int Rows, int Warps, int Cluster, int Vector, int Shift, int Streams, int... Halo> struct Tile {
-  static constexpr int COLUMNS = Columns, ROWS = Rows, WARPS = Warps, CLUSTER = Cluster, VECTOR = Vector, PACKS = Columns / Vector, STREAMS = Streams;
+template <int Columns, int Rows, int Warps, int Cluster, int Vector, int Shift, int... Halo> struct Tile {
+  static constexpr int COLUMNS = Columns, ROWS = Rows, WARPS = Warps, CLUSTER = Cluster, VECTOR = Vector, PACKS = Columns / Vector;
   template <class T> using Patch = Values<T, Rows, Columns>;
 
   int warp, y, x, first_turn, last_turn;
@@ -86,7 +86,7 @@ template <int Columns, int Rows, int Warps, int Cluster, int Vector, int Shift, 
 
   // Waits for the whole tile.
   static ACC_FUNCTION void synchronise() {
-    if constexpr (Cluster > 1) synchronise_cluster<Streams>();
+    if constexpr (Cluster > 1) synchronise_cluster();
     else __syncthreads();
   }
 
@@ -173,7 +173,7 @@ template <class Tile> struct Layout {
       Piece<VECTOR * sizeof(T)> piece;
       memcpy(&piece, &patch.at[row][pack * VECTOR], sizeof piece);
       auto* home = reinterpret_cast<decltype(piece)*>(address(field, z, row, pack * VECTOR));
-      store_back<Tile::STREAMS & 1>(Tile::has(bits, row, pack * VECTOR), &piece, home);
+      store_back(Tile::has(bits, row, pack * VECTOR), &piece, home);
     }
   }
 };

@@ -24,13 +24,11 @@ template <u32 Bytes> ACC_FUNCTION void start_load(bool is_wanted, Piece<Bytes>* 
 #endif
 }
 
-template <bool Streams = false, u32 Bytes> ACC_FUNCTION void store_back(bool is_wanted, const Piece<Bytes>* slot, Piece<Bytes>* home) {
+template <u32 Bytes> ACC_FUNCTION void store_back(bool is_wanted, const Piece<Bytes>* slot, Piece<Bytes>* home) {
 #ifdef __CUDACC__
   const u128 bits = slot->bits;
   const u64 low = bits, high = bits >> 64;
-  if constexpr (Streams && Bytes == 16) ACC_IF(is_wanted, "st.global.cs.v2.b64 [%1], {%2, %3}", "l"(home), "l"(low), "l"(high));
-  else if constexpr (Streams && Bytes == 8) ACC_IF(is_wanted, "st.global.cs.b64 [%1], %2", "l"(home), "l"(low));
-  else if constexpr (Bytes == 16) ACC_IF(is_wanted, "st.global.v2.b64 [%1], {%2, %3}", "l"(home), "l"(low), "l"(high));
+  if constexpr (Bytes == 16) ACC_IF(is_wanted, "st.global.v2.b64 [%1], {%2, %3}", "l"(home), "l"(low), "l"(high));
   else if constexpr (Bytes == 8) ACC_IF(is_wanted, "st.global.b64 [%1], %2", "l"(home), "l"(low));
   else ACC_IF(is_wanted, "st.global.b32 [%1], %2", "l"(home), "r"(u32(low)));
 #else

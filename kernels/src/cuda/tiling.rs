@@ -92,8 +92,7 @@ impl Tiling {
         match source.schedule {
             Schedule::InOrder => {}
             Schedule::Dealt { lanes } => {
-                tiling.threads = std::env::var("THREADS")
-                    .map_or(spread_thinly(iterations * u64::from(lanes)), |t| t.parse().unwrap());
+                tiling.threads = spread_thinly(iterations * u64::from(lanes));
                 tiling.tiles = iterations.div_ceil((tiling.threads / lanes).into());
             }
             Schedule::Crossed(crossing) => {

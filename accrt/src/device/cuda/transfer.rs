@@ -13,8 +13,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, mpsc};
 use std::{ptr, thread};
 
-static CHUNK_BYTES: LazyLock<usize> =
-    LazyLock::new(|| std::env::var("CHUNK").map_or(1 << 20, |text| text.parse().unwrap()));
+const CHUNK_BYTES: usize = 1 << 20;
 const MAX_THREADS: usize = 12;
 /// A smaller copy is over before the threads are awake.
 const LEAST_BYTES: usize = 4 << 20;
@@ -23,9 +22,7 @@ const BYTES_BEFORE_PINNING: usize = 64 << 20;
 
 /// Not the global pool, whose threads may be the ones that are waiting for a copy.
 static THREADS: LazyLock<ThreadPool> = LazyLock::new(|| {
-    let count = thread::available_parallelism().map_or(1, |cores| {
-        cores.get().min(std::env::var("COURIERS").map_or(MAX_THREADS, |text| text.parse().unwrap()))
-    });
+    let count = thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_THREADS));
     let builder = ThreadPoolBuilder::new().num_threads(count).thread_name(|_| "accrt transfer".to_string());
     builder.build().expect("threads can be started")
 });
@@ -108,11 +105,11 @@ impl Transfer {
             slots.push(Slot::new()?);
         }
         let mut starts =
-            std::iter::repeat_with(|| taken.fetch_add(*CHUNK_BYTES, Relaxed)).take_while(|start| *start < self.bytes);
+            std::iter::repeat_with(|| taken.fetch_add(CHUNK_BYTES, Relaxed)).take_while(|start| *start < self.bytes);
         // SAFETY: the caller's promise, and no other thread has these chunks.
         unsafe {
             let outcome = starts.try_for_each(|start| {
-                slots[0].send(self, start..self.bytes.min(start + *CHUNK_BYTES))?;
+                slots[0].send(self, start..self.bytes.min(start + CHUNK_BYTES))?;
                 slots.swap(0, 1);
                 slots[0].land(self)
             });
@@ -126,7 +123,7 @@ impl Slot {
         const STEP: &str = "pinning memory for transfers";
         let stream = result::stream::create(result::stream::StreamKind::NonBlocking).during(STEP)?;
         // SAFETY: the context is current.
-        let buffer = unsafe { result::malloc_host(*CHUNK_BYTES, 0) }.during(STEP)?;
+        let buffer = unsafe { result::malloc_host(CHUNK_BYTES, 0) }.during(STEP)?;
         Ok(Slot { buffer: buffer.cast(), stream, in_flight: None })
     }
 

@@ -118,9 +118,6 @@ impl Candidate {
                 .resident_tiles(cuda, tile, pipeline.shared_bytes(tile) as usize)
                 .ok()
                 .filter(|blocks| *blocks > 0)?;
-            if std::env::var_os("LOG").is_some() {
-                eprintln!("res {} {tile} {resident}", pipeline.name());
-            }
             Some((handle, pipeline.sweep(tile, resident.into())?))
         }));
     }
@@ -217,12 +214,6 @@ impl Tuner {
         if let Some(key) = self.unsaved.take_if(|_| is_settled) {
             let times =
                 self.candidates.iter().map(|candidate| &candidate.timings).chain([&self.plain]).map(Timings::best);
-            if std::env::var_os("LOG").is_some() {
-                self.candidates.iter().filter(|each| each.timings.is_complete()).for_each(|each| {
-                    eprintln!("got {} {} {:.4}", each.pipeline.name(), each.tile, each.timings.best())
-                });
-                eprintln!("got plain {:.4}", self.plain.best());
-            }
             let bytes = Vec::from_iter(times.flat_map(f32::to_le_bytes));
             Job::start(move || cache::write(&key, cuda.architecture, &bytes));
         }
@@ -235,8 +226,7 @@ impl Tuner {
             for candidate in &mut self.candidates {
                 if let Stage::Reserve(original) = candidate.stage {
                     let place = times.iter().filter(|time| **time < times[original]).count();
-                    let is_finalist = place < std::env::var("FINAL").map_or(FINALISTS, |text| text.parse().unwrap())
-                        && times[original].is_finite();
+                    let is_finalist = place < FINALISTS && times[original].is_finite();
                     candidate.stage = if is_finalist { Stage::Waiting } else { Stage::Dropped };
                 }
             }
