@@ -13,7 +13,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, ThreadId};
 
 /// One run of a kernel. It borrows nothing, so it can outlive the loop statement that made it.
-#[cfg_attr(not(feature = "gpu"), expect(dead_code, reason = "the emulated device runs the Rust instead"))]
 pub(crate) struct Launch {
     pub instance: &'static Instance,
     pub scalars: SmallVec<[Bits; 8]>,

@@ -4,7 +4,7 @@
 //! launches ── collapse ── unroll ── parts ── Grid ── Stencil ──→ Run ── Pipeline ── Tile ──→ CUDA
 //! ```
 //!
-//! Footprints place every launch on one [`grid`]. A block of threads takes a tile of it, and streams along z. Each
+//! Footprints place every launch on one grid. A block of threads takes a tile of it, and streams along z. Each
 //! launch trails the one before by as many planes as it reaches ahead, so what passes between them stays in registers.
 //! A tile's rim goes wrong, a little further in with each launch, so tiles overlap and only their middles are stored.
 
