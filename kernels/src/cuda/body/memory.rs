@@ -17,10 +17,8 @@ impl Emitter<'_> {
             Place::Element(element) if element.field.is_some() && self.ir.type_of(id) == Type::Bool => {
                 Code::Primary(format!("bool({})", self.element(id, element, Type::U8, &subscripts)))
             }
-            // At once, so that it does not wait for later checks, and for the loads that those need.
             Place::Element(element) if self.is_guarded && !self.is_streamed(id) => {
-                let load = format!("guard.load({}, {})", self.names.array(element.array), subscripts[0].bare());
-                self.snapshot(id, &Code::Primary(load))
+                Code::Primary(format!("guard.load({}, {})", self.names.array(element.array), subscripts[0].bare()))
             }
             Place::Element(element) => Code::Primary(self.element(id, element, self.ir.type_of(id), &subscripts)),
         }
