@@ -46,6 +46,28 @@ fn an_unknown_pass_lists_the_known_ones_on_every_device() {
 }
 
 #[test]
+fn device_memory_is_a_size_as_people_write_it() {
+    let program = || {
+        run_a_loop();
+        eprint!("{:?}", accrt::set_device_memory(None));
+    };
+    let sizes = [("4GiB", 4_u64 << 30), ("4G", 4_000_000_000), (" 1.5 mb", 1_500_000), ("2Ki", 2048), ("512", 512)];
+    for (setting, bytes) in sizes {
+        let stderr = Child::new(program)
+            .env("ACC_DEVICE_TYPE", "emulate")
+            .env("ACCRT_DEVICE_MEMORY", setting)
+            .runs_on("Emulate");
+        assert_eq!(stderr.0, format!("Some({bytes})"));
+    }
+    for setting in ["half", "-1G", "50%"] {
+        Child::new(program).env("ACC_DEVICE_TYPE", "host").env("ACCRT_DEVICE_MEMORY", setting).fails_with(&[
+            &format!("ACCRT_DEVICE_MEMORY=\"{setting}\" is not valid"),
+            "help: give a size, such as `4GiB`",
+        ]);
+    }
+}
+
+#[test]
 fn set_optimize_overrides_the_environment() {
     let program = || {
         accrt::set_optimize(&[]);

@@ -90,23 +90,40 @@ fn lifetimes(State { array, finished, .. }: &mut State) {
     }
 }
 
+/// The device holds one of the two arrays at a time.
+#[accrt::offload]
+fn evictions(State { plain, array, finished, .. }: &mut State) {
+    accrt::set_device_memory(Some(8 * LEN));
+    #[acc(data copy(plain))]
+    for _ in 0..2 {
+        #[acc(call)]
+        increment(plain);
+        *finished += 1;
+        increment_array(array);
+        *finished += 1;
+    }
+}
+
 /// Gives the message of its panic, and how many allocations and transfers it tried.
 fn run(program: fn(&mut State), state: &mut State, failing: Range<usize>) -> (Option<String>, usize) {
     accrt::set_device(DeviceType::Emulate, 0).unwrap();
     inject_failures(failing);
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| program(state)));
+    accrt::set_device_memory(None);
     (outcome.err().map(|payload| *payload.downcast().unwrap()), inject_failures(0..0))
 }
 
 /// The last step may be there though it was not counted, if only bringing it back failed.
-fn fail_each_step(program: fn(&mut State), name: &str, uncounted: i64) {
+fn fail_each_step(program: fn(&mut State), names: &[&str], uncounted: i64) {
     let (None, count @ 3..) = run(program, &mut State::new(), 0..0) else { panic!("it must succeed, and move data") };
     for failing in 0..count {
         let mut state = State::new();
         let message = run(program, &mut state, failing..failing + 1).0.expect("no failure is silent");
-        let causes = ["out of device memory: ", "the emulated device failed while "];
-        assert!(causes.iter().any(|cause| message.starts_with(cause)), "{message}");
-        assert!(message.contains(&format!("`{name}")) && message.contains(file!()), "{message}");
+        assert!(message.starts_with("the emulated device failed while "), "{message}");
+        assert!(
+            names.iter().any(|name| message.contains(&format!("`{name}"))) && message.contains(file!()),
+            "{message}"
+        );
 
         let steps = state.steps();
         assert!((0..=uncounted).any(|more| steps == [state.finished + more; LEN]), "data is lost after: {message}");
@@ -120,22 +137,44 @@ fn fail_each_step(program: fn(&mut State), name: &str, uncounted: i64) {
 
 #[test]
 fn in_a_loop_outside_any_region() {
-    fail_each_step(|state| increment(&mut state.plain), "plain", 1);
+    fail_each_step(|state| increment(&mut state.plain), &["plain"], 1);
 }
 
 #[test]
 fn in_a_region() {
-    fail_each_step(region, "plain", 0);
+    fail_each_step(region, &["plain"], 0);
 }
 
 #[test]
 fn in_a_list_of_arrays() {
-    fail_each_step(list, "rows", 0);
+    fail_each_step(list, &["rows"], 0);
 }
 
 #[test]
 fn in_an_arrays_lifetimes() {
-    fail_each_step(lifetimes, "array", 0);
+    fail_each_step(lifetimes, &["array"], 0);
+}
+
+#[test]
+fn in_an_eviction() {
+    fail_each_step(evictions, &["plain", "array"], 0);
+}
+
+/// As after a fault, the loop has done some of its iterations.
+#[test]
+fn in_a_slab() {
+    let program = |state: &mut State| {
+        accrt::set_device_memory(Some(2 * LEN));
+        increment(&mut state.plain);
+    };
+    let (None, count @ 12..) = run(program, &mut State::new(), 0..0) else { panic!("it must succeed, in slabs") };
+    for failing in 0..count {
+        let mut state = State::new();
+        let message = run(program, &mut state, failing..failing + 1).0.expect("no failure is silent");
+        assert!(message.starts_with("the emulated device failed while ") && message.contains("`plain`"), "{message}");
+        assert!(state.plain.is_sorted_by(|earlier, later| (0..=*earlier).contains(later) && *earlier <= 1));
+        assert_eq!(accrt::device_properties().used_memory, 0);
+    }
 }
 
 #[test]

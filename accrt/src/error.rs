@@ -30,7 +30,7 @@ pub enum Error {
     /// The device has no room for an array.
     #[error(
         "out of device memory: {wanted} needs {bytes} bytes\n{allocations}\
-         help: drop arrays that are no longer needed, map a section such as `a[..n]`, or set ACC_DEVICE_TYPE=host"
+         help: drop arrays that are no longer needed, use fewer device-only ones, or set ACC_DEVICE_TYPE=host"
     )]
     OutOfMemory {
         /// The array.
@@ -39,6 +39,20 @@ pub enum Error {
         bytes: usize,
         /// What is on the device already, a line for each array.
         allocations: String,
+    },
+    /// A loop's data does not fit on the device, even a slab at a time.
+    #[error(
+        "out of device memory: the loop at {location} cannot be cut into slabs that fit in {room} bytes\n{needs}\
+         help: make its outermost loop the one with the longest stride, allow more with ACCRT_DEVICE_MEMORY, or give it \
+         `if(false)` to run on the host"
+    )]
+    TooLarge {
+        /// The loop.
+        location: String,
+        /// What the device could give it.
+        room: usize,
+        /// What its thinnest slab needs, a line for each array.
+        needs: String,
     },
     /// A clause does not fit the mapping table.
     #[error("{problem}\n{table}help: {mend}")]
@@ -73,6 +87,11 @@ impl Error {
             Error::Device(failure) => Error::Device(format!("{failure}\n  for {array}")),
             other => other,
         }
+    }
+
+    /// For a clause, which is only a hint: loops stream what does not fit.
+    pub(crate) fn unless_shortage(self) -> Result<()> {
+        if let Error::OutOfMemory { .. } = self { Ok(()) } else { Err(self) }
     }
 }
 

@@ -48,6 +48,7 @@ pub use activity::{
 };
 pub use array::{Array, Extents};
 pub use capture::Capture;
+pub use data::budget::set_device_memory;
 pub use data::{DeviceSlice, is_present};
 pub use device::{
     DeviceProperties, DeviceType, device_name, device_num, device_properties, device_type, init, num_devices,

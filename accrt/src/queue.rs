@@ -34,6 +34,7 @@ impl Launch {
 
 /// The launches of one host thread. They run in order, and all threads' launches in the order of their submission.
 pub(crate) struct Queue {
+    pub device: &'static dyn Accelerator,
     lane: Box<dyn Lane>,
     owner: ThreadId,
     /// Something has been submitted since the owner last waited.
@@ -78,7 +79,7 @@ impl Queue {
     pub fn with_own<T>(device: &'static dyn Accelerator, work: impl FnOnce(&Arc<Queue>) -> T) -> Result<T> {
         let open = || {
             let (lane, owner) = (device.open_lane()?, thread::current().id());
-            let queue = Queue { lane, owner, busy: false.into(), may_have_faulted: false.into() };
+            let queue = Queue { device, lane, owner, busy: false.into(), may_have_faulted: false.into() };
             Ok(OwnQueue { queue: Arc::new(queue), on_main_thread: on_main_thread() })
         };
         OWN.with(|own| own.get_or_try_init(open).map(|own| work(&own.queue)))

@@ -1,6 +1,7 @@
 //! An allocation on the device.
 
 use super::Label;
+use super::budget::{self, Share};
 use crate::device::Accelerator;
 use crate::error::{Error, Result};
 use parking_lot::Mutex;
@@ -21,29 +22,29 @@ pub(crate) struct Buffer {
     address: AtomicU64,
     pub bytes: usize,
     serial: u64,
+    _share: Option<Share>,
 }
 
 impl Buffer {
-    pub fn allocate(device: &'static dyn Accelerator, bytes: usize, label: Label) -> Result<Buffer> {
-        // Launches that wait may be all that keeps some memory in use.
-        device.flush()?;
-        Buffer::allocate_now(device, bytes, label)
+    /// `None` if there is no room.
+    pub fn allocate(device: &'static dyn Accelerator, bytes: usize, label: Label) -> Result<Option<Buffer>> {
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        let Some(share) = Share::take(bytes) else { return Ok(None) };
+        let Some(address) = device.allocate(bytes)? else { return Ok(None) };
+        let serial = MADE.fetch_add(1, Relaxed);
+        ALLOCATIONS.lock().insert(serial, (label, bytes));
+        Ok(Some(Buffer { device, address: address.into(), bytes, serial, _share: Some(share) }))
     }
 
     /// As much memory again, for the optimiser to trade with.
     #[cfg(feature = "gpu")]
     pub fn spare(&self) -> Option<Buffer> {
-        Buffer::allocate_now(self.device, self.bytes, self.label()?).ok()
+        Buffer::allocate(self.device, self.bytes, self.label()?).ok()?
     }
 
-    fn allocate_now(device: &'static dyn Accelerator, bytes: usize, label: Label) -> Result<Buffer> {
-        static MADE: AtomicU64 = AtomicU64::new(0);
-        let Some(address) = device.allocate(bytes)? else {
-            return Err(Error::OutOfMemory { wanted: label.to_string(), bytes, allocations: describe_allocations() });
-        };
-        let serial = MADE.fetch_add(1, Relaxed);
-        ALLOCATIONS.lock().insert(serial, (label, bytes));
-        Ok(Buffer { device, address: address.into(), bytes, serial })
+    /// The error for want of room.
+    pub fn shortage(bytes: usize, label: Label) -> Error {
+        Error::OutOfMemory { wanted: label.to_string(), bytes, allocations: describe_allocations() }
     }
 
     /// Stands for all the memory that accrt did not allocate. It starts at zero, so an offset in it is an address.
@@ -51,19 +52,14 @@ impl Buffer {
     /// The optimiser trades only whole buffers with others of their size, and so never this one.
     pub fn foreign(device: &'static dyn Accelerator) -> Arc<Buffer> {
         static BUFFER: OnceLock<Arc<Buffer>> = OnceLock::new();
-        BUFFER.get_or_init(|| Arc::new(Buffer { device, address: 0.into(), bytes: 0, serial: u64::MAX })).clone()
+        BUFFER
+            .get_or_init(|| Arc::new(Buffer { device, address: 0.into(), bytes: 0, serial: u64::MAX, _share: None }))
+            .clone()
     }
 
     /// Of the variable that it was allocated for.
     pub fn label(&self) -> Option<Label> {
         ALLOCATIONS.lock().get(&self.serial).map(|(label, _)| *label)
-    }
-
-    pub fn holding(device: &'static dyn Accelerator, contents: &[u8], label: Label) -> Result<Buffer> {
-        let buffer = Buffer::allocate(device, contents.len(), label)?;
-        // SAFETY: both are of that size.
-        let outcome = unsafe { device.upload(buffer.address(), contents.as_ptr(), contents.len()) };
-        outcome.map(|()| buffer).map_err(|error| error.moving(label))
     }
 
     #[inline]
@@ -129,15 +125,17 @@ pub(super) fn count_named(name: &str) -> usize {
     ALLOCATIONS.lock().values().filter(|(label, _)| label.name == name).count()
 }
 
-/// In all live buffers.
-pub(crate) fn held_bytes() -> usize {
-    ALLOCATIONS.lock().values().map(|(_, bytes)| bytes).sum()
-}
-
 fn describe_allocations() -> String {
     let mut allocations: Vec<_> = ALLOCATIONS.lock().values().copied().collect();
     allocations.sort_by_key(|(_, bytes)| Reverse(*bytes));
-    let total = held_bytes();
+    let (total, limit) = match budget::limit() {
+        usize::MAX => (budget::held_bytes(), String::new()),
+        limit => (budget::held_bytes(), format!(", of the {limit} that it may")),
+    };
     let largest = allocations.iter().take(LISTED).map(|(label, bytes)| format!("  {label}: {bytes} bytes\n"));
-    format!("accrt holds {total} bytes there (allocations: {})\n{}", allocations.len(), largest.collect::<String>())
+    format!(
+        "accrt holds {total} bytes there{limit} (allocations: {})\n{}",
+        allocations.len(),
+        largest.collect::<String>()
+    )
 }

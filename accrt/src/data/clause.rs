@@ -31,7 +31,7 @@ impl Clause {
             Clause::Copyout | Clause::Create => 0..0,
             _ => return None,
         };
-        Some(Demand { room: section, data, overwritten: 0..0 })
+        Some(Demand { room: section, data, overwritten: 0..0, writes: false })
     }
 
     /// What to do about absent data, if the clause refuses that.

@@ -1,18 +1,18 @@
 //! The device's copy of one host allocation. All ranges are in bytes from the start of that allocation.
 
+use super::eviction::{self, Tenancy};
 use super::ranges::Ranges;
 use super::{Buffer, Label, Location};
 use crate::device::Accelerator;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::queue::Queue;
 use crate::stats;
-use accrt_kernels::footprint::hull;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// A window starts at a multiple of this, so that an element is as aligned in it as in a copy of the whole array.
-const WINDOW_ALIGNMENT: usize = 256;
+pub(super) const WINDOW_ALIGNMENT: usize = 256;
 
 /// Host code that uses a few elements moves the blocks of this size that they are in.
 const BLOCK_BYTES: usize = 4096;
@@ -28,6 +28,7 @@ pub(crate) struct Version {
 
 pub(super) struct Mirror {
     bytes: usize,
+    may_be_evicted: bool,
     window: Option<Window>,
     /// Up to date on the device.
     current: Ranges,
@@ -44,28 +45,28 @@ pub(super) struct Mirror {
 }
 
 /// The part of the allocation that has device memory.
-#[derive(Clone)]
-pub(super) struct Window {
-    pub buffer: Arc<Buffer>,
+struct Window {
+    tenancy: Arc<Tenancy>,
     range: Range<usize>,
     /// Where in the buffer it starts.
     offset: u64,
 }
 
 impl Window {
-    /// Of the array that has these bytes, which the window need not hold.
     #[inline]
-    pub fn locate(&self, bytes: Range<usize>) -> Location {
-        Location {
-            buffer: Some(self.buffer.clone()),
-            offset: (self.offset + bytes.start as u64).wrapping_sub(self.range.start as u64),
-            bytes: bytes.len(),
-        }
+    fn has_room_for(&self, demand: &Demand) -> bool {
+        self.range.start <= demand.room.start && demand.room.end <= self.range.end
     }
 
-    /// The device address of a byte, once every earlier launch has been started.
-    fn address(&self, offset: usize) -> Result<u64> {
-        self.buffer.device.flush().map(|()| self.buffer.address() + self.offset + (offset - self.range.start) as u64)
+    /// Of a byte, in the buffer. It wraps for one that lies before the window.
+    #[inline]
+    fn position(&self, byte: usize) -> u64 {
+        (self.offset + byte as u64).wrapping_sub(self.range.start as u64)
+    }
+
+    #[inline]
+    fn locate(&self, buffer: Arc<Buffer>, bytes: usize) -> Location {
+        Location { buffer: Some(buffer), offset: self.position(0), bytes }
     }
 }
 
@@ -77,6 +78,8 @@ pub(super) struct Demand {
     /// Must be current there, apart from `overwritten`.
     pub data: Range<usize>,
     pub overwritten: Range<usize>,
+    /// Something in the room will be written.
+    pub writes: bool,
 }
 
 impl Demand {
@@ -92,9 +95,10 @@ impl Demand {
 }
 
 impl Mirror {
-    pub const fn new(bytes: usize) -> Mirror {
+    pub const fn new(bytes: usize, may_be_evicted: bool) -> Mirror {
         Mirror {
             bytes,
+            may_be_evicted,
             window: None,
             current: Ranges::new(),
             ahead: Ranges::new(),
@@ -107,16 +111,17 @@ impl Mirror {
 
     /// Takes the memory at `address`, which accrt did not allocate, for the only copy.
     pub fn wrap(&mut self, device: &'static dyn Accelerator, address: u64) {
-        self.window = Some(Window { buffer: Buffer::foreign(device), range: 0..self.bytes, offset: address });
+        let tenancy = Tenancy::new(&Buffer::foreign(device), true, false);
+        self.window = Some(Window { tenancy, range: 0..self.bytes, offset: address });
         self.mark_written(0..self.bytes, None);
     }
 
-    /// The window, if it meets `demand` as it is.
+    /// Where the allocation is, if the device meets `demand` as it is.
     #[inline]
-    pub fn ready(&self, demand: &Demand) -> Option<&Window> {
-        let has_room =
-            |window: &&Window| window.range.start <= demand.room.start && demand.room.end <= window.range.end;
-        self.window.as_ref().filter(has_room).filter(|_| self.current.surely_holds(&demand.data))
+    pub fn ready(&self, demand: &Demand) -> Option<Location> {
+        let is_ready = |window: &&Window| window.has_room_for(demand) && self.current.surely_holds(&demand.data);
+        let window = self.window.as_ref().filter(is_ready)?;
+        window.tenancy.claim(demand.writes).map(|buffer| window.locate(buffer, self.bytes))
     }
 
     /// Meets `demand`, whose room must not be empty. A null `host` stands for zeros.
@@ -131,33 +136,51 @@ impl Mirror {
         host: *mut u8,
         demand: &Demand,
         label: Label,
-    ) -> Result<Window> {
-        let window = match &self.window {
-            Some(window) if hull(&window.range, &demand.room) == window.range => window.clone(),
-            // SAFETY: the caller's promise.
-            _ => unsafe { self.widen(device, host, &demand.room, label)? },
+    ) -> Result<Location> {
+        let kept = match self.window.as_ref().filter(|window| window.has_room_for(demand)) {
+            Some(window) => window.tenancy.restore(demand.writes)?.map(|buffer| window.locate(buffer, self.bytes)),
+            None => None,
         };
+        // SAFETY: the caller's promise.
+        let location = kept.map_or_else(|| unsafe { self.widen(device, host, demand, label) }, Ok)?;
+        // SAFETY: as above.
+        unsafe { self.fill(device, host, demand, &location) }.map(|()| location)
+    }
+
+    /// # Safety
+    ///
+    /// The window is at `location`, and has the room. `host` is null, or readable where the device lacks data.
+    unsafe fn fill(
+        &mut self,
+        device: &'static dyn Accelerator,
+        host: *mut u8,
+        demand: &Demand,
+        location: &Location,
+    ) -> Result<()> {
         for range in demand.needed() {
             while let Some(gap) = self.current.first_gap(&range) {
+                // The address may change as earlier launches start.
+                device.flush()?;
+                let target = location.address().wrapping_add(gap.start as u64);
                 if host.is_null() {
                     // SAFETY: the window holds the gap.
-                    unsafe { device.zero(window.address(gap.start)?, gap.len())? };
+                    unsafe { device.zero(target, gap.len())? };
                 } else {
                     // SAFETY: the window and the host allocation both hold the gap.
-                    unsafe { device.upload(window.address(gap.start)?, host.add(gap.start), gap.len())? };
+                    unsafe { device.upload(target, host.add(gap.start), gap.len())? };
                     stats::BYTES_TO_DEVICE.add(gap.len());
                 }
                 self.current.insert(&gap);
             }
         }
-        Ok(window)
+        Ok(())
     }
 
     /// If the host shows that `section` is all zeros, has the device make those that it lacks, and returns true.
     ///
     /// # Safety
     ///
-    /// As for [`Self::stage`]. The elements have no padding, and with a device the window holds the section.
+    /// As for [`Self::stage`]. The elements have no padding.
     pub unsafe fn make_zeros(
         &mut self,
         device: Option<&'static dyn Accelerator>,
@@ -169,10 +192,12 @@ impl Mirror {
         let bytes = || unsafe { std::slice::from_raw_parts(host.add(section.start), section.len()) };
         let has_zeros = self.ahead.within(&section).next().is_none()
             && (host.is_null() || bytes().iter().fold(0, |bits, byte| bits | byte) == 0);
-        if let Some(device) = device.filter(|_| has_zeros) {
-            let demand = Demand { room: section.clone(), data: section, overwritten: 0..0 };
-            // SAFETY: the window need not widen, so the host is not used.
-            unsafe { self.stage(device, std::ptr::null_mut(), &demand, label) }.map_err(|error| error.moving(label))?;
+        let room = Demand { room: section.clone(), data: 0..0, overwritten: 0..0, writes: false };
+        if let Some((device, location)) = device.filter(|_| has_zeros).zip(self.ready(&room)) {
+            // SAFETY: the host is not used.
+            let outcome =
+                unsafe { self.fill(device, std::ptr::null_mut(), &Demand { data: section, ..room }, &location) };
+            outcome.map_err(|error| error.moving(label))?;
         }
         Ok(has_zeros)
     }
@@ -186,10 +211,10 @@ impl Mirror {
         &mut self,
         device: &'static dyn Accelerator,
         host: *mut u8,
-        room: &Range<usize>,
+        Demand { room, writes, .. }: &Demand,
         label: Label,
-    ) -> Result<Window> {
-        // SAFETY: a window that is not the whole allocation has a host side.
+    ) -> Result<Location> {
+        // SAFETY: a window that is ahead is replaced only if it is not the whole allocation, and so has a host side.
         unsafe { self.download(host)? };
         self.current = Ranges::new();
         let old = self.window.take().map_or(room.clone(), |window| window.range);
@@ -197,8 +222,9 @@ impl Mirror {
             if room.start < old.start { room.start.min(old.start.saturating_sub(old.len())) } else { old.start };
         let end = if room.end > old.end { room.end.max(old.end + old.len()).min(self.bytes) } else { old.end };
         let range = start - start % WINDOW_ALIGNMENT..end;
-        let buffer = Arc::new(Buffer::allocate(device, range.len(), label)?);
-        Ok(self.window.insert(Window { buffer, range, offset: 0 }).clone())
+        let buffer = Arc::new(eviction::allocate(device, range.len(), label)?);
+        let tenancy = Tenancy::new(&buffer, *writes, self.may_be_evicted);
+        Ok(self.window.insert(Window { tenancy, range, offset: 0 }).locate(buffer, self.bytes))
     }
 
     /// Records that a submitted launch writes within `range`, all of which it was given or overwrites.
@@ -240,11 +266,10 @@ impl Mirror {
     pub unsafe fn copy_out(&self, part: Range<usize>, target: *mut u8) -> Result<()> {
         let Some(window) = &self.window else { return Ok(()) };
         for range in self.ahead.within(&part) {
-            let (buffer, source) = (&window.buffer, window.address(range.start)?);
             // SAFETY: the window holds whatever is ahead.
-            let outcome = unsafe { buffer.device.download(target.add(range.start - part.start), source, range.len()) };
-            outcome.map_err(|error| buffer.label().into_iter().fold(error, Error::moving))?;
-            stats::BYTES_TO_HOST.add(range.len());
+            unsafe {
+                window.tenancy.read(window.position(range.start), range.len(), target.add(range.start - part.start))?
+            };
         }
         Ok(())
     }
@@ -265,8 +290,15 @@ impl Mirror {
     pub unsafe fn download_part(&mut self, host: *mut u8, part: &Range<usize>) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { self.copy_out(part.clone(), host.wrapping_add(part.start))? };
-        self.ahead.remove(part);
+        self.catch_up(part);
         Ok(())
+    }
+
+    fn catch_up(&mut self, part: &Range<usize>) {
+        if self.is_ahead() {
+            self.ahead.remove(part);
+            self.window.iter().filter(|_| self.ahead.is_empty()).for_each(|window| window.tenancy.mark_clean());
+        }
     }
 
     /// What to download for host code that is about to read `part`.
@@ -293,7 +325,7 @@ impl Mirror {
     pub fn discard(&mut self, part: &Range<usize>) {
         self.mark_changed();
         self.current.remove(part);
-        self.ahead.remove(part);
+        self.catch_up(part);
     }
 
     /// Frees the device's copy, which is not ahead.

@@ -3,12 +3,15 @@
 //! A [`mirror::Mirror`] is the one state machine: it knows which bytes of a host allocation are current on the
 //! device, and which only there. An `Array` owns one through [`Resident`]. A plain variable has one for as long as a
 //! `data` region maps it, in the thread's [`table`], or else for the length of one loop. The table counts the clauses
-//! on plain variables, and an `Array` carries its counts with it, in [`lifetimes`].
+//! on plain variables, and an `Array` carries its counts with it, in [`lifetimes`]. A mirror may lose its device memory
+//! to [`eviction`].
 
 mod advice;
+pub(crate) mod budget;
 mod buffer;
 mod clause;
 mod defaults;
+pub(crate) mod eviction;
 mod handover;
 mod lifetimes;
 mod loans;
@@ -26,14 +29,14 @@ mod use_device;
 mod variable;
 mod zeros;
 
-pub(crate) use buffer::{Buffer, Location, held_bytes};
+pub(crate) use buffer::{Buffer, Location};
 pub(crate) use clause::resolve;
 pub use clause::{Clause, Request, rows};
 pub use defaults::{NoClause, is_present};
 pub use handover::{Handover, check_callee};
 pub use loans::{RootType, Unshared};
 pub(crate) use mirror::Version;
-pub(crate) use operand::{LoopUse, Operand, Staged};
+pub(crate) use operand::{Home, LoopUse, Operand, Staged};
 pub use region::{Mapped, Region, is_std_swap};
 pub(crate) use resident::Resident;
 pub use unstructured::{declare, enter_data, exit_data, only_array};

@@ -1,6 +1,6 @@
 //! An array as one launch uses it.
 
-use super::mirror::{Demand, Version};
+use super::mirror::{Demand, Version, WINDOW_ALIGNMENT};
 use super::table::{self, Binding, Memory};
 use super::variable::Storage;
 use super::{Label, Location, Mapped, Resident};
@@ -69,7 +69,8 @@ impl<'a> Operand<'a> {
     pub fn used(&self, footprint: &ArrayFootprint, is_read: bool, label: Label) -> LoopUse {
         let bytes = |range: &Range<usize>| range.start * self.element_bytes..range.end * self.element_bytes;
         let touched = bytes(&footprint.touched);
-        let demand = Demand { room: touched.clone(), data: touched, overwritten: bytes(&footprint.overwritten) };
+        let (overwritten, writes) = (bytes(&footprint.overwritten), !footprint.written.is_empty());
+        let demand = Demand { room: touched.clone(), data: touched, overwritten, writes };
         LoopUse { demand, written: bytes(&footprint.written), is_read, label }
     }
 
@@ -133,49 +134,94 @@ impl<'a> Operand<'a> {
         }
     }
 
-    /// Puts on the device what a launch with this footprint needs.
+    pub fn is_device_only(&self) -> bool {
+        matches!(self.storage, Storage::Resident(resident) if resident.is_device_only())
+    }
+
+    #[inline(always)]
+    pub fn home(&self, guards: &[&Mapped]) -> Home<'a> {
+        Home(match self.storage {
+            Storage::Resident(resident) => Owner::Resident(resident),
+            Storage::Plain(start) => {
+                let memory = self.memory(start);
+                let (binding, is_guarded) = binding(guards, memory).unwrap_or_else(|| (Binding::new(memory), false));
+                Owner::Plain { binding, start, is_guarded }
+            }
+        })
+    }
+
+    /// A new mirror of the host copy at `start`, which [`Self::for_streaming`] gave. It keeps nothing from the host.
+    pub fn passing_home(&self, start: *mut u8) -> Home<'a> {
+        Home(Owner::Plain { binding: Binding::new(self.memory(start)), start, is_guarded: false })
+    }
+
+    /// The host copy, up to date, for a loop that takes it to the device in slabs.
+    pub fn for_streaming(&self, guards: &[&Mapped], written: bool) -> *mut u8 {
+        self.on_host(guards, written, matches!(self.storage, Storage::Plain(_)))
+    }
+
+    #[inline(always)]
+    fn meet(&self, home: &Home, device: &'static dyn Accelerator, demand: Demand, label: Label) -> Result<Location> {
+        match &home.0 {
+            _ if demand.room.is_empty() => Ok(Location::default()),
+            Owner::Resident(resident) => {
+                resident.ready(&demand).map_or_else(|| resident.stage(device, demand, label), Ok)
+            }
+            // SAFETY: this operand borrows the variable, and the binding is new or of a live entry.
+            Owner::Plain { binding, .. } => unsafe { binding.stage(device, &demand, label) },
+        }
+    }
+
+    /// Gives it the device memory for this footprint, which it keeps for as long as the result lives.
+    pub fn make_room(
+        &self,
+        home: &Home,
+        device: &'static dyn Accelerator,
+        footprint: &ArrayFootprint,
+        label: Label,
+    ) -> Result<Location> {
+        let room = self.used(footprint, true, label).demand.room;
+        self.meet(home, device, Demand { room, data: 0..0, overwritten: 0..0, writes: false }, label)
+    }
+
+    /// Puts on the device what a launch with this footprint needs. `home` is this operand's.
     #[inline(always)]
     pub fn stage(
         &self,
-        guards: &[&Mapped],
+        home: Home<'a>,
         device: &'static dyn Accelerator,
         footprint: &ArrayFootprint,
         label: Label,
     ) -> Result<(Location, Staged<'a>)> {
         let LoopUse { demand, written, .. } = self.used(footprint, true, label);
         let touched = demand.room.clone();
-        let (location, home) = match self.storage {
-            _ if demand.room.is_empty() => (Location::default(), Home::Nowhere),
-            Storage::Resident(resident) => {
-                let location = match resident.ready(&demand) {
-                    Some(location) => location,
-                    None => resident.stage(device, demand, label)?.locate(0..self.bytes()),
-                };
-                (location, Home::Resident(resident))
-            }
-            Storage::Plain(start) => {
-                let memory = self.memory(start);
-                let (binding, is_guarded) = binding(guards, memory).unwrap_or_else(|| (Binding::new(memory), false));
-                // SAFETY: this operand borrows the variable, and the binding is new or of a live entry.
-                (unsafe { binding.stage(device, &demand, label)? }, Home::Plain { binding, start, is_guarded })
-            }
-        };
+        let location = self.meet(&home, device, demand, label)?;
         let or_nothing = |range: Range<usize>| if range.is_empty() { 0..0 } else { range };
         let placement =
             Placement { address: location.address(), touched: or_nothing(touched), written: or_nothing(written) };
-        Ok((location, Staged { placement, home }))
+        Ok((location, Staged { placement, owner: home.0 }))
+    }
+
+    /// The device memory that a [passing home](Self::passing_home) takes for this footprint.
+    pub fn passing_bytes(&self, ArrayFootprint { touched, .. }: &ArrayFootprint) -> usize {
+        let lead = touched.start * self.element_bytes % WINDOW_ALIGNMENT;
+        if touched.is_empty() { 0 } else { lead + touched.len() * self.element_bytes }
     }
 }
+
+/// What has an operand's mirror.
+#[derive(Clone)]
+pub(crate) struct Home<'a>(Owner<'a>);
 
 /// An operand whose data is on the device.
 pub(crate) struct Staged<'a> {
     /// Its address holds only while no launch is being held back.
     pub placement: Placement,
-    home: Home<'a>,
+    owner: Owner<'a>,
 }
 
-enum Home<'a> {
-    Nowhere,
+#[derive(Clone)]
+enum Owner<'a> {
     Resident(&'a Resident),
     Plain { binding: Binding, start: *mut u8, is_guarded: bool },
 }
@@ -185,14 +231,13 @@ impl Staged<'_> {
     #[inline]
     pub fn mark_written(&self, suspect: Option<&Arc<Queue>>) -> bool {
         let written = &self.placement.written;
-        match &self.home {
+        match &self.owner {
             _ if written.is_empty() => false,
-            Home::Nowhere => false,
-            Home::Resident(resident) => {
+            Owner::Resident(resident) => {
                 resident.mark_written(written.clone(), suspect);
                 true
             }
-            Home::Plain { binding, start, is_guarded } => {
+            Owner::Plain { binding, start, is_guarded } => {
                 binding.mark_written(*start, written, suspect);
                 *is_guarded
             }
@@ -202,8 +247,8 @@ impl Staged<'_> {
     /// Copies back a plain variable that no region guards. Returns whether it did.
     #[inline]
     pub fn write_back(&self) -> Result<bool> {
-        match &self.home {
-            Home::Plain { binding, is_guarded: false, .. } if !self.placement.written.is_empty() => {
+        match &self.owner {
+            Owner::Plain { binding, is_guarded: false, .. } if !self.placement.written.is_empty() => {
                 // SAFETY: the operand still borrows the variable mutably.
                 unsafe { binding.download_at_last() }.map(|()| true)
             }

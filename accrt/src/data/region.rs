@@ -10,7 +10,7 @@ use super::{advice, zeros};
 use crate::activity::Activity;
 use crate::capture::Capture;
 use crate::device;
-use crate::error::{OrPanic, Result, raise};
+use crate::error::{Error, OrPanic, Result, raise};
 use accrt_kernels::layout::Layout;
 use std::any::{type_name, type_name_of_val};
 use std::cell::{Cell, RefCell};
@@ -95,7 +95,7 @@ unsafe fn fill(entry: &EntryRef, request: &Request, section: Range<usize>) -> Re
     // SAFETY: the caller's promise, and `zero` is left only on clauses that make room for elements without padding.
     unsafe {
         if let Some((device, demand)) = device.zip(request.clause.demand(section.clone())).filter(|_| !is_futile) {
-            entry.binding.stage(device, &demand, label)?;
+            entry.binding.stage(device, &demand, label).map(drop).or_else(Error::unless_shortage)?;
         }
         if request.zero && !section.is_empty() && !entry.binding.make_zeros(device, &section, label)? {
             advice::zero_has_no_effect(label);

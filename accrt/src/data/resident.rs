@@ -4,7 +4,7 @@ mod clauses;
 
 use super::Label;
 use super::lifetimes::Lifetimes;
-use super::mirror::{Demand, Mirror, Version, Window};
+use super::mirror::{Demand, Mirror, Version};
 use crate::device::{self, Accelerator};
 use crate::error::{OrPanic, Result, raise};
 use crate::queue::Queue;
@@ -51,7 +51,7 @@ impl Resident {
             created: Location::caller(),
             host: AtomicPtr::new(ptr::null_mut()),
             access: AtomicU8::new(NOTHING),
-            mirror: Mutex::new(Mirror::new(layout.size())),
+            mirror: Mutex::new(Mirror::new(layout.size(), !device_only)),
             lifetimes: OnceLock::new(),
             is_tracked: AtomicBool::new(false),
         }
@@ -273,7 +273,12 @@ impl Resident {
     }
 
     /// Meets `demand`, in device memory for the whole array, which must not be empty.
-    pub(super) fn stage(&self, device: &'static dyn Accelerator, demand: Demand, label: Label) -> Result<Window> {
+    pub(super) fn stage(
+        &self,
+        device: &'static dyn Accelerator,
+        demand: Demand,
+        label: Label,
+    ) -> Result<super::Location> {
         let mut mirror = self.watched_mirror();
         let demand = Demand { room: 0..self.layout.size(), ..demand };
         // SAFETY: the room is the whole allocation, and the host side is null or this array's own.
@@ -284,7 +289,7 @@ impl Resident {
     /// Where the array is, if the device has what `demand` asks for.
     #[inline]
     pub(super) fn ready(&self, demand: &Demand) -> Option<super::Location> {
-        self.watched_mirror().ready(demand).map(|window| window.locate(0..self.layout.size()))
+        self.watched_mirror().ready(demand)
     }
 
     #[inline]

@@ -110,7 +110,7 @@ pub unsafe fn use_device<'a, T, const MUTABLE: bool>(
     crate::wait();
     let (start, _loan) = match device::accelerator().filter(|_| guard.is_in_force()) {
         Some(device) => {
-            let (location, staged) = operand.stage(&[guard], device, &footprint, label).or_panic();
+            let (location, staged) = operand.stage(operand.home(&[guard]), device, &footprint, label).or_panic();
             device.finish_all().or_panic();
             let start = ptr::with_exposed_provenance_mut(location.address() as usize);
             (start, Some(Loan { device, guard, staged, _memory: location }))

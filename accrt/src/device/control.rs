@@ -1,7 +1,7 @@
 //! Starts and stops the device, and says what it is.
 
 use super::selection::{self, DeviceType, accelerator, device_name};
-use crate::data::held_bytes;
+use crate::data::budget::held_bytes;
 use crate::error::OrPanic;
 use crate::queue::Queue;
 

@@ -28,13 +28,10 @@ pub fn inject_failures(steps: Range<usize>) -> usize {
     STEPS.replace(0)
 }
 
-fn step_fails() -> bool {
-    let step = STEPS.replace(STEPS.get() + 1);
-    FAILING.with_borrow(|failing| failing.contains(&step))
-}
-
-fn begin(transfer: &str) -> Result<()> {
-    if step_fails() { Err(Error::Device(format!("the emulated device failed while {transfer}"))) } else { Ok(()) }
+fn begin(step: &str) -> Result<()> {
+    let number = STEPS.replace(STEPS.get() + 1);
+    let fails = FAILING.with_borrow(|failing| failing.contains(&number));
+    if fails { Err(Error::Device(format!("the emulated device failed while {step}"))) } else { Ok(()) }
 }
 
 fn layout(bytes: usize) -> Option<Layout> {
@@ -55,9 +52,7 @@ impl Accelerator for Emulate {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Option<u64>> {
-        if step_fails() {
-            return Ok(None);
-        }
+        begin("allocating")?;
         // SAFETY: the size is not zero.
         let memory = layout(bytes).map(|layout| unsafe { alloc::alloc(layout) }).filter(|memory| !memory.is_null());
         // SAFETY: the allocation is of this size.

@@ -31,11 +31,14 @@ pub(crate) struct Job<'a> {
     pub instance: &'a Instance,
     pub body: &'a dyn Body,
     pub loops: &'a [Steps],
+    /// Which of their iterations to run.
+    pub first: u64,
+    pub count: u64,
     pub captures: &'a [Address],
     pub in_order: bool,
 }
 
-/// Runs every iteration. `partials` holds the reductions' seeds, and is left with their results.
+/// Runs the job's iterations. `partials` holds the reductions' seeds, and is left with their results.
 ///
 /// # Safety
 ///
@@ -66,8 +69,7 @@ pub(crate) unsafe fn run(job: Job, scalars: &[Bits], start: &dyn Fn(ArrayId) -> 
 /// As for [`run`].
 #[inline]
 unsafe fn run_blocks(job: Job, scalars: &[Bits], start: &dyn Fn(ArrayId) -> *mut u8, partials: &mut [Bits]) {
-    let Job { instance, loops, .. } = job;
-    let iterations: u64 = loops.iter().map(|steps| steps.count).product();
+    let Job { instance, count: iterations, .. } = job;
     let is_short = instance.weight.map(|weight| weight.saturating_mul(iterations) < WEIGHT_WORTH_SHARING);
     let shortest = match instance.weight {
         Some(weight) => (MIN_FLAT_BLOCK * LIGHT_WEIGHT / weight).clamp(1, MIN_FLAT_BLOCK).next_power_of_two(),
@@ -86,7 +88,7 @@ unsafe fn run_blocks(job: Job, scalars: &[Bits], start: &dyn Fn(ArrayId) -> *mut
     let block_length = iterations
         .div_ceil(if originals.is_empty() { MAX_BLOCKS } else { MAX_COPYING_BLOCKS })
         .next_multiple_of(shortest);
-    let blocks = Blocks { job, iterations, block_length, seeds: Values::from_slice(partials), originals };
+    let blocks = Blocks { job, block_length, seeds: Values::from_slice(partials), originals };
     let all = 0..iterations.div_ceil(block_length);
     match is_short {
         Some(true) => blocks.run_here(all, partials),
@@ -101,6 +103,7 @@ impl Job<'_> {
     /// As for [`run`], and nothing else runs these iterations.
     #[inline]
     unsafe fn run(&self, iterations: Range<u64>, partials: &mut [Bits]) {
+        let iterations = self.first + iterations.start..self.first + iterations.end;
         let block = Block { reducers: &self.instance.reducers, loops: self.loops, captures: self.captures, iterations };
         // SAFETY: the caller's promise.
         unsafe { self.body.run(&block, partials) };
@@ -109,7 +112,6 @@ impl Job<'_> {
 
 struct Blocks<'a> {
     job: Job<'a>,
-    iterations: u64,
     block_length: u64,
     seeds: Values,
     /// The arrays of which each block has a copy.
@@ -130,7 +132,7 @@ impl Blocks<'_> {
     }
 
     fn run_as_one(&self, blocks: Range<u64>) -> Outcome {
-        let iterations = blocks.start * self.block_length..self.iterations.min(blocks.end * self.block_length);
+        let iterations = blocks.start * self.block_length..self.job.count.min(blocks.end * self.block_length);
         let (mut partials, copies) =
             (self.seeds.clone(), Vec::from_iter(self.originals.iter().copied().map(Copied::new)));
         reduce::take_winners();

@@ -2,6 +2,7 @@
 
 use super::Accelerator;
 use super::emulate::Emulate;
+use crate::data::budget;
 use crate::error::{Error, OrPanic, Result};
 use crate::passes;
 use crate::settings::setting;
@@ -132,6 +133,7 @@ fn number_setting() -> Result<Option<usize>> {
 
 fn select(kind: Option<DeviceType>, number: Option<usize>) -> Result<Selected> {
     passes::read_setting()?;
+    budget::read_setting()?;
     let kind = if kind.is_some() { kind } else { type_setting()? };
     let number = if number.is_some() { number } else { number_setting()? };
     match kind {

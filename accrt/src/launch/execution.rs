@@ -6,22 +6,30 @@ use super::tracking::Tracked;
 use super::verdicts::{Permit, Tables};
 use super::{Body, Instance, flat_index, reduce};
 use crate::capture::Address;
-use crate::data::{Buffer, Label, Location, Mapped, Staged, Version};
+use crate::data::{Home, Label, Location, Mapped, Operand, Staged, Version, budget, eviction};
 use crate::device::{self, Accelerator, host};
-use crate::error::{OrPanic, Result};
+use crate::error::{Error, OrPanic, Result};
 use crate::queue::{Launch, Queue};
 use crate::stats;
 use accrt_kernels::Bits;
 use accrt_kernels::cuda::MAX_ITERATIONS;
 use accrt_kernels::dry_run::Contents;
-use accrt_kernels::footprint::{LaunchValues, Steps};
+use accrt_kernels::footprint::{ArrayFootprint, Footprints, LaunchValues, Steps};
 use accrt_kernels::ir::{ArrayId, Storage};
 use smallvec::SmallVec;
+use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
+
+/// A launch that touches this much takes so long that looking at its arrays twice costs nothing.
+const LARGE_BYTES: u64 = 256 << 20;
+
+mod slabs;
 
 struct Execution<'a> {
     instance: &'static Instance,
     loops: &'a [Steps],
+    iterations: u64,
     gathered: Gathered<'a>,
     guards: &'a [&'a Mapped],
     body: &'a dyn Body,
@@ -51,15 +59,20 @@ pub(super) unsafe fn run(
         ir.location,
         MAX_ITERATIONS.ilog2()
     );
-    let mut execution =
-        Execution { instance, loops, gathered: Gathered::new(ir, &instance.inputs, captures), guards, body };
+    let mut execution = Execution {
+        instance,
+        loops,
+        iterations,
+        gathered: Gathered::new(ir, &instance.inputs, captures),
+        guards,
+        body,
+    };
     // SAFETY: the caller's promise.
     unsafe { execution.gathered.fill() };
     execution.refuse_aliases();
 
-    let mut partials = reduce::Values::from_slice(totals);
+    let mut partials = reduce::seeds(&instance.reducers, totals);
     for reducer in &instance.reducers {
-        partials[reducer.members.start] = reducer.seed(totals[reducer.members.start]);
         if let Some((array, index)) = reducer.reduction.target {
             let len = execution.gathered.operands[execution.gathered.span(array).start].len;
             flat_index([len], [ir.scalar(index, &execution.gathered.scalars) as usize]);
@@ -75,11 +88,7 @@ pub(super) unsafe fn run(
         None => execution.on_host(!enabled, &mut partials),
     }
     tracked.map_or(Ok(()), Tracked::record).or_panic();
-    for reducer in instance.reducers.iter().filter(|reducer| reducer.reduction.target.is_none()) {
-        let (members, at) = (reducer.members.clone(), reducer.members.start);
-        partials[at] = reducer.conclude(totals[at], partials[at]);
-        totals[members.clone()].copy_from_slice(&partials[members]);
-    }
+    reduce::conclude(&instance.reducers, totals, &mut partials);
 }
 
 /// The user's own Rust, for a device that runs that and not the kernel.
@@ -107,7 +116,7 @@ impl Tables for Execution<'_> {
     }
 }
 
-impl Execution<'_> {
+impl<'a> Execution<'a> {
     /// Footprints are compared only within one array.
     #[track_caller]
     fn refuse_aliases(&self) {
@@ -144,7 +153,7 @@ impl Execution<'_> {
         stats::LAUNCHES.add(1);
         if !operands.iter().any(|operand| operand.checks_host_code()) {
             // SAFETY: the launch is permitted, and the host's copies are current.
-            return unsafe { self.run_with(captures, &starts, in_order, partials) };
+            return unsafe { self.run_with(0..self.iterations, captures, &starts, in_order, partials) };
         }
         // Code that knows no better than to index such an array must be given one that allows it.
         let written = spans.iter().flat_map(|(array, span)| span.clone().map(|_| ir[*array].written));
@@ -155,17 +164,23 @@ impl Execution<'_> {
                 written: 0..if written { operand.bytes() } else { 0 },
             }));
         // SAFETY: as above.
-        unsafe { self.run_shadowed(&placements, in_order, partials) };
+        unsafe { self.run_shadowed(0..self.iterations, &placements, in_order, partials) };
     }
 
     /// # Safety
     ///
     /// The launch is permitted, and the placements hold its data.
-    unsafe fn run_shadowed(&self, placements: &[Placement], in_order: bool, partials: &mut [Bits]) {
+    unsafe fn run_shadowed(
+        &self,
+        iterations: Range<u64>,
+        placements: &[Placement],
+        in_order: bool,
+        partials: &mut [Bits],
+    ) {
         // SAFETY: the caller's promise.
         unsafe {
             let shadow = Shadow::new(&self.gathered, &self.instance.capture_bytes, placements);
-            self.run_with(&shadow.captures, &shadow.starts, in_order, partials);
+            self.run_with(iterations, &shadow.captures, &shadow.starts, in_order, partials);
         }
     }
 
@@ -173,12 +188,32 @@ impl Execution<'_> {
     ///
     /// The launch is permitted, and `captures` lead to its data, each operand's at its entry in `starts`.
     #[inline]
-    unsafe fn run_with(&self, captures: &[Address], starts: &[*mut u8], in_order: bool, partials: &mut [Bits]) {
+    unsafe fn run_with(
+        &self,
+        iterations: Range<u64>,
+        captures: &[Address],
+        starts: &[*mut u8],
+        in_order: bool,
+        partials: &mut [Bits],
+    ) {
         let Execution { instance, loops, body, ref gathered, .. } = *self;
         let start = &|array| starts[gathered.span(array).start];
         // SAFETY: the caller's promise.
         unsafe {
-            host::run(host::Job { instance, body, loops, captures, in_order }, &gathered.scalars, start, partials)
+            host::run(
+                host::Job {
+                    instance,
+                    body,
+                    loops,
+                    first: iterations.start,
+                    count: iterations.end - iterations.start,
+                    captures,
+                    in_order,
+                },
+                &gathered.scalars,
+                start,
+                partials,
+            )
         };
     }
 
@@ -195,7 +230,7 @@ impl Execution<'_> {
             let mut own = operands[span.clone()].iter().cloned();
             locations.push(match table.filter(|table| !table.is_empty()) {
                 Some(table) => {
-                    let buffer = Buffer::holding(device, &table, self.label(*array))?;
+                    let buffer = eviction::upload(device, &table, self.label(*array))?;
                     Location { buffer: Some(Arc::new(buffer)), offset: 0, bytes: table.len() }
                 }
                 None => own.next().unwrap_or_default(),
@@ -209,17 +244,62 @@ impl Execution<'_> {
     #[track_caller]
     fn on_accelerator(&self, device: &'static dyn Accelerator, partials: &mut [Bits]) {
         let permit = self.permit();
-        Queue::with_own(device, |queue| self.submit(device, queue, permit, partials)).flatten().or_panic();
+        let home = |_, operand: &Operand<'a>| operand.home(self.guards);
+        let run = |queue: &Arc<Queue>| {
+            let outcome = match permit.footprints.bytes < LARGE_BYTES.min(budget::limit() as u64 / 2) {
+                true => self.submit(queue, permit, 0..self.iterations, home, partials),
+                false => self.submit_if_it_fits(queue, permit, 0..self.iterations, home, partials),
+            };
+            match outcome {
+                Err(Error::OutOfMemory { .. }) => self.stream(queue, partials),
+                outcome => outcome,
+            }
+        };
+        Queue::with_own(device, run).flatten().or_panic();
     }
 
-    fn submit(
+    /// Each operand with its array, and its part of these footprints.
+    fn uses<'f>(
+        &'f self,
+        footprints: &'f Footprints,
+    ) -> impl Iterator<Item = (&'f Operand<'a>, ArrayId, Cow<'f, ArrayFootprint>)> {
+        let gathered = &self.gathered;
+        gathered.spans.iter().flat_map(move |(array, span)| {
+            let rows = gathered.operands[span.clone()].iter().enumerate();
+            rows.map(move |(row, operand)| (operand, *array, gathered.footprint(&footprints.arrays, *array, row)))
+        })
+    }
+
+    /// Uploads nothing until every operand has room.
+    #[inline(never)]
+    fn submit_if_it_fits(
         &self,
-        device: &'static dyn Accelerator,
         queue: &Arc<Queue>,
         permit: Permit,
+        iterations: Range<u64>,
+        home: impl Fn(usize, &Operand<'a>) -> Home<'a>,
+        partials: &mut [Bits],
+    ) -> Result<()> {
+        let mut rooms = Vec::new();
+        for (at, (operand, array, footprint)) in self.uses(&permit.footprints).enumerate() {
+            let home = home(at, operand);
+            rooms.push((operand.make_room(&home, queue.device, &footprint, self.label(array))?, home));
+        }
+        self.submit(queue, permit, iterations, |at, _| rooms[at].1.clone(), partials)
+    }
+
+    /// Runs the `iterations` that the permit is for. `home` is given each operand with its position.
+    /// If memory runs out, nothing has been launched.
+    fn submit(
+        &self,
+        queue: &Arc<Queue>,
+        permit: Permit,
+        iterations: Range<u64>,
+        home: impl Fn(usize, &Operand<'a>) -> Home<'a>,
         partials: &mut [Bits],
     ) -> Result<()> {
         let (Permit { footprints, in_order }, Gathered { scalars, operands, spans, .. }) = (permit, &self.gathered);
+        let device = queue.device;
         let (has_lists, mut staged) = (spans.iter().any(|(_, span)| span.len() != 1), SmallVec::<[Staged; 4]>::new());
         // A table holds addresses.
         if has_lists {
@@ -238,7 +318,8 @@ impl Execution<'_> {
         for (array, span) in spans {
             for (row, operand) in operands[span.clone()].iter().enumerate() {
                 let footprint = self.gathered.footprint(&launch.footprints.arrays, *array, row);
-                let (location, operand) = operand.stage(self.guards, device, &footprint, self.label(*array))?;
+                let (location, operand) =
+                    operand.stage(home(span.start + row, operand), device, &footprint, self.label(*array))?;
                 launch.arrays.push(location);
                 staged.push(operand);
             }
@@ -249,7 +330,7 @@ impl Execution<'_> {
         let on_cpu = |in_order, partials: &mut [Bits]| {
             let placements = Vec::from_iter(staged.iter().map(|staged| staged.placement.clone()));
             // SAFETY: promised to `OnCpu::run`, and the launch holds the buffers.
-            unsafe { self.run_shadowed(&placements, in_order, partials) };
+            unsafe { self.run_shadowed(iterations.clone(), &placements, in_order, partials) };
         };
         let suspect = queue.submit(launch, &OnCpu(&on_cpu))?.then_some(queue);
 

@@ -97,6 +97,24 @@ impl Reducer {
     }
 }
 
+/// What the partial results of a launch start from.
+#[inline]
+pub(super) fn seeds(reducers: &[Reducer], totals: &[Bits]) -> Values {
+    let mut partials = Values::from_slice(totals);
+    reducers.iter().for_each(|reducer| partials[reducer.members.start] = reducer.seed(totals[reducer.members.start]));
+    partials
+}
+
+/// Takes a launch's results into the variables that it started from.
+#[inline]
+pub(super) fn conclude(reducers: &[Reducer], totals: &mut [Bits], partials: &mut [Bits]) {
+    for reducer in reducers.iter().filter(|reducer| reducer.reduction.target.is_none()) {
+        let (members, at) = (reducer.members.clone(), reducer.members.start);
+        partials[at] = reducer.conclude(totals[at], partials[at]);
+        totals[members.clone()].copy_from_slice(&partials[members]);
+    }
+}
+
 /// Merges the results of later iterations into `totals`.
 pub(crate) fn merge(reducers: &[Reducer], totals: &mut [Bits], later: &[Bits], winners: u32) {
     for (position, Reducer { members, combine, .. }) in reducers.iter().enumerate() {

@@ -19,7 +19,7 @@ pub struct Steps {
 }
 
 impl Steps {
-    pub(crate) fn value(&self, counter: u64) -> Bits {
+    pub fn value(&self, counter: u64) -> Bits {
         self.first.wrapping_add(self.step.wrapping_mul(counter.into()) as Bits)
     }
 }

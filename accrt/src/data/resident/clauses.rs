@@ -119,11 +119,12 @@ impl Resident {
     fn fill(&self, request: &Request, section: Range<usize>) -> Result<()> {
         let device = device::accelerator();
         if let Some((device, demand)) = device.zip(request.clause.demand(section.clone())) {
-            self.stage(device, demand, request.label)?;
+            let outcome = self.stage(device, demand, request.label).map(drop);
+            if self.device_only { outcome } else { outcome.or_else(Error::unless_shortage) }?;
         }
         if request.zero && !section.is_empty() {
             let (mut mirror, host) = (self.watched_mirror(), self.host.load(Ordering::Relaxed));
-            // SAFETY: the host side is null or this array's own, and the device has room for all of it.
+            // SAFETY: the host side is null or this array's own.
             if !unsafe { mirror.make_zeros(device, host, section, request.label)? } {
                 advice::zero_has_no_effect(request.label);
             }

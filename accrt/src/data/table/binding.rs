@@ -53,7 +53,7 @@ pub(in crate::data) struct Binding {
 
 impl Binding {
     pub fn new(memory: Memory) -> Binding {
-        let shared = Rc::new(RefCell::new(Mirrored { memory, mirror: Mirror::new(memory.bytes) }));
+        let shared = Rc::new(RefCell::new(Mirrored { memory, mirror: Mirror::new(memory.bytes, true) }));
         Binding { shared, memory, is_callers: false }
     }
 
@@ -108,8 +108,10 @@ impl Binding {
         }
         let Mirrored { memory, mirror } = &mut *self.shared.borrow_mut();
         // SAFETY: the caller's promise, and the invariant of `Mirrored::memory`.
-        let window = unsafe { mirror.stage(device, memory.start, &Demand { room, data, overwritten }, label) };
-        Ok(window.map_err(|error| error.moving(label))?.locate(offset..offset + self.memory.bytes))
+        let whole =
+            unsafe { mirror.stage(device, memory.start, &Demand { room, data, overwritten, ..*demand }, label) };
+        let whole = whole.map_err(|error| error.moving(label))?;
+        Ok(Location { offset: whole.offset.wrapping_add(offset as u64), bytes: self.memory.bytes, ..whole })
     }
 
     /// As [`Mirror::make_zeros`].

@@ -85,7 +85,7 @@ fn run_loop(entry: Option<&EntryRef>, memory: Memory, model: &mut [u8], range: R
     let guarded = entry.map(|entry| entry.borrow().binding.clone());
     let binding = guarded.or_else(|| find(memory)).unwrap_or_else(|| Binding::new(memory));
     let overwritten = if matches!(access, Access::Overwrite(_)) { range.clone() } else { 0..0 };
-    let demand = Demand { room: range.clone(), data: range.clone(), overwritten };
+    let demand = Demand { room: range.clone(), data: range.clone(), overwritten, writes: true };
     // SAFETY: the variable is alive, and host writes follow a loan.
     let location = unsafe { binding.stage(&Emulate, &demand, LABEL) }.unwrap();
     let (address, model) = (location.address().wrapping_add(range.start as u64), &mut model[range.clone()]);
