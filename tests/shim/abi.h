@@ -25,6 +25,10 @@ struct Machine {
   unsigned (*meet_block)(bool vote);
   // Waits for the lanes in `mask`, and gives the value that each brought.
   void (*meet_warp)(unsigned mask, unsigned long long value, WarpValues* values);
+  // A thread's asynchronous copies. Each arrives as late as it may.
+  void (*start_copy)(void* target, const void* source, unsigned bytes);
+  void (*close_batch)();
+  void (*await_batches)(unsigned latest);
 };
 
 // A module exports one for each `__global__` function, as `shim_entry_NAME`.

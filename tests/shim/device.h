@@ -163,6 +163,14 @@ template <class T> T atomicCAS(T* place, shim::Exactly<T> expected, shim::Exactl
   return *place == expected ? atomicExch(place, value) : *place;
 }
 
+// ---- Asynchronous copies
+
+inline void __pipeline_memcpy_async(void* target, const void* source, size_t bytes) {
+  shim::machine->start_copy(shim::checked_alignment(target, bytes), shim::checked_alignment(source, bytes), bytes);
+}
+inline void __pipeline_commit() { shim::machine->close_batch(); }
+inline void __pipeline_wait_prior(size_t latest) { shim::machine->await_batches(latest); }
+
 // ---- Addresses within dynamic shared memory
 
 inline size_t __cvta_generic_to_shared(const void* place) {

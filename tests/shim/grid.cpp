@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <vector>
 
 #include "fiber.h"
 #include "memory.h"
@@ -14,6 +15,12 @@ namespace shim {
 namespace {
 
 enum class State { READY, AT_WARP, AT_BLOCK, OVER };
+
+struct Copy {
+  void* target;
+  const void* source;
+  unsigned bytes, batch;
+};
 
 struct Thread {
   Dim3 index;
@@ -25,6 +32,8 @@ struct Thread {
   unsigned mask;
   unsigned long long value;
   WarpValues* warp_values;
+  std::vector<Copy> copies;
+  unsigned closed_batches;
 };
 
 // The driver's lock allows one launch at a time.
@@ -106,9 +115,24 @@ bool release_block() {
   return released;
 }
 
+// ---- Asynchronous copies
+
+void start_copy(void* target, const void* source, unsigned bytes) {
+  running->copies.push_back({std::memset(target, POISON, bytes), source, bytes, running->closed_batches});
+}
+
+void close_batch() { running->closed_batches++; }
+
+void await_batches(unsigned latest) {
+  auto copy = running->copies.begin();
+  for (; copy != running->copies.end() && running->closed_batches - copy->batch > latest; copy++)
+    std::memcpy(copy->target, copy->source, copy->bytes);
+  running->copies.erase(running->copies.begin(), copy);
+}
+
 // ---- Scheduling
 
-void run_thread() { kernel->entry->run_thread(&machine, parameters); }
+void run_thread() { running->copies.clear(), kernel->entry->run_thread(&machine, parameters); }
 
 void select_thread(Thread& thread) {
   running = &thread;
@@ -156,7 +180,7 @@ Dim3 position(size_t number, Dim3 size) {
 void run_grid(const Kernel& launched, Dim3 grid_size, Dim3 block_size, unsigned dynamic_shared_bytes,
               void** launch_parameters) {
   kernel = &launched, parameters = launch_parameters;
-  machine = {{}, {}, block_size, grid_size, 0, 0, nullptr, meet_block, meet_warp};
+  machine = {{}, {}, block_size, grid_size, 0, 0, nullptr, meet_block, meet_warp, start_copy, close_batch, await_batches};
   const unsigned cluster = launched.entry->cluster;
   thread_count = cluster * volume(block_size);
   for (unsigned at = 0; at < thread_count; at++)

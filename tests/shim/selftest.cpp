@@ -68,6 +68,10 @@ const struct Case {
     {"a_false_alignment_aborts", "*(int*)__builtin_assume_aligned(a + one, 16) = 0;", "undefined behaviour"},
     {"a_false_assumption_aborts", "__builtin_assume(t < 63);", "undefined behaviour"},
     {"a_divergent_shuffle_aborts", "if (t % 2) __syncthreads(); else __shfl_sync(~0u, t, 0);", "deadlock"},
+    {"a_copy_arrives_only_when_its_batch_is_awaited",
+     "__shared__ int s[2]; if (t > 0) return; a[1] = 7;"
+     "for (int k = 0; k < 2; k++) __pipeline_memcpy_async(s + k, a + 1, 4), __pipeline_commit();"
+     "__pipeline_wait_prior(1); a[0] = 10 * s[0] + s[1];", "= 69\n"},
     {"a_stale_image_is_refused", "", "status 200", FROM_ANOTHER_SHIM},
     {"a_graph_keeps_its_parameters_until_they_are_set",
      "if (t + blockIdx.x + blockIdx.y + blockIdx.z == 0) a[0] = 10 * a[0] + one;", "2 ms, a[0] = -88\n", THROUGH_A_GRAPH},

@@ -19,6 +19,8 @@ template <u32 Bytes> ACC_FUNCTION void start_load(bool is_wanted, Piece<Bytes>* 
   const u32 target = __cvta_generic_to_shared(slot);
   if constexpr (Bytes == 16) ACC_IF(is_wanted, "cp.async.cg.shared.global [%1], [%2], 16", "r"(target), "l"(home));
   else ACC_IF(is_wanted, "cp.async.ca.shared.global [%1], [%2], %3", "r"(target), "l"(home), "n"(Bytes));
+#elif __CUDA_ARCH__ >= 800
+  if (is_wanted) __pipeline_memcpy_async(slot, home, Bytes);
 #else
   if (is_wanted) slot->bits = home->bits;
 #endif
@@ -40,6 +42,8 @@ template <u32 Bytes> ACC_FUNCTION void store_back(bool is_wanted, const Piece<By
 ACC_FUNCTION void close_batch() {
 #if defined(__CUDACC__) && __CUDA_ARCH__ >= 800
   asm volatile("cp.async.commit_group;" ::: "memory");
+#elif __CUDA_ARCH__ >= 800
+  __pipeline_commit();
 #endif
 }
 
@@ -47,12 +51,16 @@ ACC_FUNCTION void close_batch() {
 template <int Latest> ACC_FUNCTION void await_batches() {
 #if defined(__CUDACC__) && __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_group %0;" ::"n"(Latest) : "memory");
+#elif __CUDA_ARCH__ >= 800
+  __pipeline_wait_prior(Latest);
 #endif
 }
 
 ACC_FUNCTION void finish_loads() {
 #if defined(__CUDACC__) && __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");
+#else
+  close_batch(), await_batches<0>();
 #endif
   __syncwarp();
 }
