@@ -173,29 +173,12 @@ fn the_end_of_a_program_cancels_a_compilation() {
 #[test]
 #[ignore = "needs tests/shim/run"]
 fn steps_run_unblocked_if_there_is_no_room_to_block_them() {
-    #[accrt::offload]
-    fn fill(array: &mut Array<u8>) {
-        #[acc(parallel loop)]
-        for i in 0..1 {
-            array[i] = 1;
-        }
-    }
     let program = || {
-        let (mut conveyor, mut ballast) = (Conveyor::new(), Vec::new());
+        let mut conveyor = Conveyor::new();
         conveyor.warm_up();
-        std::panic::set_hook(Box::new(|_| ()));
-        for bytes in (0..30).rev().map(|power| 1 << power) {
-            let filled = std::panic::catch_unwind(|| {
-                let mut array = Array::device_only(bytes);
-                fill(&mut array);
-                array
-            });
-            ballast.extend(filled);
-        }
-        drop(std::panic::take_hook());
+        accrt::set_device_memory(Some(accrt::device_properties().used_memory));
         assert_eq!(accrt::stats().blocked, conveyor.advance().blocked);
-        drop(ballast);
         run_a_loop();
     };
-    behind_a_busy_gpu(program).env("SHIM_MEMORY", (64 << 20).to_string()).runs_quietly_on(SHIM_GPU);
+    behind_a_busy_gpu(program).runs_quietly_on(SHIM_GPU);
 }
