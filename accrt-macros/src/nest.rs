@@ -128,9 +128,14 @@ impl Nest {
                 && (at < earlier.len() || is_plain(&init.expr));
         }
         let is_shadowed = |name: &String| mentions(quote!(#(#earlier)* #(#lets)*), name) > 0;
+        let mut values = (*inner.expr).clone();
+        let (range, adaptors) = split_adaptors(&mut values);
+        let steps = adaptors
+            .into_iter()
+            .filter_map(|adaptor| if let Adaptor::StepBy(step) = adaptor { Some(step) } else { None });
         is_safe
             && !items::is_iterator(&inner.expr)
-            && is_simple(&inner.expr, &varying, false)
+            && steps.chain([range]).all(|part| is_simple(part, &varying, false))
             && !names::reads_any(&inner.expr, &changing)
             && !bound_names(&inner.pat).iter().any(is_shadowed)
     }
