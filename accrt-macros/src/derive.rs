@@ -88,6 +88,7 @@ fn record(input: &DeriveInput, fields: &Fields) -> TokenStream {
     // A field of any other type, such as a name, is left out, which matters only if a kernel uses it.
     let capture = quote! {
         type __Checked = Self;
+        type __Shown = *const Self;
         const HAS_ARRAY: bool = {
             #[allow(unused_imports)]
             use ::accrt::__private::Opaque as _;
@@ -160,6 +161,7 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> Result<TokenStream> {
     let nominal = nominal();
     let capture = quote! {
         type __Checked = Self;
+        type __Shown = *const Self;
         const HAS_ARRAY: bool = false;
 
         fn layout() -> ::accrt::__private::Layout {

@@ -214,6 +214,7 @@ impl<T, const D: usize> Array<T, D> {
 #[diagnostic::do_not_recommend]
 unsafe impl<T: Value, const D: usize> Capture for Array<T, D> {
     type __Checked = Self;
+    type __Shown = *const Self;
     const HAS_ARRAY: bool = true;
 
     fn layout() -> described::Layout {

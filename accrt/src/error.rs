@@ -75,6 +75,14 @@ pub enum Error {
         /// The array, and the place of the directive.
         deleted: String,
     },
+    /// The file for a [timeline](crate::Profile::Trace) cannot be made.
+    #[error("cannot write the profile to {}: {cause}", path.display())]
+    Trace {
+        /// The file.
+        path: std::path::PathBuf,
+        /// What the system said.
+        cause: std::io::Error,
+    },
     /// The driver or the kernel compiler reported a failure.
     #[error("{0}")]
     Device(String),

@@ -38,6 +38,7 @@ mod passes;
 mod queue;
 mod settings;
 mod stats;
+mod tools;
 #[allow(missing_docs, reason = "public only for the expansion")]
 mod value;
 
@@ -57,8 +58,9 @@ pub use device::{
 pub use error::Error;
 pub use float::Float;
 pub use passes::{Pass, set_optimize};
-pub use queue::wait;
+pub use queue::{time, wait};
 pub use stats::{Stats, stats};
+pub use tools::{Compare, Profile, Trap, set_compare, set_info, set_profile, set_trap};
 pub use value::Value;
 
 /// Compiles and runs the code in the manual.
@@ -68,6 +70,7 @@ pub use value::Value;
 #[doc = include_str!("../../docs/directives.md")]
 #[doc = include_str!("../../docs/loops.md")]
 #[doc = include_str!("../../docs/openacc.md")]
+#[doc = include_str!("../../docs/tools.md")]
 struct Manual;
 
 /// A directive that stands alone, such as `acc!(wait)`. It has meaning only in a function marked [`offload`].

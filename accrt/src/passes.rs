@@ -1,7 +1,7 @@
 //! Which optimisations across loops are on.
 
 use crate::error::Result;
-use crate::settings::setting;
+use crate::settings::{setting, subset};
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 /// An optimisation across loops, on a GPU. None of them changes a result.
@@ -61,14 +61,7 @@ pub fn set_optimize(passes: &[Pass]) -> Vec<Pass> {
 }
 
 fn parse(text: &str) -> Option<Vec<Pass>> {
-    match text {
-        "0" | "none" | "off" | "no" | "false" => Some(Vec::new()),
-        "1" | "all" | "on" | "yes" | "true" => Some(Pass::ALL.to_vec()),
-        list => {
-            let names = list.split([',', ' ']).filter(|name| !name.is_empty());
-            names.map(Pass::named).collect::<Option<Vec<_>>>().filter(|passes| !passes.is_empty())
-        }
-    }
+    subset(text, Pass::ALL, Pass::named)
 }
 
 /// A bad value is an error on every device, so that a laptop finds it.

@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, ThreadId};
+use std::time::{Duration, Instant};
 
 /// One run of a kernel. It borrows nothing, so it can outlive the loop statement that made it.
 pub(crate) struct Launch {
@@ -57,6 +58,16 @@ thread_local! {
 /// No result depends on calling it. It serves for timing, and to surface a loop's panic at a known place.
 pub fn wait() {
     own_queue().inspect(|queue| queue.settle());
+}
+
+/// Runs `work`, and gives its result with the time that it and the loops that it launched took.
+///
+/// A plain stopwatch misleads, because launches return at once. This waits for earlier loops before it starts.
+pub fn time<T>(work: impl FnOnce() -> T) -> (T, Duration) {
+    wait();
+    let (start, result) = (Instant::now(), work());
+    wait();
+    (result, start.elapsed())
 }
 
 /// Waits only if one of this thread's loops may have faulted.

@@ -50,7 +50,14 @@ macro_rules! primitives {
         #[diagnostic::do_not_recommend]
         unsafe impl Capture for $rust {
             type __Checked = Self;
+            type __Shown = Self;
             const HAS_ARRAY: bool = false;
+
+            #[inline(always)]
+            unsafe fn __show(variable: *const Self) -> Self {
+                // SAFETY: the caller's promise.
+                unsafe { variable.read() }
+            }
 
             fn layout() -> Layout {
                 Layout::Scalar(Type::$ty)

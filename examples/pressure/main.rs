@@ -8,7 +8,6 @@ mod mesh;
 
 use clap::Parser;
 use mesh::Mesh;
-use std::time::Instant;
 
 #[derive(Parser)]
 struct Arguments {
@@ -18,6 +17,9 @@ struct Arguments {
     /// Columns of the basis
     #[arg(default_value_t = 10, value_parser = clap::value_parser!(u16).range(2..))]
     columns: u16,
+    /// Give this cell a face with no area and no distance across it, to try out the tools that find a NaN
+    #[arg(long, value_name = "CELL")]
+    collapse: Option<usize>,
 }
 
 #[accrt::offload]
@@ -33,18 +35,23 @@ fn apply(mesh: &Mesh, basis: &mut [f64], k: usize) {
 }
 
 fn main() {
-    let Arguments { size, columns } = Arguments::parse();
-    let (mesh, columns) = (Mesh::channel(size.into()), usize::from(columns));
+    let Arguments { size, columns, collapse } = Arguments::parse();
+    let (mut mesh, columns) = (Mesh::channel(size.into()), usize::from(columns));
+    if let Some(cell) = collapse {
+        mesh.weights[cell][0] = f64::NAN;
+    }
     let active = Vec::from_iter((0..mesh.cells()).filter(|cell| mesh.active[*cell]));
     println!("{} cells, {} of them active, on {}", mesh.cells(), active.len(), accrt::device_name());
     let (mut basis, mut expected) = (mesh.basis(columns), mesh.basis(columns));
 
-    let start = Instant::now();
-    (0..columns - 1).for_each(|k| apply(&mesh, &mut basis, k));
-    println!("{columns} columns in {:.3} s, transfers included", start.elapsed().as_secs_f64());
+    let ((), time) = accrt::time(|| (0..columns - 1).for_each(|k| apply(&mesh, &mut basis, k)));
+    println!("{columns} columns in {:.3} s, transfers included", time.as_secs_f64());
 
     (0..columns - 1).for_each(|k| mesh.apply_on_host(&mut expected, k));
-    let difference = basis.iter().zip(&expected).position(|(found, expected)| found != expected);
+    let difference = basis
+        .iter()
+        .zip(&expected)
+        .position(|(found, expected)| found != expected && !(found.is_nan() && expected.is_nan()));
     assert_eq!(difference, None, "an element differs from the host's");
     // What leaves one cell enters another.
     let last = &basis[(columns - 1) * mesh.cells()..];

@@ -19,7 +19,7 @@ pub struct Mesh {
     pub active: Array<bool>,
     neighbours: Array<[i32; 6]>,
     /// Each face's area over the distance between the centres on its two sides.
-    weights: Array<[f64; 6]>,
+    pub weights: Array<[f64; 6]>,
     seams: Array<Seam>,
 }
 

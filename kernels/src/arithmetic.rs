@@ -187,6 +187,25 @@ pub fn function(operation: Operation, receiver: Type, checked: bool) -> Option<F
     None
 }
 
+macro_rules! unportable {
+    ($name:expr, $ty:ty) => {{
+        methods!($name, $ty,
+            [to_bits is_sign_positive is_sign_negative exp exp2 exp_m1 ln ln_1p log2 log10 cbrt sin cos tan asin acos
+                atan sinh cosh tanh asinh acosh atanh],
+            [copysign powf log hypot atan2]);
+    }};
+}
+
+/// Like [`function`], with the host's answer where devices need not agree.
+pub(crate) fn on_host(operation: Operation, receiver: Type, checked: bool) -> Option<Function> {
+    match receiver {
+        Type::F32 => unportable!(operation.name(), f32),
+        Type::F64 => unportable!(operation.name(), f64),
+        _ => {}
+    }
+    function(operation, receiver, checked)
+}
+
 /// `bits as to`
 pub(crate) fn cast(bits: Bits, from: Type, to: Type) -> Bits {
     let spare = 128 - to.width();
@@ -222,6 +241,14 @@ mod tests {
         let left_out = Operation::all().filter(|operation| is_followed(*operation) == operation.is_approximate());
         let names: Vec<_> = left_out.map(Operation::name).collect();
         assert_eq!(names, ["copysign", "to_bits", "is_sign_positive", "is_sign_negative"]);
+    }
+
+    #[test]
+    fn the_host_has_every_operation() {
+        for operation in Operation::all() {
+            let mut types = [Type::I32, Type::U64, Type::F64].into_iter();
+            assert!(types.any(|ty| on_host(operation, ty, false).is_some()), "{}", operation.name());
+        }
     }
 
     #[test]

@@ -11,13 +11,28 @@ pub struct Bundle<'a> {
     pub images: Vec<Image<'a>>,
 }
 
-/// One kernel's machine code for one architecture.
+/// One kernel's code for one architecture.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Image<'a> {
     pub source: SourceHash,
     /// The compute capability: 90 for `sm_90`.
     pub architecture: u32,
-    pub cubin: &'a [u8],
+    pub format: Format,
+    pub bytes: &'a [u8],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Format {
+    /// As the cache has it. A cubin also runs on later minor revisions of its architecture.
+    Native,
+    /// Text that ends in a NUL, which the driver can compile for any later GPU.
+    Ptx,
+}
+
+impl Image<'_> {
+    pub fn runs_on(&self, architecture: u32) -> bool {
+        self.architecture <= architecture && (self.format == Format::Ptx || self.architecture / 10 == architecture / 10)
+    }
 }
 
 impl<'a> Bundle<'a> {
@@ -30,11 +45,10 @@ impl<'a> Bundle<'a> {
         postcard::from_bytes(bytes).ok()
     }
 
-    /// The best image for a GPU. A cubin also runs on later minor revisions of its architecture.
-    pub fn find(&self, source: &SourceHash, architecture: u32) -> Option<&'a [u8]> {
-        let runs = |image: &&Image| image.architecture / 10 == architecture / 10 && image.architecture <= architecture;
-        let candidates = self.images.iter().filter(|image| image.source == *source).filter(runs);
-        candidates.max_by_key(|image| image.architecture).map(|image| image.cubin)
+    /// The best image for a GPU.
+    pub fn find(&self, source: &SourceHash, architecture: u32, format: Format) -> Option<&'a [u8]> {
+        let suits = |image: &&Image| image.source == *source && image.format == format && image.runs_on(architecture);
+        self.images.iter().filter(suits).max_by_key(|image| image.architecture).map(|image| image.bytes)
     }
 }
 
@@ -43,12 +57,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_gpu_gets_the_latest_cubin_that_it_can_run() {
-        let image = |architecture, cubin| Image { source: [1; 32], architecture, cubin };
-        let bytes = Bundle { images: vec![image(80, b"80"), image(86, b"86"), image(90, b"90")] }.to_bytes();
+    fn a_gpu_gets_the_latest_image_that_it_can_run() {
+        let image = |architecture, bytes| Image { source: [1; 32], architecture, format: Format::Native, bytes };
+        let ptx = Image { format: Format::Ptx, ..image(90, b"text") };
+        let bytes = Bundle { images: vec![image(80, b"80"), image(86, b"86"), image(90, b"90"), ptx] }.to_bytes();
         let bundle = Bundle::from_bytes(&bytes).unwrap();
-        let found = [75, 80, 89, 90, 100].map(|architecture| bundle.find(&[1; 32], architecture));
-        assert_eq!(found, [None, Some(&b"80"[..]), Some(b"86"), Some(b"90"), None]);
-        assert_eq!(bundle.find(&[2; 32], 90), None);
+        let found = |format| [75, 80, 89, 90, 100].map(|architecture| bundle.find(&[1; 32], architecture, format));
+        assert_eq!(found(Format::Native), [None, Some(&b"80"[..]), Some(b"86"), Some(b"90"), None]);
+        assert_eq!(found(Format::Ptx), [None, None, None, Some(&b"text"[..]), Some(b"text")]);
+        assert_eq!(bundle.find(&[2; 32], 90, Format::Native), None);
     }
 }

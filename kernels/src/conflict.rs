@@ -21,7 +21,7 @@ fn subject(kernel: &Kernel, vector_loop: Option<ExprId>) -> String {
 }
 
 /// A routine may be in another file than the loop.
-fn line(kernel: &Kernel, expr: ExprId) -> String {
+pub(crate) fn line(kernel: &Kernel, expr: ExprId) -> String {
     match kernel[expr].location {
         Location { file, line, .. } if file == kernel.location.file => format!("on line {line}"),
         elsewhere => format!("at {elsewhere}"),
@@ -46,13 +46,23 @@ impl Conflict {
     }
 
     pub(crate) fn setting(kernel: &Kernel, variable: VariableId, value: crate::Bits) -> String {
-        let (name, value) = (&kernel[variable].name, kernel[variable].ty.format(value));
-        match name {
-            _ if name.is_empty() => value,
+        Self::before_value(kernel, variable) + &kernel[variable].ty.format(value)
+    }
+
+    /// What introduces the value of a loop's variable.
+    pub(crate) fn before_value(kernel: &Kernel, variable: VariableId) -> String {
+        match kernel[variable].name.as_str() {
+            "" => String::new(),
             // The expansion's counter, for a loop over an iterator.
-            _ if name.starts_with("__accrt") => format!("item {value}"),
-            _ => format!("{name} = {value}"),
+            name if name.starts_with("__accrt") => "item ".to_string(),
+            name => format!("{name} = "),
         }
+    }
+
+    /// The user has vouched for the array.
+    pub(crate) fn despite_vouching(mut self: Box<Conflict>, array: &str) -> Box<Conflict> {
+        self.help = format!("`unsafe(independent({array}))` does not hold; give each iteration its own elements");
+        self
     }
 
     /// The first of `exprs` and of `iterations` is the write.

@@ -28,37 +28,50 @@ pub struct Fusion {
     pub arrays: Vec<(usize, usize)>,
 }
 
-pub fn can_fuse(kernel: &Kernel) -> bool {
+/// Why it cannot be fused with any other.
+pub fn obstacle(kernel: &Kernel) -> Option<&'static str> {
     let has_lanes = kernel.contains(kernel.body, &|kind| matches!(kind, ExprKind::For { lanes: Some(_), .. }));
-    let is_shaped = has_lanes || kernel.options.vector_length.is_some();
-    is_self_contained(kernel) && !is_shaped && kernel.weight().is_some_and(|weight| weight <= MAX_WEIGHT / 2)
+    obstacle_to_joining(kernel).or(match kernel.weight() {
+        _ if has_lanes || kernel.options.vector_length.is_some() => Some("it has an inner `loop` or a `vector_length`"),
+        None => Some("it has an inner loop of unknown length"),
+        Some(weight) => (weight > MAX_WEIGHT / 2).then_some("its body is too long to gain"),
+    })
 }
 
-/// Whether an iteration works alone on plain arrays, and computes the same wherever it is put.
-pub(crate) fn is_self_contained(kernel: &Kernel) -> bool {
-    let has_plain_arrays = kernel.arrays.iter().all(|array| !matches!(array.storage, Storage::Rows { .. }));
-    let has_atomics = kernel.contains(kernel.body, &|kind| matches!(kind, ExprKind::Atomic(..)));
-    // With `fast_math`, a product in one stage could be contracted with a sum in the next.
-    has_plain_arrays && !kernel.options.fast_math && kernel.privates.is_empty() && !has_atomics
+/// `None` if an iteration works alone on plain arrays, and computes the same wherever it is put.
+pub(crate) fn obstacle_to_joining(kernel: &Kernel) -> Option<&'static str> {
+    let obstacles = [
+        (kernel.arrays.iter().any(|array| matches!(array.storage, Storage::Rows { .. })), "it uses a list of arrays"),
+        (kernel.prints.is_some(), "it prints"),
+        (kernel.contains(kernel.body, &|kind| matches!(kind, ExprKind::Atomic(..))), "it updates an array atomically"),
+        // A product in one stage could be contracted with a sum in the next.
+        (kernel.options.fast_math, "it has `fast_math`"),
+        (!kernel.privates.is_empty(), "it has `private` variables"),
+    ];
+    obstacles.into_iter().find_map(|(holds, cause)| holds.then_some(cause))
 }
 
-/// `None` if the stages must, or had better, stay apart. They have the same ranges, and each [`can_fuse`].
-pub fn fuse(stages: &[Stage]) -> Option<Fusion> {
+/// Fails, with the cause, if the stages must or had better stay apart. They have the same ranges, and no [`obstacle`].
+pub fn fuse(stages: &[Stage]) -> Result<Fusion, &'static str> {
+    const UNLIKE: &str = "a reduction comes first, or their types differ";
+    const DEPENDENT: &str = "an iteration of one may use what another iteration of the other writes";
     let first = &stages[0].kernel.ir;
     let function = format!("{}_and_{}_more", first.function, stages.len() - 1);
     let kernel =
         Kernel { function, location: first.location, overflow_checks: first.overflow_checks, ..Kernel::default() };
     let mut fuser = Fuser { kernel, ..Fuser::default() };
-    let statements = stages.iter().enumerate().map(|(at, stage)| fuser.add(at, stage)).collect::<Option<_>>()?;
+    let statements =
+        stages.iter().enumerate().map(|(at, stage)| fuser.add(at, stage).ok_or(UNLIKE)).collect::<Result<_, _>>()?;
     let Fuser { mut kernel, scalars, arrays, .. } = fuser;
     kernel.prologue = kernel.push(ExprKind::Block { statements: Vec::new(), value: None }, None, first.location);
     kernel.body = kernel.push(ExprKind::Block { statements, value: None }, None, first.location);
 
     let kernel = TracedKernel::new(kernel);
     let values = Vec::from_iter(scalars.iter().map(|(stage, at)| stages[*stage].scalars[*at]));
-    let footprints = Footprints::of(&kernel, &LaunchValues { loops: stages[0].loops, scalars: &values }).ok()?;
-    let fits = cuda::parameters_fit(&kernel.ir) && kernel.ir.weight()? <= MAX_WEIGHT;
-    (fits && footprints.in_bounds && !footprints.unproved).then_some(Fusion { kernel, scalars, arrays })
+    let footprints = Footprints::of(&kernel, &LaunchValues { loops: stages[0].loops, scalars: &values });
+    footprints.ok().filter(|footprints| footprints.in_bounds && !footprints.unproved).ok_or(DEPENDENT)?;
+    let fits = cuda::parameters_fit(&kernel.ir) && kernel.ir.weight().is_some_and(|weight| weight <= MAX_WEIGHT);
+    fits.then_some(Fusion { kernel, scalars, arrays }).ok_or("together they are too long to gain")
 }
 
 #[derive(Default)]

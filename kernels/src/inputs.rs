@@ -2,10 +2,10 @@
 
 use crate::Type;
 use crate::ir::ArrayId;
-use crate::layout::{Buffer, Enumeration};
+use crate::layout::{Buffer, Enumeration, Layout};
 use std::sync::Arc;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Inputs {
     /// One for each of the kernel's scalars.
     pub scalars: Vec<(usize, ScalarInput)>,
@@ -39,6 +39,8 @@ pub enum ScalarInput {
         stride: usize,
         row: Elements,
     },
+    /// The length of [`ArrayInput::Log`]. No capture has it.
+    LogLen,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -48,6 +50,7 @@ pub enum Elements {
     Inline {
         path: Path,
         len: usize,
+        element: Layout,
     },
 }
 
@@ -55,6 +58,13 @@ impl Elements {
     pub fn path(&self) -> &[Step] {
         let (Elements::Buffer(path, _) | Elements::Inline { path, .. }) = self;
         path
+    }
+
+    pub fn element(&self) -> &Layout {
+        match self {
+            Elements::Buffer(_, buffer) => &buffer.element,
+            Elements::Inline { element, .. } => element,
+        }
     }
 }
 
@@ -72,6 +82,8 @@ pub enum ArrayInput {
         stride: usize,
         columns: Vec<(usize, Column)>,
     },
+    /// Made at each launch, for what the kernel prints. No capture has it.
+    Log,
 }
 
 #[derive(Clone, Debug)]

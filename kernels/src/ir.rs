@@ -4,6 +4,7 @@
 
 use crate::message::Message;
 use crate::operations::Operation;
+use crate::printing::Prints;
 use crate::reduction::{Reduction, ReductionOperator};
 use crate::{Bits, Type};
 use serde::{Deserialize, Serialize};
@@ -59,6 +60,8 @@ pub struct Kernel {
     pub arrays: Vec<Array>,
     pub reductions: Vec<Reduction<VariableId>>,
     pub privates: Vec<Private>,
+    /// Present if it may print.
+    pub prints: Option<Prints>,
     pub variables: Vec<Variable>,
     pub exprs: Vec<Expr>,
     /// A block that runs before `body` in each iteration, and gives the privates the values from before the loop.
@@ -391,6 +394,11 @@ impl Kernel {
     /// The arrays that a launch is given, in the order in which it gives them.
     pub fn shared_arrays(&self) -> impl Iterator<Item = ArrayId> {
         (0..self.arrays.len()).map(ArrayId).filter(|array| self[*array].storage.is_shared())
+    }
+
+    /// The shared array that its prints go to.
+    pub fn log(&self) -> Option<ArrayId> {
+        self.prints.as_ref().map(|prints| prints.log)
     }
 
     /// Its position among [`Self::shared_arrays`].

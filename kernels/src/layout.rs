@@ -114,6 +114,11 @@ impl Member {
 }
 
 impl Enumeration {
+    fn variant_in(&self, value: &[u8]) -> &Variant {
+        &self.variants
+            [self.key.and_then(|(offset, ty)| ty.load(&value[offset..])).map_or(0, |key| self.variant_with(key))]
+    }
+
     pub fn variant_with(&self, key: Bits) -> usize {
         let with = |key| self.variants.iter().position(|variant| variant.key == key);
         with(Some(key)).or_else(|| with(None)).unwrap_or(0)
@@ -154,6 +159,37 @@ impl Layout {
             (Layout::Buffer(buffer), ["", rest @ ..]) => buffer.element.part(rest),
             (_, [name, rest @ ..]) => self.members().iter().find(|member| member.name == *name)?.layout.part(rest),
         }
+    }
+
+    /// Gives `find` each primitive of the value at `start` of `memory`, with its position there. Padding is left out.
+    pub fn find_map<T>(
+        &self,
+        memory: &[u8],
+        start: usize,
+        find: &mut impl FnMut(usize, Type) -> Option<T>,
+    ) -> Option<T> {
+        match self {
+            Layout::Scalar(ty) => find(start, *ty),
+            Layout::Array(element, len) => {
+                (0..*len).find_map(|at| element.find_map(memory, start + at * element.bytes(), find))
+            }
+            Layout::Enum(enumeration) => enumeration
+                .key
+                .and_then(|(offset, ty)| find(start + offset, ty))
+                .or_else(|| enumeration.variant_in(&memory[start..]).fields.as_ref()?.find_map(memory, start, find)),
+            _ => self.members().iter().find_map(|member| member.layout.find_map(memory, start + member.offset, find)),
+        }
+    }
+
+    /// The fields and subscripts that lead to the byte at `offset`, as far as an enum.
+    pub fn path_to(&self, offset: usize) -> String {
+        if let Layout::Array(element, _) = self {
+            return format!("[{}]{}", offset / element.bytes(), element.path_to(offset % element.bytes()));
+        }
+        let member = self.members().iter().find(|member| member.bytes().contains(&offset));
+        member.map_or(String::new(), |member| {
+            format!(".{}{}", member.name, member.layout.path_to(offset - member.offset))
+        })
     }
 
     pub fn has_enum(&self) -> bool {

@@ -5,6 +5,7 @@ use crate::ir::{Options, Stride};
 use crate::layout::Layout;
 use crate::message::Message;
 use crate::operations::Operation;
+use crate::printing::Stream;
 use crate::reduction::{Reduction, ReductionOperator};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -269,6 +270,7 @@ pub enum Kind {
     Continue(LabelName),
     Return(Option<Node>),
     Panic(Message, Vec<Node>),
+    Print(Stream, Message, Vec<Node>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

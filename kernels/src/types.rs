@@ -106,6 +106,21 @@ impl Type {
         }
     }
 
+    /// `None` unless this is a float.
+    pub fn float(self, bits: Bits) -> Option<f64> {
+        match self {
+            F32 => Some(f32::from_bits(bits as u32).into()),
+            F64 => Some(f64::from_bits(bits as u64)),
+            _ => None,
+        }
+    }
+
+    /// The value that `memory` starts with.
+    #[inline]
+    pub fn load(self, memory: &[u8]) -> Option<Bits> {
+        load(memory, self.bytes())
+    }
+
     pub(crate) fn holds(self, value: i128) -> bool {
         self.integer(value as Bits) == Some(value)
     }
@@ -119,6 +134,17 @@ impl Type {
             _ => self.integer(bits).map_or_else(|| bits.to_string(), |value| value.to_string()),
         }
     }
+}
+
+#[inline]
+pub(crate) fn load(memory: &[u8], bytes: usize) -> Option<Bits> {
+    Some(match bytes {
+        1 => (*memory.first()?).into(),
+        2 => u16::from_ne_bytes(*memory.first_chunk()?).into(),
+        4 => u32::from_ne_bytes(*memory.first_chunk()?).into(),
+        8 => u64::from_ne_bytes(*memory.first_chunk()?).into(),
+        _ => u128::from_ne_bytes(*memory.first_chunk()?),
+    })
 }
 
 impl fmt::Display for Type {

@@ -8,6 +8,7 @@ use std::{env, panic, thread};
 use tempfile::TempDir;
 
 const IS_CHILD: &str = "DEVICES_TEST_CHILD";
+const START: &str = "the child starts\n";
 
 pub struct Child {
     command: Command,
@@ -22,6 +23,7 @@ impl Child {
     /// It inherits no setting that could choose a device or a compiler, and has an empty cache of its own.
     pub fn new(program: fn()) -> Child {
         if env::var_os(IS_CHILD).is_some() {
+            print!("{START}");
             program();
             process::exit(0);
         }
@@ -33,6 +35,24 @@ impl Child {
         let (home, cache) = (child.path("home"), child.path("cache"));
         child.env(IS_CHILD, "1").env("HOME", home).env("ACCRT_CACHE_DIR", cache);
         child
+    }
+
+    /// Like [`Self::new`], but it runs on the device that this process would.
+    #[cfg_attr(not(feature = "gpu"), allow(dead_code))]
+    pub fn on_this_device(program: fn()) -> Child {
+        let mut child = Child::new(program);
+        let settings = ["ACC_DEVICE_TYPE", "ACCRT_NVRTC", "ACCRT_CACHE_DIR"];
+        child.command.envs(settings.into_iter().filter_map(|name| Some((name, env::var_os(name)?))));
+        child
+    }
+
+    /// The program must succeed. Gives what it wrote to its standard output, after the harness's own, and its error.
+    #[track_caller]
+    pub fn succeeds(&mut self) -> (String, Stderr) {
+        let output = self.command.output().unwrap();
+        let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+        assert!(output.status.success(), "{}\n{stderr}", output.status);
+        (stdout.split_once(START).expect("the child has started").1.to_string(), Stderr(stderr.into_owned()))
     }
 
     /// A place in the child's own temporary folder.
@@ -48,12 +68,10 @@ impl Child {
     /// The program must succeed, having called [`run_a_loop`] on a device whose description holds `device`.
     #[track_caller]
     pub fn runs_on(&mut self, device: &str) -> Stderr {
-        let output = self.command.output().unwrap();
-        let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-        assert!(output.status.success(), "{}\n{stderr}", output.status);
+        let (stdout, stderr) = self.succeeds();
         let (_, used) = stdout.split_once("ran on ").expect("the child ran no loop");
-        assert!(used.contains(device), "expected {device}, but the loop ran on {used}{stderr}");
-        Stderr(stderr.into_owned())
+        assert!(used.contains(device), "expected {device}, but the loop ran on {used}{}", stderr.0);
+        stderr
     }
 
     #[track_caller]

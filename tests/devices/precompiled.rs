@@ -46,11 +46,43 @@ fn the_gpu_survives_running_out_of_memory() {
 
 #[test]
 #[ignore = "needs the shim, and a build by `cargo accrt build`"]
-fn on_the_shim_another_architecture_falls_back_to_the_host() {
+fn on_the_shim_a_later_gpu_takes_the_ptx_and_an_earlier_one_nothing() {
     let mut child = Child::new(run_a_loop);
     let nowhere = child.path("nowhere");
-    child
-        .env("ACCRT_NVRTC", nowhere)
-        .env("SHIM_ARCHITECTURE", "120")
-        .falls_back_with(&["no kernels for sm_120", "--arch"]);
+    child.env("ACCRT_NVRTC", nowhere).env("SHIM_ARCHITECTURE", "120").runs_quietly_on("Nvidia");
+    child.env("SHIM_ARCHITECTURE", "70").falls_back_with(&["lacks kernels for sm_70", "--arch"]);
+}
+
+/// Gives the kernels that 100 steps of two loops took.
+#[accrt::offload]
+fn scale_and_add() -> u64 {
+    accrt::__private::optimize_eagerly();
+    let [mut sums, mut halves] = [(); 2].map(|()| accrt::Array::<f32>::zeros(100));
+    for _ in 0..100 {
+        #[acc(parallel loop)]
+        for i in 0..100 {
+            sums[i] += 1.0;
+        }
+        #[acc(parallel loop)]
+        for i in 0..100 {
+            halves[i] += 0.5 * sums[i];
+        }
+    }
+    assert_eq!(halves[99], 2525.0);
+    accrt::stats().launches
+}
+
+#[test]
+#[ignore = "needs the shim; it fills ACCRT_CACHE_DIR, for `cargo accrt build --include`"]
+fn on_the_shim_training() {
+    Child::on_this_device(|| assert!(scale_and_add() < 150)).succeeds();
+}
+
+#[test]
+#[ignore = "needs the shim, and a build by `cargo accrt build` that includes the training"]
+fn on_the_shim_trained_kernels_need_no_nvrtc_and_other_gpus_do_without() {
+    let mut child = Child::new(|| print!("{}", scale_and_add() < 150));
+    let nowhere = child.path("nowhere");
+    assert_eq!(child.env("ACCRT_NVRTC", nowhere).succeeds().0, "true");
+    assert_eq!(child.env("SHIM_ARCHITECTURE", "80").succeeds().0, "false");
 }

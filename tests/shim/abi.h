@@ -46,6 +46,7 @@ struct ImageHeader {
   unsigned long long stamp;
   unsigned long long bytes;
   unsigned architecture;
+  bool is_portable = false;
 };
 
 }  // namespace shim

@@ -32,12 +32,14 @@ enum Status {
 
 enum Attribute {
   MULTIPROCESSOR_COUNT = 16,
+  MEMORY_KILOHERTZ = 36,
+  MEMORY_BUS_BITS = 37,
   CAPABILITY_MAJOR = 75,
   CAPABILITY_MINOR = 76,
   SHARED_BYTES = 81,
   BLOCK_SHARED_BYTES = 97,
 };
-constexpr int MAX_DYNAMIC_SHARED_BYTES = 8;
+constexpr int LOCAL_BYTES = 3, REGISTERS = 4, MAX_DYNAMIC_SHARED_BYTES = 8;
 
 using Handle = void*;
 
@@ -160,9 +162,13 @@ Status cuDeviceGetCount(int* count) { return *count = DEVICES, SUCCESS; }
 Status cuDeviceGet(int* device, int number) { return *device = number, number < DEVICES ? SUCCESS : INVALID_DEVICE; }
 Status cuDeviceGetName(char* name, int size, int gpu) { return snprintf(name, size, "shim GPU %d", gpu), SUCCESS; }
 
+Status cuDeviceTotalMem_v2(size_t* bytes, int) { return *bytes = CAPACITY, SUCCESS; }
+
 Status cuDeviceGetAttribute(int* value, int attribute, int) {
   switch (attribute) {
     case MULTIPROCESSOR_COUNT: return *value = MULTIPROCESSORS, SUCCESS;
+    case MEMORY_KILOHERTZ: return *value = 500, SUCCESS;
+    case MEMORY_BUS_BITS: return *value = 800, SUCCESS;
     case CAPABILITY_MAJOR: return *value = ARCHITECTURE / 10, SUCCESS;
     case CAPABILITY_MINOR: return *value = ARCHITECTURE % 10, SUCCESS;
     case SHARED_BYTES:
@@ -231,7 +237,8 @@ Status cuMemsetD8Async(char* target, unsigned char value, size_t bytes, Handle) 
 
 Status cuModuleLoadData(Handle* module, const shim::ImageHeader* image) {
   if (image->stamp != SHIM_STAMP) return INVALID_IMAGE;
-  if (image->architecture / 10 != ARCHITECTURE / 10 || image->architecture > ARCHITECTURE) return NO_BINARY_FOR_GPU;
+  const bool is_of_family = image->is_portable || image->architecture / 10 == ARCHITECTURE / 10;
+  if (!is_of_family || image->architecture > ARCHITECTURE) return NO_BINARY_FOR_GPU;
   return in_context([&] { return (*module = open_shared_object(image + 1, image->bytes)) ? SUCCESS : INVALID_IMAGE; });
 }
 
@@ -248,6 +255,11 @@ Status cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, shim::Kernel*, i
 }
 
 Status cuOccupancyMaxActiveClusters(int* clusters, shim::Kernel*, const LaunchConfig*) { return *clusters = 2, SUCCESS; }
+
+Status cuFuncGetAttribute(int* value, int attribute, shim::Kernel*) {
+  if (attribute != LOCAL_BYTES && attribute != REGISTERS) return INVALID_VALUE;
+  return *value = attribute == REGISTERS ? 32 : 0, SUCCESS;
+}
 
 Status cuFuncSetAttribute(shim::Kernel* kernel, int attribute, unsigned value) {
   if (attribute != MAX_DYNAMIC_SHARED_BYTES || value > shim::MAX_SHARED_BYTES) return INVALID_VALUE;

@@ -156,6 +156,15 @@ Status nvrtcCompileProgram(Program* program, int option_count, const char* const
 Status nvrtcDestroyProgram(Program** program) { return delete *program, *program = nullptr, SUCCESS; }
 Status nvrtcGetProgramLogSize(Program* program, size_t* size) { return *size = program->log.size() + 1, SUCCESS; }
 Status nvrtcGetProgramLog(Program* program, char* log) { return std::strcpy(log, program->log.c_str()), SUCCESS; }
+Status nvrtcVersion(int* major, int* minor) { return *major = 13, *minor = 0, SUCCESS; }
+Status nvrtcGetPTXSize(Program* program, size_t* size) { return *size = program->image.size(), SUCCESS; }
+
+// The same image, marked as one that later GPUs accept.
+Status nvrtcGetPTX(Program* program, char* image) {
+  program->image.copy(image, -1);
+  return reinterpret_cast<shim::ImageHeader*>(image)->is_portable = true, SUCCESS;
+}
+
 Status nvrtcGetCUBINSize(Program* program, size_t* size) { return *size = program->image.size(), SUCCESS; }
 Status nvrtcGetCUBIN(Program* program, char* image) { return program->image.copy(image, -1), SUCCESS; }
 }

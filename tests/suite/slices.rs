@@ -51,6 +51,20 @@ fn wider_elements_are_written_exactly() {
 }
 
 twins! {
+    fn indexed_by_themselves(len: usize) -> (Vec<usize>, Vec<[usize; 4]>) {
+        let (mut links, mut rows) = (Vec::from_iter((1..len).chain([0])), vec![[2, 0, 3, 1]; len]);
+        let (chain, table) = (&mut links[..], &mut rows[..]);
+        #[acc(serial)]
+        {
+            chain[chain[chain[0]]] += chain[chain[3]];
+        }
+        #[acc(parallel loop)]
+        for i in 0..len {
+            table[i][table[i][i % 4]] = i;
+        }
+        (links, rows)
+    }
+
     fn mixed_widths(real: &[f64], start: i32, end: i32) -> (Vec<u8>, Vec<i16>, Vec<u128>, u32) {
         let (mut bytes, mut halves, mut wide) = (vec![9_u8; real.len()], vec![-1_i16; real.len()], vec![5; real.len()]);
         let mut count = 0;
@@ -83,4 +97,9 @@ fn one_loop_may_mix_elements_of_several_widths() {
     for (start, end) in [(0, 3000), (7, 2999), (64, 1100), (45, 46)] {
         assert_agree!(mixed_widths(&noise(3000), start, end));
     }
+}
+
+#[test]
+fn a_slice_may_be_read_in_its_own_subscript() {
+    assert_agree!(indexed_by_themselves(9));
 }

@@ -21,7 +21,7 @@ fn statements(a: &mut [f64]) {
     #[acc(parallel loop)]
     for i in 0..a.len() {
         fn nested() {}
-        println!("{i}");
+        format!("{i}");
         a[i] = 0.0;
     }
 }

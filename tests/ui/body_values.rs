@@ -10,7 +10,7 @@ fn values(a: &mut [f64], scale: impl Fn(f64) -> f64) {
         let _raw = &raw const a[i];
         a[i] = unsafe { *a.get_unchecked(i) };
         a[i] = scale(a[i]);
-        assert!(a[i] > 0.0, "{:>8}", a[i]);
+        assert!(a[i] > 0.0, "{:.*}", 3, a[i]);
         let ((x, 0) | (0, x) | (x, _)) = (i, i);
         let mut count = x;
         (move || (count += 1, count))();

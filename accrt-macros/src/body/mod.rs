@@ -1,6 +1,8 @@
 //! Rewrites the Rust of a loop or a routine into fewer forms, which both rustc and the translator then read.
 
 pub mod atomic;
+pub mod format;
+pub mod macros;
 pub mod names;
 pub mod sugar;
 pub mod updates;
@@ -141,11 +143,11 @@ impl VisitMut for Runnable {
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         visit_mut::visit_expr_mut(self, expr);
-        if let Some(panic) = sugar::as_panic(expr) {
-            *expr = Expr::Verbatim(sugar::panic_macro(panic));
+        if let Some(formatted) = format::Formatted::of(expr) {
+            *expr = formatted.to_rust();
         } else if let Some(function) = sugar::as_function(expr) {
             *expr = function.clone();
-        } else if sugar::is_debug_assertions(expr) {
+        } else if macros::is_debug_assertions(expr) {
             *expr = parse_quote!(::core::cfg!(debug_assertions));
         }
     }

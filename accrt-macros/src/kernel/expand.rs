@@ -17,6 +17,7 @@ use accrt_kernels::ir::Stride;
 use accrt_kernels::syntax::{self, Role};
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
+use std::collections::BTreeSet;
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr, Ident};
@@ -58,7 +59,7 @@ pub fn launch(mut written: Expr, nest: &Nest, kernel: &Kernel, scope: &Scope) ->
         }
     });
     let (initial, results, iteration, source) =
-        (list(&Vec::from_iter(initial)), list(&totals), iteration(nest, kernel), source(syntax));
+        (list(&Vec::from_iter(initial)), list(&totals), iteration(nest, kernel, scope), source(syntax));
     // Lest rustc say that the values are never read.
     let assigned = captures
         .iter()
@@ -185,9 +186,10 @@ pub fn probe_bindings(captures: &[Captured]) -> TokenStream {
 }
 
 /// A closure that loads the captures once for a block of iterations, and gives the closure for one iteration.
-fn iteration(nest: &Nest, kernel: &Kernel) -> TokenStream {
+fn iteration(nest: &Nest, kernel: &Kernel, scope: &Scope) -> TokenStream {
     let mut body = kernel.body.clone();
-    UseViews(&kernel.captures).visit_block_mut(&mut body);
+    let mut views = UseViews { captures: &kernel.captures, open: Vec::new(), inner: BTreeSet::new() };
+    views.visit_block_mut(&mut body);
     MarkWinners(&kernel.syntax).visit_block_mut(&mut body);
     LendToClosures(kernel.captures.len()).visit_block_mut(&mut body);
     Runnable.visit_block_mut(&mut body);
@@ -215,9 +217,13 @@ fn iteration(nest: &Nest, kernel: &Kernel) -> TokenStream {
                 |variable| quote_spanned!(span=> ::accrt::__private::view(#variable)),
             );
             per_block.extend(quote!(let #view = unsafe { #of };));
-            per_iteration.extend(quote!(let mut #view = unsafe { #view.of(&raw mut *#name) };));
+            let inner = views.inner.iter().filter(|(at, _)| *at == position).map(|(_, depth)| *depth);
+            for own in inner.chain([0]).map(|depth| view_name(position, depth)) {
+                per_iteration.extend(quote!(let mut #own = unsafe { #view.of(&raw mut *#name) };));
+            }
         }
     }
+    per_iteration.extend((0..kernel.captures.len()).filter_map(|position| for_debuggers(position, kernel, scope)));
     let partials: Vec<_> = partials(&kernel.syntax).into_iter().map(|at| numbered("partial", at)).collect();
     let (pattern, result) = (list(&Vec::from_iter(partials.iter().map(|name| quote!(mut #name)))), list(&partials));
     let (once, captures, loops) =
@@ -236,17 +242,61 @@ fn iteration(nest: &Nest, kernel: &Kernel) -> TokenStream {
     }
 }
 
+/// A local under the capture's own name, which the body does not see. `self.dt` becomes `self_dt`.
+fn for_debuggers(position: usize, kernel: &Kernel, scope: &Scope) -> Option<TokenStream> {
+    let captured = Some(&kernel.captures[position]).filter(|captured| scope.is_bound(&captured.path))?;
+    let name = captured.path.to_string().replace('.', "_").replace(['*', '(', ')'], "");
+    let mut name: Ident = syn::parse_str(&name).or_else(|_| syn::parse_str(&format!("{name}_"))).ok()?;
+    name.set_span(Span::mixed_site());
+    let (variable, view) = (reference(position, Span::call_site()), view_name(position, 0));
+    let slot = slot_name(kernel.syntax.captures[position].ty);
+    let value = match captured.role {
+        _ if captured.rank.is_some() && !captured.is_copied() => quote!(#view.shown()),
+        Role::Plain => quote!(unsafe { ::accrt::__private::shown(#slot, &raw const *#variable) }),
+        _ => quote!(&raw const *#variable),
+    };
+    Some(quote!(#[cfg(debug_assertions)] let #name = #value;))
+}
+
 /// Indexes captured arrays through views, which LLVM keeps in registers.
-struct UseViews<'a>(&'a [Captured]);
+struct UseViews<'a> {
+    captures: &'a [Captured],
+    /// The captures whose subscripts are being visited.
+    open: Vec<usize>,
+    /// Rust allows `a[a[i]] = x` only for slices, so a use in so many subscripts of its own capture has another view.
+    inner: BTreeSet<(usize, usize)>,
+}
+
+fn view_name(capture: usize, depth: usize) -> Ident {
+    hidden(format!("view{capture}_{depth}"))
+}
 
 impl VisitMut for UseViews<'_> {
     fn visit_expr_index_mut(&mut self, element: &mut syn::ExprIndex) {
-        if let Some((at, span)) = as_capture(&element.expr).filter(|(at, _)| !self.0[*at].is_copied()) {
-            let view = Ident::new(&format!("__accrt_view{at}"), span);
-            *element.expr = syn::parse_quote_spanned!(element.expr.span()=> (#view));
+        let (open, root) = (self.open.len(), root_capture(&element.expr));
+        match as_capture(&element.expr).filter(|(at, _)| !self.captures[*at].is_copied()) {
+            Some((at, span)) => {
+                let depth = self.open.iter().filter(|outer| **outer == at).count();
+                self.inner.extend((depth > 0).then_some((at, depth)));
+                let view = Ident::new(&view_name(at, depth).to_string(), span);
+                *element.expr = syn::parse_quote_spanned!(element.expr.span()=> (#view));
+            }
+            None => self.visit_expr_mut(&mut element.expr),
         }
-        visit_mut::visit_expr_index_mut(self, element);
+        self.open.extend(root);
+        self.visit_expr_mut(&mut element.index);
+        self.open.truncate(open);
     }
+}
+
+/// The capture that a place is part of.
+fn root_capture(place: &Expr) -> Option<usize> {
+    as_capture(place).map(|(at, _)| at).or_else(|| match place {
+        Expr::Index(syn::ExprIndex { expr: base, .. })
+        | Expr::Field(syn::ExprField { base, .. })
+        | Expr::Paren(syn::ExprParen { expr: base, .. }) => root_capture(base),
+        _ => None,
+    })
 }
 
 /// Each of this many captures is reached through a `&mut`, which a `move` closure would take for good.

@@ -2,6 +2,7 @@
 
 use super::values::{is_of_option, last_name, pass};
 use super::{SlotSource, Translator, slot_name};
+use crate::body::format::Formatted;
 use crate::body::{atomic, sugar};
 use crate::path::{compact, unwrapped};
 use crate::prelude::is_standard_method;
@@ -98,9 +99,13 @@ impl Translator<'_> {
     }
 
     pub(super) fn call(&mut self, expr: &mut Expr, span: Span) -> Kind {
-        if let Some(panic) = sugar::as_panic(expr) {
-            let kind = Kind::Panic(sugar::message(panic), self.exprs(panic.args.iter_mut().skip(1)));
-            *expr = Expr::Verbatim(sugar::panic_macro(panic));
+        if let Some(formatted) = Formatted::of(expr) {
+            let (message, values) = (formatted.message(), self.exprs(formatted.call.args.iter_mut().skip(1)));
+            let kind = match formatted.stream {
+                Some(stream) => Kind::Print(stream, message, values),
+                None => Kind::Panic(message, values),
+            };
+            *expr = formatted.to_rust();
             return kind;
         }
         if let Some(function) = sugar::as_function(expr).cloned() {

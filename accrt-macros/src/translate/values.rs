@@ -192,7 +192,7 @@ impl Translator<'_> {
     }
 
     fn path(&mut self, expr: &mut Expr, span: Span) -> Kind {
-        if crate::body::sugar::is_debug_assertions(expr) {
+        if crate::body::macros::is_debug_assertions(expr) {
             return Kind::Intrinsic("checks_overflow".to_string(), Vec::new());
         }
         let Expr::Path(path) = expr else { unreachable!("the caller has looked") };

@@ -39,6 +39,19 @@ pub unsafe trait Capture: Sized {
     /// Its own bytes hold elements, or an `Array`, so a loop must work on it and not on a copy of it.
     #[doc(hidden)]
     const HAS_ARRAY: bool;
+    /// What a debugger finds under the variable's name: `*const Self`, except that a primitive is itself.
+    #[doc(hidden)]
+    type __Shown;
+
+    /// # Safety
+    ///
+    /// No thread is changing the variable.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn __show(variable: *const Self) -> Self::__Shown {
+        // SAFETY: the two types are the same.
+        unsafe { std::mem::transmute_copy(&variable) }
+    }
 
     #[doc(hidden)]
     fn layout() -> Layout;
@@ -53,6 +66,7 @@ macro_rules! capture {
         #[diagnostic::do_not_recommend]
         unsafe impl<$($generics)*> Capture for $ty {
             type __Checked = $checked;
+            type __Shown = *const Self;
             const HAS_ARRAY: bool = $has_array;
 
             fn layout() -> Layout {

@@ -3,10 +3,9 @@
 //! Any thread may evict any array, without reaching its variable: what only the device had goes to host memory of the
 //! [`Tenancy`]'s own. A buffer that a launch or a transfer holds is in use, and stays.
 
-use super::{Buffer, Label, budget};
+use super::{Buffer, Label, budget, transfers};
 use crate::device::Accelerator;
 use crate::error::{Error, Result};
-use crate::stats;
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::mem::MaybeUninit;
@@ -110,8 +109,7 @@ impl Tenancy {
         let mut state = self.state.lock();
         let Place::Saved(saved, _) = &state.place else { unreachable!("an eviction leaves saved data alone") };
         // SAFETY: both are of that size.
-        unsafe { self.device.upload(buffer.address(), saved.as_ptr().cast(), bytes)? };
-        stats::BYTES_TO_DEVICE.add(bytes);
+        unsafe { transfers::upload(self.device, buffer.address(), saved.as_ptr().cast(), bytes, label)? };
         (state.place, state.last_used) = (Place::Device(buffer.clone()), now());
         self.list(&mut state);
         Ok(Some(buffer))
@@ -125,12 +123,10 @@ impl Tenancy {
     pub unsafe fn read(&self, offset: u64, bytes: usize, target: *mut u8) -> Result<()> {
         self.device.flush()?;
         match &self.state.lock().place {
-            Place::Device(buffer) => {
-                // SAFETY: the caller's promise.
-                let outcome = unsafe { self.device.download(target, buffer.address() + offset, bytes) };
-                outcome.map_err(|error| buffer.label().into_iter().fold(error, Error::moving))?;
-                stats::BYTES_TO_HOST.add(bytes);
-            }
+            // SAFETY: the caller's promise.
+            Place::Device(buffer) => unsafe {
+                transfers::download(self.device, target, buffer.address() + offset, bytes, || buffer.label())?
+            },
             // SAFETY: the caller's promise.
             Place::Saved(saved, _) => unsafe {
                 target.copy_from_nonoverlapping(saved[offset as usize..][..bytes].as_ptr().cast(), bytes)
@@ -166,10 +162,9 @@ impl Tenancy {
             // SAFETY: both are of that size, and these bytes need no value.
             unsafe {
                 saved.set_len(buffer.bytes);
-                let outcome = self.device.download(saved.as_mut_ptr() as *mut u8, buffer.address(), buffer.bytes);
-                outcome.map_err(|error| error.moving(label))?;
+                let target = saved.as_mut_ptr() as *mut u8;
+                transfers::download(self.device, target, buffer.address(), buffer.bytes, || Some(label))?;
             }
-            stats::BYTES_TO_HOST.add(buffer.bytes);
             Place::Saved(saved, label)
         } else {
             Place::Dropped

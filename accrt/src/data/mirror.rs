@@ -2,11 +2,10 @@
 
 use super::eviction::{self, Tenancy};
 use super::ranges::Ranges;
-use super::{Buffer, Label, Location};
+use super::{Buffer, Label, Location, transfers};
 use crate::device::Accelerator;
 use crate::error::Result;
 use crate::queue::Queue;
-use crate::stats;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -144,7 +143,7 @@ impl Mirror {
         // SAFETY: the caller's promise.
         let location = kept.map_or_else(|| unsafe { self.widen(device, host, demand, label) }, Ok)?;
         // SAFETY: as above.
-        unsafe { self.fill(device, host, demand, &location) }.map(|()| location)
+        unsafe { self.fill(device, host, demand, &location, label) }.map(|()| location)
     }
 
     /// # Safety
@@ -156,6 +155,7 @@ impl Mirror {
         host: *mut u8,
         demand: &Demand,
         location: &Location,
+        label: Label,
     ) -> Result<()> {
         for range in demand.needed() {
             while let Some(gap) = self.current.first_gap(&range) {
@@ -167,8 +167,7 @@ impl Mirror {
                     unsafe { device.zero(target, gap.len())? };
                 } else {
                     // SAFETY: the window and the host allocation both hold the gap.
-                    unsafe { device.upload(target, host.add(gap.start), gap.len())? };
-                    stats::BYTES_TO_DEVICE.add(gap.len());
+                    unsafe { transfers::upload(device, target, host.add(gap.start), gap.len(), label)? };
                 }
                 self.current.insert(&gap);
             }
@@ -196,7 +195,7 @@ impl Mirror {
         if let Some((device, location)) = device.filter(|_| has_zeros).zip(self.ready(&room)) {
             // SAFETY: the host is not used.
             let outcome =
-                unsafe { self.fill(device, std::ptr::null_mut(), &Demand { data: section, ..room }, &location) };
+                unsafe { self.fill(device, std::ptr::null_mut(), &Demand { data: section, ..room }, &location, label) };
             outcome.map_err(|error| error.moving(label))?;
         }
         Ok(has_zeros)

@@ -24,6 +24,7 @@ pub mod receivers;
 mod region;
 mod resident;
 mod table;
+mod transfers;
 mod unstructured;
 mod use_device;
 mod variable;

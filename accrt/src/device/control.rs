@@ -57,7 +57,7 @@ pub fn num_devices(kind: DeviceType) -> usize {
     match kind {
         DeviceType::Host | DeviceType::Emulate => 1,
         #[cfg(feature = "gpu")]
-        DeviceType::Nvidia => super::cuda::count_devices().unwrap_or(0),
+        DeviceType::Nvidia => accrt_toolkit::driver::count_gpus().unwrap_or(0),
         #[cfg(not(feature = "gpu"))]
         DeviceType::Nvidia => 0,
     }

@@ -4,6 +4,7 @@ use super::{Accelerator, Hardware, Lane};
 use crate::error::{Error, Result};
 use crate::launch::OnCpu;
 use crate::queue::Launch;
+use crate::tools::profile::{self, Work};
 use accrt_kernels::Bits;
 use parking_lot::Mutex;
 use std::alloc::{self, Layout};
@@ -45,6 +46,10 @@ fn pointer(address: u64) -> *mut u8 {
 impl Accelerator for Emulate {
     fn name(&self) -> String {
         "emulated device".to_string()
+    }
+
+    fn runs_kernels(&self) -> bool {
+        false
     }
 
     fn hardware(&self) -> Result<Option<Hardware>> {
@@ -119,9 +124,11 @@ impl Lane for EmulatedLane {
         let mut partials = launch.seeds.to_vec();
         // SAFETY: this device's memory is the host's.
         let run = || unsafe { on_cpu.run(launch.in_order, &mut partials) };
-        if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(run)) {
+        let kernel = &launch.instance.kernel;
+        let work = || Work::of_loop(&kernel.ir, launch.footprints.traffic(kernel));
+        if let Err(payload) = profile::timed(work, || panic::catch_unwind(AssertUnwindSafe(run))) {
             let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
-            let (message, location) = (text.unwrap_or("explicit panic"), launch.instance.kernel.ir.location);
+            let (message, location) = (text.unwrap_or("explicit panic"), kernel.ir.location);
             self.fault.lock().get_or_insert(format!("{message}\n  in the parallel loop at {location}"));
         }
         *self.results.lock() = partials;

@@ -22,6 +22,9 @@ use control::Hardware;
 pub(crate) trait Accelerator: Send + Sync {
     fn name(&self) -> String;
 
+    /// If not, it runs the user's own Rust, and its addresses are the host's too.
+    fn runs_kernels(&self) -> bool;
+
     fn hardware(&self) -> Result<Option<Hardware>>;
 
     /// `None` if there is no room. `bytes` is not zero, and the address is a multiple of 256.

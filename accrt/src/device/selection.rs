@@ -4,8 +4,8 @@ use super::Accelerator;
 use super::emulate::Emulate;
 use crate::data::budget;
 use crate::error::{Error, OrPanic, Result};
-use crate::passes;
 use crate::settings::setting;
+use crate::{passes, tools};
 use once_cell::sync::OnceCell;
 
 /// A kind of device, as `ACC_DEVICE_TYPE` names it.
@@ -134,6 +134,7 @@ fn number_setting() -> Result<Option<usize>> {
 fn select(kind: Option<DeviceType>, number: Option<usize>) -> Result<Selected> {
     passes::read_setting()?;
     budget::read_setting()?;
+    tools::read_settings()?;
     let kind = if kind.is_some() { kind } else { type_setting()? };
     let number = if number.is_some() { number } else { number_setting()? };
     match kind {

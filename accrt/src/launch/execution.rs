@@ -4,13 +4,13 @@ use super::gather::Gathered;
 use super::shadow::{Placement, Shadow};
 use super::tracking::Tracked;
 use super::verdicts::{Permit, Tables};
-use super::{Body, Instance, flat_index, reduce};
+use super::{Body, Instance, flat_index, log, reduce};
 use crate::capture::Address;
 use crate::data::{Home, Label, Location, Mapped, Operand, Staged, Version, budget, eviction};
 use crate::device::{self, Accelerator, host};
 use crate::error::{Error, OrPanic, Result};
 use crate::queue::{Launch, Queue};
-use crate::stats;
+use crate::{stats, tools};
 use accrt_kernels::Bits;
 use accrt_kernels::cuda::MAX_ITERATIONS;
 use accrt_kernels::dry_run::Contents;
@@ -24,6 +24,8 @@ use std::sync::Arc;
 /// A launch that touches this much takes so long that looking at its arrays twice costs nothing.
 const LARGE_BYTES: u64 = 256 << 20;
 
+mod comparison;
+mod inspection;
 mod slabs;
 
 struct Execution<'a> {
@@ -33,6 +35,8 @@ struct Execution<'a> {
     gathered: Gathered<'a>,
     guards: &'a [&'a Mapped],
     body: &'a dyn Body,
+    /// It needs more than to be run: see [`inspection`].
+    is_inspected: bool,
 }
 
 /// # Safety
@@ -48,7 +52,10 @@ pub(super) unsafe fn run(
     body: &dyn Body,
     totals: &mut [Bits],
 ) {
-    let (accelerator, ir) = (device::accelerator().filter(|_| enabled), &instance.kernel.ir);
+    let accelerator = device::accelerator().filter(|_| enabled);
+    let is_inspected = tools::any_on() || (instance.needs_inspection && accelerator.is_some());
+    let instance = if is_inspected { inspection::instance_for(instance, accelerator) } else { instance };
+    let ir = &instance.kernel.ir;
     let iterations = loops.iter().fold(1_u64, |count, steps| count.saturating_mul(steps.count));
     if iterations == 0 {
         return;
@@ -66,6 +73,7 @@ pub(super) unsafe fn run(
         gathered: Gathered::new(ir, &instance.inputs, captures),
         guards,
         body,
+        is_inspected,
     };
     // SAFETY: the caller's promise.
     unsafe { execution.gathered.fill() };
@@ -84,6 +92,7 @@ pub(super) unsafe fn run(
             Some(Tracked::admit(&instance.kernel, &execution.gathered, &execution.permit().footprints).or_panic());
     }
     match accelerator {
+        _ if is_inspected => execution.run_inspected(accelerator, !enabled, &mut partials),
         Some(device) => execution.on_accelerator(device, &mut partials),
         None => execution.on_host(!enabled, &mut partials),
     }
@@ -133,16 +142,20 @@ impl<'a> Execution<'a> {
         }
     }
 
+    #[inline]
+    fn values(&self) -> LaunchValues<'_> {
+        LaunchValues { loops: self.loops, scalars: &self.gathered.scalars }
+    }
+
     #[track_caller]
     fn permit(&self) -> Permit {
-        let values = LaunchValues { loops: self.loops, scalars: &self.gathered.scalars };
-        self.instance.verdicts.permit(&self.instance.kernel, &values, self).or_panic()
+        self.instance.verdicts.permit(&self.instance.kernel, &self.values(), self).or_panic()
     }
 
     /// `declined` says that the loop's `if` clause keeps it from the device.
     #[track_caller]
     fn on_host(&self, declined: bool, partials: &mut [Bits]) {
-        let (ir, Gathered { operands, spans, captures, .. }) = (&self.instance.kernel.ir, &self.gathered);
+        let (ir, Gathered { operands, spans, .. }) = (&self.instance.kernel.ir, &self.gathered);
         let in_order = !self.instance.always_independent && self.permit().in_order;
         let mut starts = SmallVec::<[*mut u8; 8]>::new();
         for (array, span) in spans {
@@ -151,9 +164,20 @@ impl<'a> Execution<'a> {
             }
         }
         stats::LAUNCHES.add(1);
+        // SAFETY: the launch is permitted, and the host's copies are current.
+        let run = |partials: &mut [Bits]| unsafe { self.run_on_host_copies(&starts, in_order, partials) };
+        if self.is_inspected { self.inspect_on_host(&starts, partials, run) } else { run(partials) }
+    }
+
+    /// # Safety
+    ///
+    /// The launch is permitted, and `starts` has each operand's host copy, which is current.
+    #[inline]
+    unsafe fn run_on_host_copies(&self, starts: &[*mut u8], in_order: bool, partials: &mut [Bits]) {
+        let (ir, Gathered { operands, spans, captures, .. }) = (&self.instance.kernel.ir, &self.gathered);
         if !operands.iter().any(|operand| operand.checks_host_code()) {
-            // SAFETY: the launch is permitted, and the host's copies are current.
-            return unsafe { self.run_with(0..self.iterations, captures, &starts, in_order, partials) };
+            // SAFETY: the caller's promise.
+            return unsafe { self.run_with(0..self.iterations, captures, starts, in_order, partials) };
         }
         // Code that knows no better than to index such an array must be given one that allows it.
         let written = spans.iter().flat_map(|(array, span)| span.clone().map(|_| ir[*array].written));
@@ -221,6 +245,13 @@ impl<'a> Execution<'a> {
         super::label(&self.instance.kernel.ir, array)
     }
 
+    /// In words, if the array is the log.
+    fn log_len(&self, array: ArrayId) -> Option<usize> {
+        let ir = &self.instance.kernel.ir;
+        let Storage::Device { len } = ir[array].storage else { return None };
+        (ir.log() == Some(array)).then(|| ir.scalar(len, &self.gathered.scalars) as usize)
+    }
+
     /// Turns the operands' locations into a launch's: one for each array, with its tables made, and then the rows.
     #[cold]
     fn tabulate(&self, device: &'static dyn Accelerator, locations: &mut SmallVec<[Location; 4]>) -> Result<()> {
@@ -232,6 +263,9 @@ impl<'a> Execution<'a> {
                 Some(table) => {
                     let buffer = eviction::upload(device, &table, self.label(*array))?;
                     Location { buffer: Some(Arc::new(buffer)), offset: 0, bytes: table.len() }
+                }
+                None if let Some(len) = self.log_len(*array).filter(|_| device.runs_kernels()) => {
+                    log::allocate(device, len, self.label(*array))?
                 }
                 None => own.next().unwrap_or_default(),
             });
@@ -301,8 +335,9 @@ impl<'a> Execution<'a> {
         let (Permit { footprints, in_order }, Gathered { scalars, operands, spans, .. }) = (permit, &self.gathered);
         let device = queue.device;
         let (has_lists, mut staged) = (spans.iter().any(|(_, span)| span.len() != 1), SmallVec::<[Staged; 4]>::new());
-        // A table holds addresses.
-        if has_lists {
+        let compare = if self.is_inspected { tools::COMPARE.get() } else { None };
+        // A table holds addresses, and a comparison uses them.
+        if has_lists || compare.is_some() {
             device.flush()?;
         }
         let mut launch = Launch {
@@ -327,15 +362,22 @@ impl<'a> Execution<'a> {
         if has_lists {
             self.tabulate(device, &mut launch.arrays)?;
         }
+        let placements = || Vec::from_iter(staged.iter().map(|staged| staged.placement.clone()));
+        let inspection = match self.is_inspected {
+            true => {
+                Some(Box::new(self.begin_inspection(device, &launch, placements(), iterations.clone(), compare)?))
+            }
+            false => None,
+        };
         let on_cpu = |in_order, partials: &mut [Bits]| {
-            let placements = Vec::from_iter(staged.iter().map(|staged| staged.placement.clone()));
             // SAFETY: promised to `OnCpu::run`, and the launch holds the buffers.
-            unsafe { self.run_shadowed(iterations.clone(), &placements, in_order, partials) };
+            unsafe { self.run_shadowed(iterations.clone(), &placements(), in_order, partials) };
         };
         let suspect = queue.submit(launch, &OnCpu(&on_cpu))?.then_some(queue);
 
         let mut fault_will_surface = false;
         staged.iter().for_each(|operand| fault_will_surface |= operand.mark_written(suspect));
+        inspection.map_or(Ok(()), |inspection| self.end_inspection(queue, *inspection))?;
         let mut host_has_output = false;
         for operand in &staged {
             host_has_output |= operand.write_back()?;

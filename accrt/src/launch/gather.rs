@@ -67,6 +67,7 @@ unsafe fn scalar(base: *mut u8, input: &ScalarInput) -> Bits {
             }
             ScalarInput::Len(elements) => locate(base, elements).1 as Bits,
             ScalarInput::Longest { list, stride, row } => longest(base, list, *stride, row) as Bits,
+            ScalarInput::LogLen => super::log::len() as Bits,
         }
     }
 }
@@ -82,7 +83,7 @@ pub(crate) struct Gathered<'a> {
     pub inputs: &'a Inputs,
     pub captures: &'a [Address],
     pub scalars: SmallVec<[Bits; 16]>,
-    /// One for a plain array, one for each row of a list of them, and none for a table.
+    /// One for a plain array, one for each row of a list of them, and none for a table or the log.
     pub operands: SmallVec<[Operand<'a>; 6]>,
     /// For each shared array, its place among the operands.
     pub spans: SmallVec<[(ArrayId, Range<usize>); 6]>,
@@ -106,12 +107,14 @@ impl<'a> Gathered<'a> {
     #[inline]
     pub unsafe fn fill(&mut self) {
         let Gathered { kernel, inputs, captures, scalars, operands, spans } = self;
+        // A loop that only prints has no capture.
+        let base = |capture: &usize| captures.get(*capture).map_or(std::ptr::null_mut(), |address| address.0);
         for (capture, input) in &inputs.scalars {
             // SAFETY: the caller's promise.
-            scalars.push(unsafe { scalar(captures[*capture].0, input) });
+            scalars.push(unsafe { scalar(base(capture), input) });
         }
         for (array, (capture, input)) in kernel.shared_arrays().zip(&inputs.arrays) {
-            let (base, first) = (captures[*capture].0, operands.len());
+            let (base, first) = (base(capture), operands.len());
             let operand = |(storage, len)| Operand { storage, len, element_bytes: kernel[array].element_bytes };
             // SAFETY: the caller's promise.
             unsafe {
@@ -120,7 +123,7 @@ impl<'a> Gathered<'a> {
                     ArrayInput::Rows { list, stride, row } => {
                         operands.extend(entries(base, list, *stride).map(|entry| operand(locate(entry, row))));
                     }
-                    ArrayInput::Table { .. } => {}
+                    ArrayInput::Table { .. } | ArrayInput::Log => {}
                 }
             }
             spans.push((array, first..operands.len()));

@@ -4,11 +4,14 @@ use super::probe::{Slots, described};
 use super::reduce::Reducer;
 use super::verdicts::Verdicts;
 use crate::error::OrPanic;
+use crate::tools;
+use crate::tools::profile::{self, Work};
 use accrt_kernels::TracedKernel;
 use accrt_kernels::elaborate::{Refusal, Request, elaborate};
 use accrt_kernels::inputs::Inputs;
 use accrt_kernels::syntax::{self, Inferred, Loop, Prelude};
 use accrt_kernels::tally::{self, Tally};
+use accrt_kernels::trap::Traps;
 use std::sync::atomic::AtomicBool;
 use std::sync::{LazyLock, OnceLock};
 use std::{panic, thread};
@@ -60,9 +63,15 @@ impl Description {
                 capture_bytes: syntax.captures.iter().map(bytes).collect(),
             })
         };
-        let compiler = thread::Builder::new().stack_size(COMPILER_STACK_BYTES).spawn(build).or_panic();
-        compiler.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+        with_a_deep_stack(build)
     }
+}
+
+fn with_a_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    thread::scope(|scope| {
+        let worker = thread::Builder::new().stack_size(COMPILER_STACK_BYTES).spawn_scoped(scope, work).or_panic();
+        worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+    })
 }
 
 /// The instances of one loop. A `static` in a generic function is shared by all of them, so this is a list.
@@ -94,6 +103,10 @@ pub(crate) struct Instance {
     pub weight: Option<u64>,
     /// Where there is no weight: the last run on the host was long enough to be worth sharing among threads.
     pub ran_long: AtomicBool,
+    /// It prints or is vouched for, so some devices look at each launch even with no tool on.
+    pub(super) needs_inspection: bool,
+    /// For NaNs, for infinities, and for both.
+    trapping: [OnceLock<Box<Instance>>; 3],
     #[cfg(feature = "gpu")]
     pub compiled: crate::device::cuda::Variants,
 }
@@ -107,8 +120,25 @@ impl Instance {
     }
 
     fn new(describe: Describe) -> Instance {
-        let Description { kernel, inputs, capture_bytes } = describe().or_panic();
+        // It may be the first of all, and the profile should have it.
+        tools::read_settings().or_panic();
+        let work = || Work::preparation("analysing loops".to_string());
+        Instance::described(describe, profile::timed(work, describe).or_panic())
+    }
+
+    /// The same loop, with a kernel that panics at such stores.
+    pub(super) fn trapping(&self, traps: Traps) -> &Instance {
+        self.trapping[usize::from(traps.nan) + 2 * usize::from(traps.infinity) - 1].get_or_init(|| {
+            let kernel = with_a_deep_stack(|| TracedKernel::new(traps.set_in(&self.kernel.ir)));
+            let (inputs, capture_bytes) = (self.inputs.clone(), self.capture_bytes.clone());
+            Box::new(Instance::described(self.describe, Description { kernel, inputs, capture_bytes }))
+        })
+    }
+
+    fn described(describe: Describe, Description { kernel, inputs, capture_bytes }: Description) -> Instance {
         Instance {
+            needs_inspection: kernel.ir.prints.is_some() || kernel.ir.arrays.iter().any(|array| array.trusted),
+            trapping: Default::default(),
             describe,
             inputs,
             capture_bytes,

@@ -7,6 +7,7 @@ mod execution;
 mod gather;
 mod instance;
 pub mod items;
+mod log;
 pub mod lookalikes;
 pub mod operators;
 pub mod probe;

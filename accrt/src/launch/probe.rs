@@ -25,6 +25,15 @@ pub fn checked<T: Capture>(_slot: Typed<T>) -> Typed<T::__Checked> {
     Typed::unknown()
 }
 
+/// # Safety
+///
+/// The variable has the layout of `T`, and no thread is changing it.
+#[inline(always)]
+pub unsafe fn shown<T: Capture, P>(_slot: Typed<T>, variable: *const P) -> T::__Shown {
+    // SAFETY: the caller's promise.
+    unsafe { T::__show(variable.cast()) }
+}
+
 pub(super) fn described<T: Slots>() -> Vec<Inferred> {
     let mut slots = Vec::new();
     T::describe(&mut slots);

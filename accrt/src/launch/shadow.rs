@@ -19,7 +19,7 @@ pub(crate) struct Placement {
 }
 
 impl Placement {
-    fn at(&self, offset: usize) -> *mut u8 {
+    pub fn at(&self, offset: usize) -> *mut u8 {
         ptr::with_exposed_provenance_mut(self.address.wrapping_add(offset as u64) as usize)
     }
 }
@@ -44,7 +44,8 @@ impl<'a> Shadow<'a> {
             copies: HashMap::new(),
             inline: Vec::new(),
         };
-        for ((capture, input), (_, span)) in gathered.inputs.arrays.iter().zip(&gathered.spans) {
+        let arrays = gathered.inputs.arrays.iter().zip(&gathered.spans);
+        for ((capture, input), (_, span)) in arrays.filter(|((_, input), _)| !matches!(input, ArrayInput::Log)) {
             let placements = &placements[span.clone()];
             // SAFETY: the inputs are true to the captures, of which the copies are exact.
             unsafe {
@@ -59,7 +60,7 @@ impl<'a> Shadow<'a> {
                             .zip(0..)
                             .for_each(|(placement, at)| shadow.redirect(first.add(at * stride), row, placement));
                     }
-                    ArrayInput::Table { .. } => {}
+                    ArrayInput::Table { .. } | ArrayInput::Log => {}
                 }
             }
         }

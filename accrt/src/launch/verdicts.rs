@@ -2,6 +2,7 @@
 
 use crate::data::Version;
 use crate::stats;
+use crate::tools::profile::{self, Work};
 use accrt_kernels::dry_run::{self, Contents};
 use accrt_kernels::footprint::{Conflict, Deciders, Footprints, LaunchValues, Steps, check_targets};
 use accrt_kernels::ir::{ArrayId, Storage};
@@ -164,7 +165,9 @@ impl Verdicts {
             return run.verdict.conflict.clone();
         }
         stats::DRY_RUNS.add(1);
-        let verdict = dry_run::decide(&kernel.ir, footprints, values, |array| tables.contents(array));
+        let work = || Work::preparation(format!("{} dry runs", kernel.ir.location));
+        let verdict =
+            profile::timed(work, || dry_run::decide(&kernel.ir, footprints, values, |array| tables.contents(array)));
         let tables = verdict.arrays.iter().map(|array| (*array, Evidence::take(tables, *array, read(*array))));
         let conflict = verdict.conflict.clone();
         self.keep(DryRun { key: Key::new(values, &verdict.scalars), tables: tables.collect(), verdict });

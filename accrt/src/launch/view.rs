@@ -75,6 +75,14 @@ impl OwnIndex {
     }
 }
 
+impl<V> Indexable<V> {
+    /// For a debugger.
+    #[inline(always)]
+    pub fn shown(&self) -> *const V {
+        self.0
+    }
+}
+
 impl<V> Deref for Indexable<V> {
     type Target = V;
 
@@ -102,6 +110,12 @@ impl<T> View<T> {
     #[inline(always)]
     pub unsafe fn of<V>(self, _variable: *mut V) -> Self {
         self
+    }
+
+    /// For a debugger, which can index a pointer.
+    #[inline(always)]
+    pub fn shown(&self) -> *const T {
+        self.start
     }
 
     #[inline(always)]

@@ -47,12 +47,15 @@ struct Launch {
     assumed: Vec<(usize, Bits)>,
 }
 
-pub fn can_block(kernel: &crate::ir::Kernel) -> bool {
+/// Why it can be part of no run.
+pub fn obstacle(kernel: &crate::ir::Kernel) -> Option<&'static str> {
     // In another order, a float sum would have other bits.
     let reduces_in_lanes =
         |kind: &ExprKind| matches!(kind, ExprKind::For { lanes: Some(lanes), .. } if !lanes.reductions.is_empty());
     let reduces = !kernel.reductions.is_empty() || kernel.contains(kernel.body, &reduces_in_lanes);
-    !reduces && kernel.loops.len() <= collapse::MAX_LOOPS && crate::fusion::is_self_contained(kernel)
+    crate::fusion::obstacle_to_joining(kernel)
+        .or(reduces.then_some("it has a reduction"))
+        .or((kernel.loops.len() > collapse::MAX_LOOPS).then_some("it has too many loops for a grid"))
 }
 
 impl Run {

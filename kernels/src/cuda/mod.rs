@@ -173,14 +173,39 @@ impl Source {
         matches!(self.schedule, plan::Schedule::Tiled { .. })
     }
 
+    /// How it uses a GPU's threads, for people to read.
+    pub fn describe(&self) -> String {
+        match self.schedule {
+            plan::Schedule::Tiled { width: 1, rounds: 1 } | plan::Schedule::Dealt { lanes: 1 } => {
+                "gives each iteration to one thread".to_string()
+            }
+            plan::Schedule::Tiled { width, rounds } => {
+                format!("keeps up to {} iterations in flight in each thread", width * rounds)
+            }
+            plan::Schedule::Crossed(_) => "is tiled, as it goes against the grain of an array".to_string(),
+            plan::Schedule::Dealt { lanes } => format!("shares each iteration's inner loops among {lanes} threads"),
+            plan::Schedule::Staged => "moves each warp's records through shared memory".to_string(),
+            plan::Schedule::InOrder => "runs in one thread".to_string(),
+        }
+    }
+
     /// Whether this gives the same bits for the reductions of `kernel` as its own source does.
     pub fn reduces_like(&self, own: &Source, kernel: &Kernel) -> bool {
         self.schedule == own.schedule || !plan::has_ordered_reduction(kernel)
     }
 
     /// What NVRTC must be given, apart from the architecture.
-    pub fn options(&self) -> [&'static str; 5] {
+    pub fn options(&self) -> [&'static str; 6] {
         let arithmetic = if self.fast_math { "--use_fast_math" } else { "--fmad=false" };
-        ["--device-as-default-execution-space", "--std=c++17", arithmetic, "--device-int128", "--disable-warnings"]
+        // For Nsight. It changes no instruction.
+        let lines = "--generate-line-info";
+        [
+            "--device-as-default-execution-space",
+            "--std=c++17",
+            arithmetic,
+            lines,
+            "--device-int128",
+            "--disable-warnings",
+        ]
     }
 }

@@ -10,7 +10,8 @@ use super::shadow::Collision;
 use super::watch::Watch;
 use crate::conflict::Conflict;
 use crate::footprint::{Doubt, LaunchValues, Steps};
-use crate::ir::{Adaptor, ArrayId, ExprId, ExprKind, Kernel, Label, Storage};
+use crate::ir::{Adaptor, ArrayId, ExprId, Kernel, Label, Storage};
+use crate::types::load;
 use crate::{Bits, arithmetic};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -45,6 +46,7 @@ pub(super) fn run(
         Storage::Constant(bytes) => vec![bytes.as_slice()],
         _ => contents.get(&array).into_iter().flatten().map(|row| &**row).collect(),
     };
+    let accesses = Vec::from_iter(program.accesses.iter().map(|(access, _)| *access));
     let mut machine = Machine {
         kernel,
         program,
@@ -52,7 +54,7 @@ pub(super) fn run(
         values,
         memory: (0..kernel.arrays.len()).map(ArrayId).map(rows).collect(),
         slots: program.slots.clone(),
-        watches: doubts.iter().map(|doubt| Watch::new(kernel, program, values, doubt.array)).collect(),
+        watches: doubts.iter().map(|doubt| Watch::new(kernel, &accesses, values, doubt.array)).collect(),
         privates: Privates::new(program.private_cells),
         parked: Vec::new(),
         has_guessed: false,
@@ -281,23 +283,11 @@ impl Machine<'_> {
     }
 
     fn steps(&self, Loop { ty, bounds, inclusive, adaptors, .. }: &Loop) -> Option<Steps> {
-        let sign = Bits::from(ty.is_signed_integer()) << (ty.width() - 1);
-        let [start, end] = bounds.map(|bound| self.slots[bound]);
-        let distance = (end ^ sign).checked_sub(start ^ sign);
-        let (mut first, mut step) = (start, 1_i128);
-        let mut count = distance.map_or(0, |distance| distance.saturating_add((*inclusive).into()));
-        for adaptor in adaptors {
-            (first, step, count) = match *adaptor {
-                Adaptor::Rev => {
-                    (first.wrapping_add(count.wrapping_sub(1).wrapping_mul(step as Bits)), step.wrapping_neg(), count)
-                }
-                Adaptor::StepBy(by) => {
-                    let by = Some(self.slots[by]).filter(|by| *by > 0)?;
-                    (first, step.wrapping_mul(by as i128), count.div_ceil(by))
-                }
-            };
-        }
-        Some(Steps { first, step, count: count.try_into().unwrap_or(u64::MAX) })
+        let adaptors = adaptors.iter().map(|adaptor| match *adaptor {
+            Adaptor::Rev => Adaptor::Rev,
+            Adaptor::StepBy(by) => Adaptor::StepBy(self.slots[by]),
+        });
+        Steps::of_range(*ty, bounds.map(|bound| self.slots[bound]), *inclusive, adaptors)
     }
 
     /// `None` if the access's place is known.
@@ -311,27 +301,7 @@ impl Machine<'_> {
         if let Some(conflict) = sides.iter().find_map(|side| self.unforeseeable(doubt, side.access)) {
             return conflict;
         }
-        let (kernel, watch, doubt) = (self.kernel, &self.watches[doubt], self.doubts[doubt]);
-        let describe = |iteration: u64| match doubt.vector_loop.map(|inner| &kernel[inner].kind) {
-            Some(ExprKind::For { variable, .. }) => Conflict::setting(kernel, *variable, watch.steps.value(iteration)),
-            _ => {
-                let loops = self.values.loops;
-                let inside = |depth: usize| loops[depth + 1..].iter().map(|steps| steps.count).product::<u64>();
-                let counters = (0..loops.len()).map(|depth| iteration / inside(depth) % loops[depth].count);
-                Conflict::iteration(kernel, self.values, counters)
-            }
-        };
-        let exprs = sides.map(|side| self.program.accesses[side.access].0);
-        Conflict::collision(kernel, doubt, exprs, sides.map(|side| describe(side.iteration)), !self.has_guessed)
+        let uses = sides.map(|side| (self.program.accesses[side.access].0, side.iteration));
+        self.watches[doubt].conflict(self.kernel, self.values, self.doubts[doubt], uses, !self.has_guessed)
     }
-}
-
-fn load(memory: &[u8], bytes: usize) -> Option<Bits> {
-    Some(match bytes {
-        1 => (*memory.first()?).into(),
-        2 => u16::from_ne_bytes(*memory.first_chunk()?).into(),
-        4 => u32::from_ne_bytes(*memory.first_chunk()?).into(),
-        8 => u64::from_ne_bytes(*memory.first_chunk()?).into(),
-        _ => u128::from_ne_bytes(*memory.first_chunk()?),
-    })
 }

@@ -13,7 +13,9 @@ mod slice;
 mod unknown;
 mod watch;
 
+pub(crate) use shadow::{Collision, Use};
 pub(crate) use unknown::{Knowledge, Unknown, Unknowns};
+pub(crate) use watch::Watch;
 
 use crate::conflict::Conflict;
 use crate::footprint::{Doubt, Footprints, LaunchValues, length_scalars};

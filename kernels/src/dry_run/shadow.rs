@@ -12,7 +12,7 @@ const ACCESS_BITS: u32 = 20;
 
 /// Iterations may share a place only if all read it, or all use it atomically. One that does both counts as writing.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Use {
+pub(crate) enum Use {
     Read = 1,
     Atomic = 2,
     Write = 3,
@@ -20,14 +20,14 @@ pub(super) enum Use {
 
 /// One side of a collision.
 #[derive(Clone, Copy)]
-pub(super) struct Side {
+pub(crate) struct Side {
     /// Counted from the start of the run.
     pub iteration: u64,
     pub access: usize,
 }
 
 /// The first side is a write.
-pub(super) type Collision = [Side; 2];
+pub(crate) type Collision = [Side; 2];
 
 /// An iteration's tick, then the number of an access, then the kinds of use.
 type Stamp = u64;
@@ -43,7 +43,7 @@ fn kinds(stamp: Stamp) -> u64 {
 }
 
 #[derive(Default)]
-pub(super) struct Shadow {
+pub(crate) struct Shadow {
     near: Vec<Page>,
     far: HashMap<usize, Page>,
     pending: Vec<(usize, Stamp)>,

@@ -1,9 +1,9 @@
 //! The state of one doubt: numbers the places in its array, and records their use.
 
-use super::program::Program;
 use super::shadow::{Collision, Shadow, Use};
-use crate::footprint::{LaunchValues, Steps};
-use crate::ir::{ArrayId, ExprId, Kernel, Storage};
+use crate::conflict::Conflict;
+use crate::footprint::{Doubt, LaunchValues, Steps};
+use crate::ir::{ArrayId, ExprId, ExprKind, Kernel, Storage};
 
 /// A row, an index in it, and a part of that element.
 type Address = [usize; 3];
@@ -20,7 +20,7 @@ struct Sweeps {
     elements: usize,
 }
 
-pub(super) struct Watch {
+pub(crate) struct Watch {
     pub shadow: Shadow,
     /// Of a vector loop's current run.
     pub steps: Steps,
@@ -33,10 +33,9 @@ pub(super) struct Watch {
 }
 
 impl Watch {
-    pub fn new(kernel: &Kernel, program: &Program, values: &LaunchValues, array: ArrayId) -> Watch {
-        let accessed =
-            |(access, _): &(ExprId, _)| kernel.accessed(*access).filter(|(element, _)| element.array == array);
-        let smallest = program.accesses.iter().filter_map(accessed).map(|(_, ty)| ty.bytes()).min().unwrap_or(1);
+    pub fn new(kernel: &Kernel, accesses: &[ExprId], values: &LaunchValues, array: ArrayId) -> Watch {
+        let accessed = |access: &ExprId| kernel.accessed(*access).filter(|(element, _)| element.array == array);
+        let smallest = accesses.iter().filter_map(accessed).map(|(_, ty)| ty.bytes()).min().unwrap_or(1);
         let len = values.len(kernel, array);
         let row_len = match kernel[array].storage {
             Storage::Rows { longest, .. } => values.usize(kernel, longest),
@@ -49,7 +48,7 @@ impl Watch {
             row_len,
             places: kernel[array].element_bytes.div_ceil(smallest),
             part_shift: smallest.ilog2(),
-            sweeps: vec![Sweeps::default(); program.accesses.len()],
+            sweeps: vec![Sweeps::default(); accesses.len()],
         }
     }
 
@@ -58,6 +57,22 @@ impl Watch {
     pub fn place(&self, [row, index, part]: Address) -> Option<usize> {
         let element = row.checked_mul(self.row_len)?.checked_add(index)?;
         (index < self.row_len && element < self.len).then(|| element * self.places + (part >> self.part_shift))
+    }
+
+    /// Each use is an access, and the number of its iteration in this run. The first is a write.
+    pub fn conflict(
+        &self,
+        kernel: &Kernel,
+        values: &LaunchValues,
+        doubt: Doubt,
+        uses: [(ExprId, u64); 2],
+        is_certain: bool,
+    ) -> Box<Conflict> {
+        let describe = |(_, iteration): (_, u64)| match doubt.vector_loop.map(|inner| &kernel[inner].kind) {
+            Some(ExprKind::For { variable, .. }) => Conflict::setting(kernel, *variable, self.steps.value(iteration)),
+            _ => Conflict::iteration(kernel, values, values.counters(iteration)),
+        };
+        Conflict::collision(kernel, doubt, uses.map(|(access, _)| access), uses.map(describe), is_certain)
     }
 
     /// Records a use of every place in `span`. Returns whether the spans are still small enough to follow.

@@ -107,8 +107,8 @@ impl Elaborator {
                 self.captured(site, layout)
             }
             _ => {
-                let (array, _) =
-                    self.shared_array(site, Elements::Inline { path: site.path.clone(), len: 1 }, layout)?;
+                let elements = Elements::Inline { path: site.path.clone(), len: 1, element: layout.clone() };
+                let (array, _) = self.shared_array(site, elements)?;
                 Ok(stored(Address::of(array, None, Atom::size(0)), layout))
             }
         }
@@ -194,7 +194,8 @@ impl Elaborator {
     }
 
     /// Gives the array, and the row of it that the site is.
-    fn shared_array(&mut self, site: &Site, elements: Elements, element: &Layout) -> Flow<(ArrayId, Option<Atom>)> {
+    fn shared_array(&mut self, site: &Site, elements: Elements) -> Flow<(ArrayId, Option<Atom>)> {
+        let element = &elements.element().clone();
         let (storage, input) = match site.list.clone() {
             None => {
                 let len = self.parameter(site, ".len", ScalarInput::Len(elements.clone()), Type::Usize);
@@ -220,7 +221,7 @@ impl Elaborator {
     }
 
     fn fixed_array(&mut self, site: &Site, element: &Layout, len: usize) -> Flow<Sequence> {
-        let elements = Elements::Inline { path: site.path.clone(), len };
+        let elements = Elements::Inline { path: site.path.clone(), len, element: element.clone() };
         let in_variant = site.path.iter().any(|step| matches!(step, Step::Variant(..)));
         let by_value = in_variant || len == 0 || self.passing.by_value.contains(&(site.capture, elements.clone()));
         if by_value && site.list.is_none() {
@@ -236,7 +237,7 @@ impl Elaborator {
 
     fn elements(&mut self, site: &Site, elements: Elements, element: &Layout) -> Flow<Store> {
         if element.primitives().is_some() {
-            let (array, row) = self.shared_array(site, elements, element)?;
+            let (array, row) = self.shared_array(site, elements)?;
             return Ok(Store::Elements { array, row, element: element.clone() });
         }
         if site.list.is_some() {

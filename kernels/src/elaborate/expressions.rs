@@ -123,6 +123,9 @@ impl Elaborator {
                 None => self.unsupported("this `continue`"),
             },
             Kind::Panic(message, values) => all(self, values).and_then(|values| self.panic(message, &values)),
+            Kind::Print(stream, message, values) => {
+                all(self, values).and_then(|values| self.print(*stream, message, &values))
+            }
         }
     }
 

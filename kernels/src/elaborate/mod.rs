@@ -19,6 +19,7 @@ mod loops;
 mod memory;
 mod patterns;
 mod places;
+mod prints;
 mod sequences;
 mod tidy;
 mod value;

@@ -167,6 +167,7 @@ fn drop_unused_inputs(kernel: &mut Kernel, inputs: &mut Inputs, reads: &[isize])
     // The emulated device must be given a stand-in for each `Array` in sight, lest the Rust fetch the real one.
     let is_resident = |(_, input): &(usize, ArrayInput)| matches!(input, ArrayInput::Direct(Elements::Buffer(_, buffer)) if buffer.is_resident);
     used.extend(shared.iter().zip(&inputs.arrays).filter(|(_, input)| is_resident(input)).map(|(array, _)| array));
+    kernel.prints.take_if(|prints| !used.contains(&prints.log));
     let mut arrays = shared.iter();
     inputs.arrays.retain(|_| arrays.next().is_some_and(|array| used.contains(array)));
     for (_, input) in &mut inputs.arrays {

@@ -6,7 +6,7 @@ use super::independence::{self, Verdict};
 use super::placement::{Placed, place};
 use super::{Check, Guard, TracedKernel};
 use crate::conflict::Conflict;
-use crate::ir::{ArrayId, ExprId, Kernel, Storage, VariableId};
+use crate::ir::{Adaptor, ArrayId, ExprId, Kernel, Storage, VariableId};
 use crate::{Bits, Type};
 use std::ops::Range;
 
@@ -19,6 +19,29 @@ pub struct Steps {
 }
 
 impl Steps {
+    /// Those of a sequential loop. `None` for a step of zero.
+    pub(crate) fn of_range(
+        ty: Type,
+        [start, end]: [Bits; 2],
+        inclusive: bool,
+        adaptors: impl Iterator<Item = Adaptor<Bits>>,
+    ) -> Option<Steps> {
+        let sign = Bits::from(ty.is_signed_integer()) << (ty.width() - 1);
+        let distance = (end ^ sign).checked_sub(start ^ sign);
+        let (mut first, mut step) = (start, 1_i128);
+        let mut count = distance.map_or(0, |distance| distance.saturating_add(inclusive.into()));
+        for adaptor in adaptors {
+            (first, step, count) = match adaptor {
+                Adaptor::Rev => {
+                    (first.wrapping_add(count.wrapping_sub(1).wrapping_mul(step as Bits)), step.wrapping_neg(), count)
+                }
+                Adaptor::StepBy(0) => return None,
+                Adaptor::StepBy(by) => (first, step.wrapping_mul(by as i128), count.div_ceil(by)),
+            };
+        }
+        Some(Steps { first, step, count: count.try_into().unwrap_or(u64::MAX) })
+    }
+
     pub fn value(&self, counter: u64) -> Bits {
         self.first.wrapping_add(self.step.wrapping_mul(counter.into()) as Bits)
     }
@@ -32,6 +55,12 @@ pub struct LaunchValues<'a> {
 }
 
 impl LaunchValues<'_> {
+    /// Each loop's counter, in the iteration that has this number in the plain order.
+    pub(crate) fn counters(&self, iteration: u64) -> impl Iterator<Item = u64> {
+        let inside = |depth: usize| self.loops[depth + 1..].iter().map(|steps| steps.count).product::<u64>();
+        self.loops.iter().enumerate().map(move |(depth, steps)| iteration / inside(depth) % steps.count)
+    }
+
     pub(crate) fn usize(&self, kernel: &Kernel, scalar: VariableId) -> usize {
         let at = kernel.scalars.iter().position(|each| *each == scalar);
         self.scalars[at.expect("lengths and subscripts of the launch are scalars")] as usize
@@ -162,6 +191,16 @@ impl Footprints {
             copying,
             doubts,
         })
+    }
+
+    /// The bytes that a launch reads and writes, if it does so once for each element in its ranges.
+    pub fn traffic(&self, TracedKernel { ir, accesses }: &TracedKernel) -> u64 {
+        let bytes = |array: ArrayId| {
+            let ArrayFootprint { touched, written, .. } = &self.arrays[array.0];
+            let read = if accesses.reads(array) { touched.len() } else { 0 };
+            ((read + written.len()) * ir[array].element_bytes) as u64
+        };
+        ir.shared_arrays().filter(|array| Some(*array) != ir.log()).map(bytes).sum()
     }
 }
 

@@ -105,3 +105,8 @@ pub fn negate<T: Float>(values: &mut [T]) {
         values[i] = -values[i];
     }
 }
+
+/// A dependency of accrt's that compared numbers with a type of its own would keep this from compiling.
+pub fn adds_up(values: &[f64], total: f64) -> bool {
+    total == values.iter().sum() && values.len() != Default::default()
+}

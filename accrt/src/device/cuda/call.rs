@@ -12,9 +12,6 @@ use smallvec::SmallVec;
 use std::ffi::c_void;
 use std::ptr;
 
-/// From this architecture on, a kernel can be scheduled while the one before it drains. `acc::begin` does its part.
-const OVERLAPS_LAUNCHES: u32 = 90;
-
 #[derive(Clone, PartialEq)]
 pub(super) struct Call {
     pub handle: Handle,
@@ -68,7 +65,7 @@ impl Call {
             sharedMemBytes: self.shared_bytes,
             hStream: stream,
             attrs: &mut overlap,
-            numAttrs: (cuda.architecture >= OVERLAPS_LAUNCHES).into(),
+            numAttrs: cuda.overlaps_launches.into(),
         };
         // SAFETY: the caller's promise.
         let status =

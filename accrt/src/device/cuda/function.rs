@@ -2,6 +2,7 @@
 
 use super::{Cuda, During, supply};
 use crate::error::Result;
+use crate::tools::profile::{self, Work};
 use accrt_kernels::bundle::SourceHash;
 use accrt_kernels::cuda::{Chooser, Resources, Source, Variant};
 use accrt_kernels::{TracedKernel, blocking, fusion};
@@ -48,7 +49,7 @@ impl Handle {
             if tile.cluster == 1 {
                 let blocks =
                     result::occupancy::max_active_block_per_multiprocessor(self.0, tile.threads() as i32, shared_bytes);
-                return blocks.during(STEP).map(|blocks| blocks as u32 * cuda.multiprocessors);
+                return blocks.during(STEP).map(|blocks| blocks as u32 * cuda.gpu.multiprocessors);
             }
             let (mut config, mut clusters) = (std::mem::zeroed::<sys::CUlaunchConfig>(), 0);
             (config.gridDimX, config.gridDimY, config.gridDimZ) = (tile.cluster as u32, 1, 1);
@@ -62,6 +63,7 @@ impl Handle {
 
 pub(super) struct Function {
     pub kernel: &'static TracedKernel,
+    pub variant: Variant,
     pub source: Source,
     pub resources: Resources,
     pub handle: Handle,
@@ -84,9 +86,10 @@ pub(super) fn load(cuda: &Cuda, source: &Source, step: &str) -> Result<Handle> {
 }
 
 fn load_afresh(cuda: &Cuda, source: &Source, step: &str) -> Result<Handle> {
-    let module = supply::load(source, cuda.architecture, |cubin| {
-        // SAFETY: the bytes are a whole cubin. The module stays loaded for good.
-        unsafe { result::module::load_data(cubin.as_ptr().cast()) }.during(step)
+    let module = supply::load(source, cuda.gpu.architecture, |cubin| {
+        // SAFETY: the bytes are a whole image. The module stays loaded for good.
+        let load = || unsafe { result::module::load_data(cubin.as_ptr().cast()) };
+        profile::timed(|| Work::preparation("loading kernels".to_string()), load).during(step)
     })?;
     let entry = CString::new(source.entry.as_str()).expect("it is an identifier");
     // SAFETY: the module is loaded.
@@ -103,12 +106,13 @@ impl Function {
         // Of two faults, the earlier loop's must win, and a fault must not keep an earlier loop from finishing.
         let may_join = variant == Variant::Proved && source.faults.is_empty();
         Ok(Function {
-            is_fusable: may_join && source.is_tiled() && fusion::can_fuse(&kernel.ir),
-            is_blockable: may_join && blocking::can_block(&kernel.ir),
+            is_fusable: may_join && source.is_tiled() && fusion::obstacle(&kernel.ir).is_none(),
+            is_blockable: may_join && blocking::obstacle(&kernel.ir).is_none(),
             serial: LOADED.fetch_add(1, Relaxed),
             launches: AtomicU64::new(0),
             lingers: AtomicBool::new(false),
             kernel,
+            variant,
             source,
             resources,
             handle,
@@ -125,14 +129,14 @@ fn resources(
     let mut best = Resources {
         block_threads: most,
         resident_threads: 1,
-        multiprocessors: cuda.multiprocessors.into(),
-        shared_bytes: cuda.shared_bytes.into(),
+        multiprocessors: cuda.gpu.multiprocessors.into(),
+        shared_bytes: cuda.gpu.shared_bytes.into(),
     };
     for block_threads in [most, most / 2, most / 4] {
         // SAFETY: the function is loaded.
         let blocks =
             unsafe { result::occupancy::max_active_block_per_multiprocessor(function, block_threads as i32, 0)? };
-        let resident_threads = u64::from(blocks as u32 * block_threads * cuda.multiprocessors);
+        let resident_threads = u64::from(blocks as u32 * block_threads * cuda.gpu.multiprocessors);
         if resident_threads > best.resident_threads + best.resident_threads / 8 {
             best = Resources { block_threads, resident_threads, ..best };
         }

@@ -2,12 +2,13 @@
 
 use super::function::Function;
 use super::schedule::{Pending, enlist_thread};
-use super::{Cuda, During};
+use super::{Cuda, During, report};
 use crate::device::{Accelerator, Lane};
 use crate::error::Result;
 use crate::launch::{Instance, OnCpu};
 use crate::passes::Pass;
 use crate::queue::Launch;
+use crate::tools::INFO;
 use accrt_kernels::Bits;
 use accrt_kernels::cuda::{self, MAX_REDUCTIONS, Variant};
 use accrt_kernels::message::MAX_VALUES;
@@ -115,6 +116,9 @@ impl Lane for CudaLane {
             ),
         };
         let function: &'static Function = compiled.get(self.cuda, kernel, variant)?;
+        if INFO.is_on() {
+            report::describe(self.cuda, function, &launch)?;
+        }
         let (may_fault, mut own) = (!function.source.faults.is_empty(), self.mailbox.lock());
         own.launches += 1;
         let gives_results = kernel.ir.reductions.iter().any(|reduction| reduction.target.is_none());
@@ -144,6 +148,7 @@ impl Lane for CudaLane {
         if !(mailbox.outstanding == Outstanding::Results && Pass::Reductions.is_on() && mailbox.await_results()) {
             self.cuda.synchronize()?;
         }
+        self.cuda.scheduler.collect_timings(self.cuda)?;
         mailbox.outstanding = Outstanding::Silent;
         // SAFETY: the lock keeps out new launches, and the earlier ones are over.
         let report = unsafe { &mut *mailbox.report };

@@ -1,6 +1,5 @@
 //! An NVIDIA GPU, through the driver API. Everything runs in order on one stream.
 
-mod cache;
 mod call;
 mod event;
 mod function;
@@ -8,7 +7,7 @@ mod graph;
 mod lane;
 #[cfg(list_kernels)]
 mod listing;
-mod nvrtc;
+mod report;
 mod schedule;
 mod supply;
 mod transfer;
@@ -22,24 +21,17 @@ use super::{Accelerator, Hardware, Lane};
 use crate::error::{Error, Result};
 use accrt_kernels::blocking::Machine;
 use accrt_kernels::cuda::PARTIALS_BYTES;
-use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
+use accrt_toolkit::driver::{self, Gpu};
+use cudarc::driver::sys::{self, CUresult};
 use cudarc::driver::{DriverError, result};
 use parking_lot::Mutex;
 use std::ptr;
 use transfer::{Direction, Transfer};
 
-const OLDEST_DRIVER: i32 = 12000;
-const OLDEST_ARCHITECTURE: u32 = 70;
-
 pub(crate) struct Cuda {
-    name: String,
-    /// The compute capability: 90 for `sm_90`.
-    architecture: u32,
-    multiprocessors: u32,
-    /// Of each multiprocessor.
-    shared_bytes: u32,
-    /// The most of that for which one block can ask.
-    block_shared_bytes: u32,
+    gpu: Gpu,
+    /// Each kernel is scheduled while the one before it drains. `acc::begin` does its part.
+    overlaps_launches: bool,
     context: sys::CUcontext,
     stream: sys::CUstream,
     /// Accrt's own, so that keeping freed memory in it changes nothing for other libraries.
@@ -63,91 +55,36 @@ trait During<T> {
 
 impl<T> During<T> for std::result::Result<T, DriverError> {
     fn during(self, step: &str) -> Result<T> {
-        self.map_err(|error| Error::Device(format!("CUDA failed while {step}: {}", describe(error))))
+        self.map_err(|error| driver::failure(step, error).into())
     }
 }
 
-fn describe(error: DriverError) -> String {
-    format!("{} ({:?})", error.error_string().map(|text| text.to_string_lossy()).unwrap_or_default(), error.0)
-}
-
-fn unavailable(cause: impl Into<String>, mend: &'static str) -> Error {
-    Error::Unavailable { cause: cause.into(), mend }
-}
-
-/// The newest CUDA that the driver runs, as 13000 for 13.0.
-fn driver_version() -> Result<i32> {
-    // SAFETY: loading the driver runs only its own initialisers.
-    if !unsafe { sys::is_culib_present() } {
-        return Err(unavailable(
-            "the NVIDIA driver (libcuda) was not found",
-            "install it, or set ACC_DEVICE_TYPE=host",
-        ));
-    }
-    let mut version = 0;
-    // SAFETY: the driver is present, and the pointer is valid.
-    unsafe { sys::cuDriverGetVersion(&mut version) }.result().during("asking for its version")?;
-    Ok(version)
-}
-
-fn release(version: i32) -> String {
-    format!("CUDA {}.{}", version / 1000, version % 1000 / 10)
-}
-
-pub(super) fn count_devices() -> Result<usize> {
-    const CHECK: &str = "check `nvidia-smi` and CUDA_VISIBLE_DEVICES, or set ACC_DEVICE_TYPE=host";
-    let version = driver_version()?;
-    let count = match result::init().and_then(|()| result::device::get_count()) {
-        Ok(0) | Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE)) => {
-            return Err(unavailable("no NVIDIA GPU was found", CHECK));
+impl From<accrt_toolkit::Error> for Error {
+    fn from(error: accrt_toolkit::Error) -> Error {
+        match error {
+            accrt_toolkit::Error::Unavailable { cause, mend } => Error::Unavailable { cause, mend },
+            accrt_toolkit::Error::Failed(failure) => Error::Device(failure),
         }
-        Err(error) => return Err(unavailable(format!("the NVIDIA driver did not start: {}", describe(error)), CHECK)),
-        Ok(count) => count,
-    };
-    if version < OLDEST_DRIVER {
-        let cause = format!("the NVIDIA driver supports only {}", release(version));
-        return Err(unavailable(cause, "update it to one for CUDA 12 or later"));
     }
-    Ok(count as usize)
-}
-
-fn find_device(number: usize) -> Result<sys::CUdevice> {
-    let count = count_devices()?;
-    if number >= count {
-        let cause = format!("there is no GPU number {number}, as the driver sees {count}");
-        return Err(unavailable(cause, "set ACC_DEVICE_NUM to a smaller number; they count from 0"));
-    }
-    result::device::get(number as i32).during("opening the GPU")
 }
 
 impl Cuda {
     pub fn open(number: usize) -> Result<&'static Cuda> {
-        let device = find_device(number)?;
-        let cuda = Self::set_up(device, number).map_err(|error| {
-            unavailable(
-                format!("GPU {number} cannot be used: {}", describe(error)),
-                "check `nvidia-smi` for other users",
-            )
-        })?;
-        if cuda.architecture < OLDEST_ARCHITECTURE {
-            let cause = format!("the {} is sm_{}", cuda.name, cuda.architecture);
-            return Err(unavailable(cause, "use a GPU of sm_70 or later, or set ACC_DEVICE_TYPE=host"));
-        }
+        let cuda = Self::set_up(Gpu::numbered(number)?, number).map_err(|error| driver::unusable(number, error))?;
         Ok(Box::leak(Box::new(cuda)))
     }
 
     /// A GPU is of no use without a way to get kernels for it.
     pub fn open_if_usable(number: usize) -> Result<&'static Cuda> {
         let cuda = Cuda::open(number)?;
-        supply::check(cuda.architecture).map(|()| cuda)
+        supply::check(cuda.gpu.architecture).map(|()| cuda)
     }
 
-    fn set_up(device: sys::CUdevice, number: usize) -> std::result::Result<Cuda, DriverError> {
-        // SAFETY: `device` came from the driver, every handle is used after it is made, and all zeros is a valid
+    fn set_up(gpu: Gpu, number: usize) -> std::result::Result<Cuda, DriverError> {
+        // SAFETY: the device came from the driver, every handle is used after it is made, and all zeros is a valid
         // `CUmemPoolProps`.
         unsafe {
-            let attribute = |attribute| result::device::get_attribute(device, attribute).map(|value| value as u32);
-            let context = result::primary_ctx::retain(device)?;
+            let context = result::primary_ctx::retain(gpu.device)?;
             result::ctx::set_current(context)?;
 
             let mut properties: sys::CUmemPoolProps = std::mem::zeroed();
@@ -161,12 +98,8 @@ impl Cuda {
             sys::cuMemPoolSetAttribute(pool, threshold, (&raw mut keep_everything).cast()).result()?;
 
             Ok(Cuda {
-                name: result::device::get_name(device)?,
-                architecture: 10 * attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
-                    + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
-                multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
-                shared_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?,
-                block_shared_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
+                overlaps_launches: supply::kernels_can_overlap(gpu.architecture),
+                gpu,
                 context,
                 stream: result::stream::create(result::stream::StreamKind::NonBlocking)?,
                 pool,
@@ -197,9 +130,9 @@ impl Cuda {
 
     fn machine(&self) -> Machine {
         Machine {
-            multiprocessors: self.multiprocessors.into(),
-            shared_bytes: self.block_shared_bytes.into(),
-            architecture: self.architecture,
+            multiprocessors: self.gpu.multiprocessors.into(),
+            shared_bytes: self.gpu.block_shared_bytes.into(),
+            architecture: self.gpu.architecture,
         }
     }
 
@@ -221,13 +154,17 @@ impl Cuda {
 
 impl Accelerator for Cuda {
     fn name(&self) -> String {
-        self.name.clone()
+        self.gpu.name.clone()
+    }
+
+    fn runs_kernels(&self) -> bool {
+        true
     }
 
     fn hardware(&self) -> Result<Option<Hardware>> {
         self.bind()?;
         let (free_memory, memory) = result::mem_get_info().during("asking for its memory")?;
-        Ok(Some(Hardware { vendor: "NVIDIA", driver: release(driver_version()?), memory, free_memory }))
+        Ok(Some(Hardware { vendor: "NVIDIA", driver: driver::release(driver::version()?), memory, free_memory }))
     }
 
     fn allocate(&self, bytes: usize) -> Result<Option<u64>> {

@@ -1,11 +1,16 @@
 //! Gets a kernel's machine code: from the program itself, from the disk cache, or from NVRTC, in that order.
 
-use super::nvrtc::{self, Nvrtc};
-use super::{cache, driver_version, unavailable};
 use crate::error::{Error, Result};
-use accrt_kernels::bundle::{Bundle, SourceHash};
+use crate::tools::profile::{self, Work};
+use accrt_kernels::bundle::{Bundle, Format, SourceHash};
 use accrt_kernels::cuda::{HEADERS, Source};
+use accrt_toolkit::nvrtc::{self, Nvrtc};
+use accrt_toolkit::{cache, driver};
+use std::iter::once_with;
 use std::sync::LazyLock;
+
+/// A kernel that is compiled for this architecture or a later one waits for the writes of the kernel before it.
+const OVERLAPS_LAUNCHES: u32 = 90;
 
 /// Empty unless `cargo accrt build` made the program.
 static EMBEDDED: LazyLock<Bundle> =
@@ -21,32 +26,48 @@ pub(super) fn hash(source: &Source) -> SourceHash {
 
 /// Succeeds if there is some way to get kernels for a GPU.
 pub(super) fn check(architecture: u32) -> Result<()> {
-    match EMBEDDED.images.first() {
-        Some(image) if EMBEDDED.find(&image.source, architecture).is_some() => Ok(()),
-        _ => compiler(architecture).map(drop),
+    if EMBEDDED.images.iter().any(|image| image.runs_on(architecture)) {
+        Ok(())
+    } else {
+        compiler(architecture).map(drop)
     }
 }
 
+/// PTX for an older GPU does not wait, even once the driver has compiled it for this one.
+pub(super) fn kernels_can_overlap(architecture: u32) -> bool {
+    let mut usable = EMBEDDED.images.iter().filter(|image| image.runs_on(architecture));
+    architecture >= OVERLAPS_LAUNCHES && usable.all(|image| image.architecture >= OVERLAPS_LAUNCHES)
+}
+
 fn compiler(architecture: u32) -> Result<&'static Nvrtc> {
-    nvrtc::get(Some(driver_version()?)).map_err(|error| match error {
-        Error::Unavailable { cause, .. } if !EMBEDDED.images.is_empty() => unavailable(
-            format!("this program has no kernels for sm_{architecture}, and {cause}"),
-            "add this GPU to the `--arch` of `cargo accrt build`, or install NVRTC",
-        ),
+    nvrtc::get(Some(driver::version()?)).map_err(|error| match error.into() {
+        Error::Unavailable { cause, .. } if !EMBEDDED.images.is_empty() => Error::Unavailable {
+            cause: format!("this program lacks kernels for sm_{architecture}, and {cause}"),
+            mend: "add this GPU to the `--arch` of `cargo accrt build`, or install NVRTC",
+        },
         other => other,
     })
 }
 
-/// Hands cubins to `load` until one is accepted. A stored one may come from an NVRTC too new for this driver.
+/// The driver reads a cubin's ELF headers in place, so it gets an aligned copy.
+fn embedded(hash: &SourceHash, architecture: u32, format: Format) -> impl Iterator<Item = Vec<u8>> {
+    once_with(move || EMBEDDED.find(hash, architecture, format).map(<[u8]>::to_vec)).flatten()
+}
+
+/// What the program and then the cache have for this GPU: a cubin, or the outcome of tuning.
+pub(super) fn stored(hash: &SourceHash, architecture: u32) -> impl Iterator<Item = Vec<u8>> {
+    embedded(hash, architecture, Format::Native).chain(once_with(move || cache::read(hash, architecture)).flatten())
+}
+
+/// Hands images to `load` until one is accepted. A stored one may come from an NVRTC too new for this driver.
 pub(super) fn load<T>(source: &Source, architecture: u32, load: impl Fn(&[u8]) -> Result<T>) -> Result<T> {
     let hash = hash(source);
-    // The driver reads a cubin's ELF headers in place, so it gets an aligned copy.
-    let embedded = std::iter::once_with(|| EMBEDDED.find(&hash, architecture).map(<[u8]>::to_vec));
-    let cached = std::iter::once_with(|| cache::read(&hash, architecture));
-    if let Some(loaded) = embedded.chain(cached).flatten().find_map(|cubin| load(&cubin).ok()) {
+    let mut images = stored(&hash, architecture).chain(embedded(&hash, architecture, Format::Ptx));
+    if let Some(loaded) = images.find_map(|image| load(&image).ok()) {
         return Ok(loaded);
     }
-    let cubin = compiler(architecture)?.compile(source, architecture)?;
+    let (compiler, work) = (compiler(architecture)?, || Work::preparation(format!("compiling {}", source.entry)));
+    let cubin = profile::timed(work, || compiler.compile(source, architecture))?.cubin;
     cache::write(&hash, architecture, &cubin);
     load(&cubin)
 }

@@ -8,6 +8,7 @@ use crate::device::Accelerator;
 use crate::error::{Error, Result};
 use crate::queue::Queue;
 use crate::stats::LAUNCHES;
+use crate::tools::info;
 use accrt_kernels::Bits;
 use accrt_kernels::footprint::{ArrayFootprint, Footprints, LaunchValues, Steps};
 use accrt_kernels::ir::ArrayId;
@@ -47,6 +48,7 @@ impl Execution<'_> {
             patiently(device, || operand.make_room(&operand.home(&[]), device, &footprint, self.label(array)))?;
         }
         let slabs = self.cut(&whole, eviction::room(device)?)?;
+        info::report(ir.location, || "runs in slabs, because its data does not fit on the device".to_string());
 
         let starts = Vec::from_iter(self.uses(&whole).map(|(operand, array, _)| {
             (!operand.is_device_only()).then(|| operand.for_streaming(self.guards, ir[array].written))
@@ -107,6 +109,8 @@ impl Execution<'_> {
         let mut needs = BTreeMap::from_iter(
             tables.filter_map(|(array, _)| Some((*array, self.gathered.table(*array, |_| 0)?.len()))),
         );
+        let log = self.instance.kernel.ir.log().and_then(|log| Some((log, self.log_len(log)? * size_of::<u64>())));
+        needs.extend(log);
         for (operand, array, footprint) in self.uses(footprints).filter(|(operand, ..)| !operand.is_device_only()) {
             *needs.entry(array).or_default() += operand.passing_bytes(&footprint);
         }

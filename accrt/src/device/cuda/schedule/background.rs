@@ -1,9 +1,9 @@
 //! Compiles what a pass needs on other threads, while launches go on without it.
 
-use super::super::nvrtc::{IS_STOPPABLE, STOP_COMPILING};
 use crate::launch::COMPILER_STACK_BYTES;
 use crate::queue;
 use crate::stats::{COMPILING, WARM_UPS};
+use accrt_toolkit::nvrtc::{IS_STOPPABLE, STOP_COMPILING};
 use parking_lot::{Condvar, Mutex};
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

@@ -7,6 +7,7 @@ use super::tuning::{Candidate, Choice, Tuner};
 use super::{Cuda, Pending, Ready};
 use crate::data::{Buffer, Location};
 use crate::passes::Pass;
+use crate::tools::info;
 use accrt_kernels::blocking::{self, Pipeline, Run};
 use accrt_kernels::cuda::Operands;
 use accrt_kernels::footprint::Brick;
@@ -17,7 +18,7 @@ use std::sync::Arc;
 const MAX_PERIOD: usize = 12;
 pub(super) const MAX_LAUNCHES: usize = 48;
 /// A kernel that moves less than this is over sooner than it can be launched, and is better replayed.
-const LEAST_BYTES: u64 = 16 << 20;
+pub(in super::super) const LEAST_BYTES: u64 = 16 << 20;
 /// A launch is studied when it has started this many steps.
 const HOT: u32 = 4;
 /// If no step was found to start with it after this many tries, it may be fused with the launch before.
@@ -189,6 +190,12 @@ fn study(cuda: &'static Cuda, launches: &[Pending]) -> Option<Job<Cycle>> {
             let blocked = run.and_then(|run| {
                 Some((run.clone(), Tuner::new(cuda, blocking::shortlist(&run, period, cuda.machine()), period)?))
             });
+            if blocked.is_none() {
+                info::report(members[0].function.kernel.ir.location, || {
+                    "starts a step that is not blocked, because it is no stencil on one grid, or would gain nothing"
+                        .into()
+                });
+            }
             // It takes no more than this to know a cycle that must be left alone.
             let kept = if blocked.is_some() { members.len() } else { 2 * period };
             Cycle { members: members[..kept].to_vec(), seen: members.len(), period, blocked }

@@ -4,6 +4,7 @@ use super::background::{Job, is_eager};
 use super::pattern::{Key, Member, Slots};
 use super::{Call, Cuda, Pending, Ready};
 use crate::device::cuda::function::{self, Function};
+use crate::tools::info;
 use accrt_kernels::Bits;
 use accrt_kernels::cuda::{Source, Variant};
 use accrt_kernels::footprint::LaunchValues;
@@ -152,8 +153,16 @@ impl Run {
     /// Finds and compiles the longest beginning that can be fused.
     fn study(&self, cuda: &Cuda) -> Pattern {
         let stages = Vec::from_iter(self.members.iter().map(Member::stage));
-        let mut fusions =
-            Vec::from_iter((2..=self.promising).map_while(|len| Some((len, fusion::fuse(&stages[..len])?))));
+        let fuse = |len: usize| {
+            let [last, next] = [len - 2, len - 1].map(|at| stages[at].kernel.ir.location);
+            let fusion = if len > self.promising {
+                Err("they are large, and share no array")
+            } else {
+                fusion::fuse(&stages[..len])
+            };
+            fusion.inspect_err(|cause| info::report(next, || format!("is not fused with {last}, because {cause}"))).ok()
+        };
+        let mut fusions = Vec::from_iter((2..=stages.len()).map_while(|len| Some((len, fuse(len)?))));
         // A float sum must be added up as its own kernel would.
         fusions.retain(|(len, fusion)| {
             let last = self.members[len - 1].function;

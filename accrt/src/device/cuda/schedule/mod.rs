@@ -11,13 +11,16 @@ mod blocking;
 mod copies;
 mod fusion;
 mod liveness;
+mod origin;
 mod pattern;
 mod replay;
+mod stopwatch;
 mod timer;
 mod tuning;
 
 pub(super) use background::enlist_thread;
 pub use background::optimize_eagerly;
+pub(super) use blocking::LEAST_BYTES as LEAST_BLOCKED_BYTES;
 
 use super::Cuda;
 use super::call::Call;
@@ -28,8 +31,10 @@ use crate::error::{Error, Result};
 use crate::passes::Pass;
 use crate::queue::Launch;
 use crate::stats;
+use crate::tools::PROFILE;
 use accrt_kernels::cuda::Mailbox;
 use background::is_eager;
+use origin::{Origin, Rewrite};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 use std::collections::VecDeque;
@@ -126,6 +131,12 @@ impl Scheduler {
         Ok(())
     }
 
+    /// Gives the profile every call so far.
+    #[inline]
+    pub fn collect_timings(&self, cuda: &Cuda) -> Result<()> {
+        if PROFILE.is_on() { cuda.bind().and_then(|()| self.state.lock().replay.stopwatch.finish()) } else { Ok(()) }
+    }
+
     /// Puts all that is waiting on the stream.
     pub fn flush(&self, cuda: &'static Cuda) -> Result<()> {
         let mut state = self.state.lock();
@@ -189,7 +200,7 @@ impl State {
             match pass {
                 Some(pass) => {
                     stats::BLOCKED.add(launches);
-                    state.replay.push(pass);
+                    state.replay.push(pass, Origin::of(&state.window[first..first + launches], Rewrite::Blocked));
                     *at += launches;
                 }
                 None => {
@@ -214,7 +225,10 @@ impl State {
         if Pass::Copies.is_on()
             && let Some(exchange) = self.copies.remove(cuda, launches)
         {
-            exchange.into_iter().for_each(|exchange| self.replay.push(exchange));
+            let origin = Origin::of(&launches[..1], Rewrite::Swapped);
+            if let Some(exchange) = exchange {
+                self.replay.push(exchange, origin);
+            }
             // Calls that wait may use the memory that these have now.
             self.replay.keep(&launches[0].launch.arrays);
             return 1;
@@ -224,7 +238,7 @@ impl State {
             self.fusion.apply(cuda, &mut launches[..joinable])
         });
         let (count, ready) = fused.flatten().unwrap_or_else(|| (1, launches[0].alone()));
-        self.replay.push(ready);
+        self.replay.push(ready, Origin::of(&launches[..count], if count > 1 { Rewrite::Fused } else { Rewrite::None }));
         count
     }
 }

@@ -1,12 +1,15 @@
 //! Sends calls to the stream: as a graph, where the same kernels have come on the same arrays before.
 
 use super::background::is_eager;
+use super::origin::Origin;
+use super::stopwatch::Stopwatch;
 use super::{Cuda, Ready};
 use crate::data::Location;
 use crate::device::cuda::graph::Graph;
 use crate::error::Result;
 use crate::passes::Pass;
 use crate::stats;
+use crate::tools::PROFILE;
 use std::collections::HashMap;
 
 /// The most calls in a graph. Launching one costs about as much as launching one kernel.
@@ -30,6 +33,8 @@ pub(super) struct Replay {
     waiting: Vec<Ready>,
     /// For each of those, a hash of its kernel and addresses. Its other parameters can be changed in a graph.
     signatures: Vec<u64>,
+    origins: Vec<Option<Box<Origin>>>,
+    pub stopwatch: Stopwatch,
     batches: HashMap<Vec<u64>, Batch>,
     /// Calls so far.
     pub submitted: u64,
@@ -47,11 +52,12 @@ impl Replay {
     }
 
     #[inline]
-    pub fn push(&mut self, ready: Ready) {
+    pub fn push(&mut self, ready: Ready, origin: Option<Box<Origin>>) {
         let mix = |hash: u64, word: u64| (hash.rotate_left(26) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let kernel = ready.call.handle.0.addr() as u64;
         self.signatures.push(ready.arrays.iter().map(|array| array.address()).fold(kernel, mix));
         self.waiting.push(ready);
+        self.origins.push(origin);
     }
 
     /// Keeps the arrays from being freed before the calls that wait.
@@ -61,7 +67,8 @@ impl Replay {
 
     /// Unless `all`, small calls wait until there is a batch of them. The context must be current.
     pub fn submit(&mut self, cuda: &Cuda, all: bool) -> Result<()> {
-        if !Pass::Replay.is_on() {
+        // The kernels of a graph cannot be timed apart.
+        if !Pass::Replay.is_on() || PROFILE.is_on() {
             return self.send(cuda, self.waiting.len(), false);
         }
         if self.waiting.last().is_some_and(|ready| ready.bytes > LAUNCH_BOUND_BYTES) {
@@ -74,7 +81,7 @@ impl Replay {
     }
 
     fn send(&mut self, cuda: &Cuda, count: usize, may_replay: bool) -> Result<()> {
-        let mut calls = self.waiting[..count].iter().map(|ready| &ready.call);
+        let calls = self.waiting[..count].iter().map(|ready| &ready.call);
         let mut graph = None;
         if may_replay && count >= LEAST_IN_A_GRAPH {
             let key = &self.signatures[..count];
@@ -96,11 +103,18 @@ impl Replay {
         }
         stats::LAUNCHES.add(count);
         stats::REPLAYED.add(if graph.is_some() { count } else { 0 });
+        let origins = self.origins.drain(..count);
         // SAFETY: each call holds its buffers, and the stream frees them only after it.
         let outcome = unsafe {
             match graph {
-                Some(graph) => graph.launch(cuda, calls),
-                None => calls.try_for_each(|call| call.launch(cuda, cuda.stream)),
+                Some(graph) => {
+                    origins.flatten().for_each(|origin| origin.report("is replayed as part of a graph"));
+                    graph.launch(cuda, calls)
+                }
+                None => calls.zip(origins).try_for_each(|(call, origin)| match origin.and_then(|origin| origin.work) {
+                    Some(work) => self.stopwatch.time(cuda, work, || call.launch(cuda, cuda.stream)),
+                    None => call.launch(cuda, cuda.stream),
+                }),
             }
         };
         self.submitted += count as u64;

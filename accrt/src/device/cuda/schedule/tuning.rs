@@ -4,13 +4,14 @@ use super::background::{Job, is_eager};
 use super::{Call, Cuda};
 use crate::device::cuda::event::Event;
 use crate::device::cuda::function::{self, Handle};
-use crate::device::cuda::{cache, supply};
+use crate::device::cuda::supply;
 use crate::error::Result;
 use crate::passes::Pass;
 use crate::stats::WARM_UPS;
 use accrt_kernels::blocking::{Pipeline, Sweep, Tile};
 use accrt_kernels::bundle::SourceHash;
 use accrt_kernels::cuda::{Operands, Source};
+use accrt_toolkit::cache;
 use parking_lot::Mutex;
 use std::sync::{Arc, LazyLock};
 
@@ -136,7 +137,7 @@ impl Tuner {
     pub fn new(cuda: &Cuda, shortlist: Vec<(Arc<Pipeline>, Tile)>, period: usize) -> Option<Tuner> {
         let (mut key, mut candidates) = (blake3::Hasher::new(), Vec::new());
         let candidate = |pipeline, tile, stage| Candidate { pipeline, tile, stage, timings: Timings::default() };
-        key.update(cuda.name.as_bytes());
+        key.update(cuda.gpu.name.as_bytes());
         for (pipeline, tile) in shortlist {
             if let Some(source) = Source::blocked(&pipeline, tile) {
                 key.update(&supply::hash(&source)).update(format!("{:?}", pipeline.extent()).as_bytes());
@@ -169,7 +170,7 @@ impl Tuner {
 
     /// The cache has a time for each candidate, and then the plain launches'.
     fn restore(&mut self, cuda: &Cuda, key: SourceHash) {
-        let Some(bytes) = cache::read(&key, cuda.architecture) else { return self.unsaved = Some(key) };
+        let Some(bytes) = supply::stored(&key, cuda.gpu.architecture).next() else { return self.unsaved = Some(key) };
         let all = self.candidates.iter_mut().map(|candidate| &mut candidate.timings).chain([&mut self.plain]);
         all.zip(bytes.as_chunks().0)
             .for_each(|(timings, bytes)| *timings = Timings::remembered(f32::from_le_bytes(*bytes)));
@@ -215,7 +216,7 @@ impl Tuner {
             let times =
                 self.candidates.iter().map(|candidate| &candidate.timings).chain([&self.plain]).map(Timings::best);
             let bytes = Vec::from_iter(times.flat_map(f32::to_le_bytes));
-            Job::start(move || cache::write(&key, cuda.architecture, &bytes));
+            Job::start(move || cache::write(&key, cuda.gpu.architecture, &bytes));
         }
     }
 

@@ -1,7 +1,6 @@
 //! Finds NVIDIA's run-time compiler, which does not come with the driver, and compiles with it.
 
-use super::unavailable;
-use crate::error::{Error, Result};
+use crate::{Error, Result, unavailable};
 use accrt_kernels::cuda::{HEADERS, Source};
 use libloading::Library;
 use once_cell::sync::OnceCell;
@@ -21,10 +20,10 @@ const LAYOUTS: [&str; 6] =
 const BAD_OPTION: c_int = 5;
 
 /// Makes the compilations of stoppable threads give up, from CUDA 12.8 on.
-pub(super) static STOP_COMPILING: AtomicBool = AtomicBool::new(false);
+pub static STOP_COMPILING: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
-    pub(super) static IS_STOPPABLE: Cell<bool> = const { Cell::new(false) };
+    pub static IS_STOPPABLE: Cell<bool> = const { Cell::new(false) };
 }
 
 extern "C" fn should_stop(_: *mut c_void, _: *mut c_void) -> c_int {
@@ -37,19 +36,28 @@ type Callback = extern "C" fn(*mut c_void, *mut c_void) -> c_int;
 type GetSize = unsafe extern "C" fn(Program, *mut usize) -> c_int;
 type GetBytes = unsafe extern "C" fn(Program, *mut u8) -> c_int;
 
-pub(super) struct Nvrtc {
+pub struct Nvrtc {
     create: unsafe extern "C" fn(*mut Program, Text, Text, c_int, *const Text, *const Text) -> c_int,
     compile: unsafe extern "C" fn(Program, c_int, *const Text) -> c_int,
     destroy: unsafe extern "C" fn(*mut Program) -> c_int,
     watch: Option<unsafe extern "C" fn(Program, Callback, *mut c_void) -> c_int>,
     log: (GetSize, GetBytes),
     cubin: (GetSize, GetBytes),
-    path: PathBuf,
+    ptx: (GetSize, GetBytes),
+    pub path: PathBuf,
+    /// Major and minor.
+    pub version: [c_int; 2],
     _libraries: Vec<Library>,
 }
 
+pub struct Compiled {
+    pub cubin: Vec<u8>,
+    /// It ends in a NUL.
+    pub ptx: Vec<u8>,
+}
+
 /// The compiler, of a release that the driver can run if its version is given.
-pub(super) fn get(driver_version: Option<i32>) -> Result<&'static Nvrtc> {
+pub fn get(driver_version: Option<i32>) -> Result<&'static Nvrtc> {
     static NVRTC: OnceCell<Nvrtc> = OnceCell::new();
     NVRTC.get_or_try_init(|| {
         let newest = driver_version.map_or(MAJOR_VERSIONS[0], |version| version / 1000);
@@ -116,13 +124,18 @@ impl Nvrtc {
             let builtins = folder.map(|folder| matching(folder, "libnvrtc-builtins.so.*")).unwrap_or_default();
             let mut libraries: Vec<_> = builtins.iter().filter_map(|path| Library::new(path).ok()).collect();
             let library = Library::new(&path)?;
+            let mut version = [0; 2];
+            let [major, minor] = &mut version;
+            library.get::<unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int>("nvrtcVersion")?(major, minor);
             Ok(Nvrtc {
+                version,
                 create: *library.get("nvrtcCreateProgram")?,
                 compile: *library.get("nvrtcCompileProgram")?,
                 destroy: *library.get("nvrtcDestroyProgram")?,
                 watch: library.get("nvrtcSetFlowCallback").ok().map(|watch| *watch),
                 log: (*library.get("nvrtcGetProgramLogSize")?, *library.get("nvrtcGetProgramLog")?),
                 cubin: (*library.get("nvrtcGetCUBINSize")?, *library.get("nvrtcGetCUBIN")?),
+                ptx: (*library.get("nvrtcGetPTXSize")?, *library.get("nvrtcGetPTX")?),
                 path,
                 _libraries: {
                     libraries.push(library);
@@ -132,7 +145,7 @@ impl Nvrtc {
         }
     }
 
-    pub fn compile(&self, source: &Source, architecture: u32) -> Result<Vec<u8>> {
+    pub fn compile(&self, source: &Source, architecture: u32) -> Result<Compiled> {
         let c_text = |text: &str| CString::new(text).expect("emitted text has no NUL");
         let pointers = |texts: &[CString]| texts.iter().map(|text| text.as_ptr()).collect::<Vec<_>>();
         let (text, name) = (c_text(&source.text), c_text(&format!("{}.cu", source.entry)));
@@ -142,7 +155,7 @@ impl Nvrtc {
 
         let mut program = ptr::null_mut();
         // SAFETY: every text outlives the program, which is destroyed once, and each buffer has the size asked for.
-        let (status, log, cubin) = unsafe {
+        let (status, log, compiled) = unsafe {
             let (headers, header_names) = (pointers(&headers), pointers(&header_names));
             let count = headers.len() as c_int;
             let mut status = (self.create)(
@@ -159,7 +172,7 @@ impl Nvrtc {
                     .inspect(|watch| _ = watch(program, should_stop, ptr::null_mut()));
                 status = (self.compile)(program, options.len() as c_int, pointers(&options).as_ptr());
             }
-            let [log, cubin] = [self.log, self.cubin].map(|(get_size, get_bytes)| {
+            let [log, cubin, ptx] = [self.log, self.cubin, self.ptx].map(|(get_size, get_bytes)| {
                 let mut size = 0;
                 get_size(program, &mut size);
                 let mut bytes = vec![0; size];
@@ -169,16 +182,16 @@ impl Nvrtc {
                 bytes
             });
             (self.destroy)(&mut program);
-            (status, log, cubin)
+            (status, log, Compiled { cubin, ptx })
         };
         let (log, path) = (String::from_utf8_lossy(&log), self.path.display());
         match status {
-            0 => Ok(cubin),
+            0 => Ok(compiled),
             BAD_OPTION => Err(unavailable(
                 format!("the NVRTC at {path} cannot compile for sm_{architecture}"),
                 "set ACCRT_NVRTC to a release that supports this GPU",
             )),
-            _ => Err(Error::Device(format!(
+            _ => Err(Error::Failed(format!(
                 "NVRTC failed on a kernel with status {status}, which is a fault in accrt\n{}\n{}",
                 log.trim_end_matches('\0'),
                 source.text

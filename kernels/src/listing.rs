@@ -1,4 +1,4 @@
-//! Prints a kernel in a Rust-like form, with each variable's number beside its name.
+//! Lists a kernel in a Rust-like form, with each variable's number beside its name.
 
 use crate::ir::{Adaptor, AtomicAction, Element, ExprId, ExprKind, Kernel, Place, VariableId};
 use std::fmt;

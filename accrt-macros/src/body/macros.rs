@@ -1,0 +1,110 @@
+//! Spells out the standard macros, so that what is in them is ordinary expressions.
+
+use super::format::Format;
+use crate::errors::with_help;
+use crate::host_use::standard_name;
+use crate::path::compact;
+use crate::region::hidden;
+use accrt_kernels::printing::Stream;
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{quote, quote_spanned};
+use syn::parse::ParseStream;
+use syn::punctuated::Punctuated;
+use syn::spanned::Spanned;
+use syn::{Expr, Token, parse_quote_spanned};
+
+const DEBUG_ASSERTIONS: &str = "::accrt::__private::DEBUG_ASSERTIONS";
+
+pub fn is_debug_assertions(expr: &Expr) -> bool {
+    matches!(expr, Expr::Path(constant) if constant.path.segments.len() == 3 && compact(constant) == DEBUG_ASSERTIONS)
+}
+
+pub fn spelt(invocation: &syn::Macro) -> syn::Result<Expr> {
+    let (span, name) = (invocation.path.span(), compact(&invocation.path));
+    if name.rsplit("::").next() == Some("matches") {
+        return invocation.parse_body_with(|input: ParseStream| {
+            let (value, _, rest) = (input.parse::<Expr>()?, input.parse::<Token![,]>()?, input.parse::<TokenStream>()?);
+            let mut arm = Vec::from_iter(rest);
+            arm.pop_if(|last| matches!(last, TokenTree::Punct(comma) if comma.as_char() == ','));
+            syn::parse2(quote_spanned!(span=> (match (#value) { #(#arm)* => true, _ => false })))
+        });
+    }
+    let unsupported = || {
+        let mend = "it can use `assert!` and its kin, `panic!`, `unreachable!`, `matches!`, `println!` and `dbg!`";
+        syn::Error::new_spanned(invocation, with_help(format!("a kernel cannot use `{name}!`"), mend))
+    };
+    let standard = standard_name(invocation).ok_or_else(unsupported)?;
+    let arguments = Vec::from_iter(
+        invocation.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).map_err(|_| unsupported())?,
+    );
+    let with_cause = |text: &str, cause: &[Expr]| {
+        Ok::<_, syn::Error>(
+            Format::parse(cause)?
+                .into_iter()
+                .fold(Format::text(text), |all, cause| all.then(Format::text(": ")).then(cause)),
+        )
+    };
+    let check = match (standard.trim_start_matches("debug_"), arguments.as_slice()) {
+        (name @ ("print" | "println" | "eprint" | "eprintln"), message) => {
+            let (stream, end) = (
+                if name.starts_with('e') { Stream::Error } else { Stream::Output },
+                if name.ends_with("ln") { "\n" } else { "" },
+            );
+            return Ok(Format::parse(message)?.unwrap_or_default().then(Format::text(end)).call(Some(stream), span));
+        }
+        ("dbg", values) => return Ok(debugged(values, invocation, span)),
+        ("panic", message) => {
+            return Ok(Format::parse(message)?.unwrap_or_else(|| Format::text("explicit panic")).panic(span));
+        }
+        ("unreachable", cause) => return Ok(with_cause("internal error: entered unreachable code", cause)?.panic(span)),
+        ("todo", cause) => return Ok(with_cause("not yet implemented", cause)?.panic(span)),
+        ("unimplemented", cause) => return Ok(with_cause("not implemented", cause)?.panic(span)),
+        ("assert", [condition, message @ ..]) => {
+            let written = as_written(invocation).swap_remove(0);
+            let panic = Format::parse(message)?
+                .unwrap_or_else(|| Format::text(&format!("assertion failed: {written}")))
+                .panic(span);
+            quote_spanned!(span=> if (#condition) {} else { #panic })
+        }
+        (kind @ ("assert_eq" | "assert_ne"), [left, right, cause @ ..]) => {
+            let (operator, [first, second]) =
+                (if kind == "assert_eq" { quote!(==) } else { quote!(!=) }, ["left", "right"].map(hidden));
+            let values = Format(
+                "\n  left: {:?}\n right: {:?}".to_string(),
+                vec![syn::parse_quote!(#first), syn::parse_quote!(#second)],
+            );
+            let panic =
+                with_cause(&format!("assertion `left {operator} right` failed"), cause)?.then(values).panic(span);
+            quote_spanned!(span=> match (&(#left), &(#right)) { (#first, #second) => if *#first #operator *#second {} else { #panic } })
+        }
+        _ => return Err(unsupported()),
+    };
+    let condition = syn::parse_str::<Expr>(DEBUG_ASSERTIONS)?;
+    syn::parse2(if standard.starts_with("debug_") { quote_spanned!(span=> if #condition { #check }) } else { check })
+}
+
+/// The text of each argument. The user's own tokens remember their spacing, which a parsed expression has lost.
+fn as_written(invocation: &syn::Macro) -> Vec<String> {
+    let text = Vec::from_iter(invocation.tokens.to_string().split_whitespace()).join(" ");
+    let (mut arguments, mut start) = (Vec::new(), 0);
+    for end in text.match_indices(',').map(|(at, _)| at).chain([text.len()]) {
+        if end == text.len() || syn::parse_str::<Expr>(&text[start..end]).is_ok() {
+            arguments.push(text[start..end].trim().to_string());
+            start = end + 1;
+        }
+    }
+    arguments
+}
+
+/// `dbg!`
+fn debugged(values: &[Expr], invocation: &syn::Macro, span: Span) -> Expr {
+    let (place, held) =
+        (format!("[{}:{}:{}]", span.file(), span.start().line, span.start().column + 1), hidden("value"));
+    let print = |format: Format| format.then(Format::text("\n")).call(Some(Stream::Error), span);
+    let each = values.iter().zip(as_written(invocation)).map(|(value, written)| {
+        let shown = Format("{:#?}".to_string(), vec![syn::parse_quote!(#held)]);
+        let print = print(Format::text(&format!("{place} {written} = ")).then(shown));
+        quote_spanned!(span=> match (#value) { #held => { #print; #held } })
+    });
+    if values.is_empty() { print(Format::text(&place)) } else { parse_quote_spanned!(span=> (#(#each),*)) }
+}

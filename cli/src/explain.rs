@@ -1,0 +1,28 @@
+//! Has each executable describe its loops, in place of running.
+
+use crate::project::Project;
+use anyhow::{Result, ensure};
+use std::cell::Cell;
+use std::io::{self, Write};
+use std::process::Stdio;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Only the loops in this function or file, or at this line, such as main.rs:12
+    #[arg(long, value_name = "PLACE", default_value = "", hide_default_value = true)]
+    only: String,
+    #[command(flatten)]
+    project: Project,
+}
+
+pub fn run(Arguments { only, project }: &Arguments) -> Result<()> {
+    let has_found = Cell::new(false);
+    project.list_kernels(|executable| {
+        let output = executable.env("ACCRT_LIST_EXPLAINING", only).stderr(Stdio::inherit()).output()?;
+        ensure!(output.status.success(), "they were not explained");
+        has_found.set(has_found.get() || !output.stdout.is_empty());
+        Ok(io::stdout().write_all(&output.stdout)?)
+    })?;
+    ensure!(has_found.get(), "no parallel loop was found; a loop's line is that of its directive");
+    Ok(())
+}

@@ -1,0 +1,114 @@
+use crate::child::Stderr;
+use crate::on_emulate;
+use accrt::Array;
+
+#[accrt::offload]
+fn columns(a: &[f64], out: &mut [f64], n: usize) -> f64 {
+    let mut most = 0.0_f64;
+    #[acc(parallel loop collapse(2) reduction(max: most) copyin(a))]
+    for i in 0..n {
+        for j in 0..n {
+            out[i * n + j] = a[j * n + i];
+            most = most.max(a[j * n + i]);
+        }
+    }
+    most
+}
+
+#[accrt::offload]
+fn scatter(targets: &[usize], out: &mut Array<u8>) {
+    #[acc(parallel loop)]
+    for i in 0..targets.len() {
+        out[targets[i]] = 1;
+    }
+}
+
+/// What is said of the loop whose directive is the first to hold `text`.
+fn about(stderr: &Stderr, text: &str) -> Vec<String> {
+    let line = 1 + include_str!("info.rs").lines().position(|line| line.contains(text)).unwrap();
+    let prefix = format!("accrt: tests/tools/info.rs:{line}: ");
+    stderr.0.lines().filter_map(|line| Some(line.strip_prefix(&prefix)?.to_string())).collect()
+}
+
+#[test]
+fn each_thing_is_said_once() {
+    let program = || {
+        let mut out = Array::zeros(3);
+        for _ in 0..10 {
+            columns(&[1.0; 256], &mut [0.0; 256], 16);
+            scatter(&[2, 0], &mut out);
+        }
+    };
+    let (_, stderr) = on_emulate(program).env("ACCRT_INFO", "1").succeeds();
+    let expected = [
+        "is parallel over `i` and `j`, in `columns`",
+        "reduces `most` by `max`",
+        "is proved independent by algebra",
+        "has all its subscripts proved in range",
+        "uses `a` on line 11 with a stride of 16 elements in `j`, its innermost loop",
+        "downloads `out`, 2.0 KiB, which no clause asked for",
+        "downloads `out` again and again",
+    ];
+    assert_eq!(about(&stderr, "collapse(2)"), expected);
+    let expected = [
+        "is parallel over `i`, in `scatter`",
+        "is proved independent by a dry run on the host, which `out` needed",
+        "checks bounds as it runs, at tests/tools/info.rs:22",
+        "uploads `targets`, 16 B, which no clause asked for",
+        "uploads `targets` again and again",
+    ];
+    assert_eq!(about(&stderr, "#[acc(parallel loop)]"), expected);
+    stderr.assert_mentions(&["\n  help: keep it on the device, in a `data` region or an `accrt::Array`\n"]);
+}
+
+#[cfg(feature = "gpu")]
+pub mod with_kernels {
+    use super::*;
+    use crate::child::Child;
+
+    /// Its subscripts wrap, since a loop that checks for overflow is left alone.
+    #[accrt::offload]
+    pub fn convey(steps: usize) {
+        accrt::__private::optimize_eagerly();
+        let [mut now, mut next, mut third] = [(); 3].map(|()| Array::<f32>::zeros(200));
+        for _ in 0..steps {
+            #[acc(parallel loop)] // shifts
+            for i in 1..200_usize {
+                next[i] = now[i.wrapping_sub(1)] + 1.0;
+            }
+            #[acc(parallel loop)] // copies
+            for i in 1..200 {
+                now[i] = next[i];
+            }
+            #[acc(parallel loop)] // adds
+            for i in 1..200 {
+                third[i] += 2.0 * now[i];
+            }
+        }
+        assert_eq!(third[199], (steps * (steps + 1)) as f32);
+    }
+
+    #[test]
+    #[ignore = "needs a GPU or the shim"]
+    fn the_kernel_and_each_pass_are_reported() {
+        let mut child = Child::on_this_device(|| {
+            convey(150);
+            columns(&[1.0; 256], &mut [0.0; 256], 16);
+            scatter(&[2, 0], &mut Array::zeros(3));
+        });
+        for (passes, which, news) in [
+            ("0", "collapse(2)", "is the kernel columns_line8: 1 blocks of "),
+            ("0", "collapse(2)", " registers and 0 bytes of spills"),
+            ("0", "collapse(2)", "is not blocked, because it has a reduction"),
+            ("0", "#[acc(parallel loop)]", "is neither fused nor blocked, because it can panic"),
+            ("fusion", "// copies", "because an iteration of one may use what another iteration of the other writes"),
+            ("fusion", "// adds", "is fused into one kernel for tests/tools/info.rs:"),
+            ("copies", "// copies", "is a copy that has become a swap"),
+            ("replay", "// shifts", "is replayed as part of a graph"),
+            ("blocking", "// adds", "is blocked in time, with "),
+        ] {
+            let (_, stderr) = child.env("ACCRT_INFO", "1").env("ACCRT_OPTIMIZE", passes).succeeds();
+            assert!(about(&stderr, which).iter().any(|line| line.contains(news)), "{news:?} is not in\n{}", stderr.0);
+        }
+    }
+}
