@@ -33,6 +33,8 @@ pub enum ScalarInput {
     Extent(Path, Arc<Buffer>, usize),
     /// The number of elements in all dimensions.
     Len(Elements),
+    /// The same, of the direct array at this position among the shared ones, which a launch has found already.
+    SharedLen(usize),
     /// The greatest `Len` among the elements of a list.
     Longest {
         list: Elements,

@@ -117,7 +117,7 @@ impl<'a> Operand<'a> {
     }
 
     /// The host copy, up to date. `declined` says that the loop's `if` clause keeps it from the device.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub fn on_host(&self, guards: &[&Mapped], written: bool, declined: bool) -> *mut u8 {
         match self.storage {

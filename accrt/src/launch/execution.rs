@@ -94,7 +94,7 @@ pub(super) unsafe fn run(
     match accelerator {
         _ if is_inspected => execution.run_inspected(accelerator, !enabled, &mut partials),
         Some(device) => execution.on_accelerator(device, &mut partials),
-        None => execution.on_host(!enabled, &mut partials),
+        None => execution.on_host::<false>(!enabled, &mut partials),
     }
     tracked.map_or(Ok(()), Tracked::record).or_panic();
     reduce::conclude(&instance.reducers, totals, &mut partials);
@@ -130,14 +130,17 @@ impl<'a> Execution<'a> {
     #[track_caller]
     fn refuse_aliases(&self) {
         let (ir, Gathered { operands, spans, .. }) = (&self.instance.kernel.ir, &self.gathered);
-        let firsts =
-            || spans.iter().filter(|(_, span)| !span.is_empty()).map(|(array, span)| (*array, &operands[span.start]));
-        for (written, operand) in firsts().filter(|(array, _)| ir[*array].written) {
-            if let Some((alias, _)) = firsts().find(|(array, other)| *array != written && operand.overlaps(other)) {
-                let (location, written, alias) = (ir.location, &ir[written].name, &ir[alias].name);
-                panic!(
-                    "the parallel loop at {location} writes `{written}` and also reaches it as `{alias}`\nhelp: use one name for it"
-                );
+        for (at, (array, span)) in spans.iter().enumerate().filter(|(_, (_, span))| !span.is_empty()) {
+            for (other, others) in spans[..at].iter().filter(|(_, span)| !span.is_empty()) {
+                if operands[span.start].overlaps(&operands[others.start]) && (ir[*array].written || ir[*other].written)
+                {
+                    let [written, alias] =
+                        if ir[*other].written { [other, array] } else { [array, other] }.map(|id| &ir[*id].name);
+                    panic!(
+                        "the parallel loop at {} writes `{written}` and also reaches it as `{alias}`\nhelp: use one name for it",
+                        ir.location
+                    );
+                }
             }
         }
     }
@@ -153,8 +156,9 @@ impl<'a> Execution<'a> {
     }
 
     /// `declined` says that the loop's `if` clause keeps it from the device.
+    #[inline(always)]
     #[track_caller]
-    fn on_host(&self, declined: bool, partials: &mut [Bits]) {
+    fn on_host<const IS_INSPECTED: bool>(&self, declined: bool, partials: &mut [Bits]) {
         let (ir, Gathered { operands, spans, .. }) = (&self.instance.kernel.ir, &self.gathered);
         let in_order = !self.instance.always_independent && self.permit().in_order;
         let mut starts = SmallVec::<[*mut u8; 8]>::new();
@@ -166,13 +170,13 @@ impl<'a> Execution<'a> {
         stats::LAUNCHES.add(1);
         // SAFETY: the launch is permitted, and the host's copies are current.
         let run = |partials: &mut [Bits]| unsafe { self.run_on_host_copies(&starts, in_order, partials) };
-        if self.is_inspected { self.inspect_on_host(&starts, partials, run) } else { run(partials) }
+        if IS_INSPECTED { self.inspect_on_host(&starts, partials, run) } else { run(partials) }
     }
 
     /// # Safety
     ///
     /// The launch is permitted, and `starts` has each operand's host copy, which is current.
-    #[inline]
+    #[inline(always)]
     unsafe fn run_on_host_copies(&self, starts: &[*mut u8], in_order: bool, partials: &mut [Bits]) {
         let (ir, Gathered { operands, spans, captures, .. }) = (&self.instance.kernel.ir, &self.gathered);
         if !operands.iter().any(|operand| operand.checks_host_code()) {

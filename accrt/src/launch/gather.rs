@@ -67,6 +67,7 @@ unsafe fn scalar(base: *mut u8, input: &ScalarInput) -> Bits {
             }
             ScalarInput::Len(elements) => locate(base, elements).1 as Bits,
             ScalarInput::Longest { list, stride, row } => longest(base, list, *stride, row) as Bits,
+            ScalarInput::SharedLen(_) => unreachable!("it is taken from the operand"),
             ScalarInput::LogLen => super::log::len() as Bits,
         }
     }
@@ -109,10 +110,6 @@ impl<'a> Gathered<'a> {
         let Gathered { kernel, inputs, captures, scalars, operands, spans } = self;
         // A loop that only prints has no capture.
         let base = |capture: &usize| captures.get(*capture).map_or(std::ptr::null_mut(), |address| address.0);
-        for (capture, input) in &inputs.scalars {
-            // SAFETY: the caller's promise.
-            scalars.push(unsafe { scalar(base(capture), input) });
-        }
         for (array, (capture, input)) in kernel.shared_arrays().zip(&inputs.arrays) {
             let (base, first) = (base(capture), operands.len());
             let operand = |(storage, len)| Operand { storage, len, element_bytes: kernel[array].element_bytes };
@@ -127,6 +124,13 @@ impl<'a> Gathered<'a> {
                 }
             }
             spans.push((array, first..operands.len()));
+        }
+        for (capture, input) in &inputs.scalars {
+            scalars.push(match input {
+                ScalarInput::SharedLen(at) => operands[spans[*at].1.start].len as Bits,
+                // SAFETY: the caller's promise.
+                _ => unsafe { scalar(base(capture), input) },
+            });
         }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! The emitted code would otherwise have a line for each operation, and a parameter for each field in sight.
 
-use crate::inputs::{ArrayInput, Column, Elements, Inputs};
+use crate::inputs::{ArrayInput, Column, Elements, Inputs, ScalarInput};
 use crate::ir::{ArrayId, ExprId, ExprKind, Kernel, Label, Place, Storage, VariableId};
 use std::collections::HashSet;
 
@@ -25,6 +25,13 @@ pub(super) fn tidy(kernel: &mut Kernel, inputs: &mut Inputs) {
     }
     let reads = tidier.reads;
     drop_unused_inputs(kernel, inputs, &reads);
+    for (capture, scalar) in &mut inputs.scalars {
+        let ScalarInput::Len(elements) = scalar else { continue };
+        let is_of = |(owner, array): &(usize, ArrayInput)| {
+            owner == capture && matches!(array, ArrayInput::Direct(own) if own == elements)
+        };
+        inputs.arrays.iter().position(is_of).into_iter().for_each(|at| *scalar = ScalarInput::SharedLen(at));
+    }
 }
 
 struct Tidier<'a> {

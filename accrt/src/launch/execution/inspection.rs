@@ -83,7 +83,7 @@ impl Execution<'_> {
                 let consequence = if COMPARE.is_on() { ", so it is compared with nothing" } else { "" };
                 info::say(location, &format!("runs on the host, because {cause}{consequence}"));
             }
-            return self.on_host(declined, partials);
+            return self.on_host::<true>(declined, partials);
         };
         info::during(location, || self.on_accelerator(device, partials));
     }
