@@ -4,10 +4,12 @@ mod control;
 mod data;
 #[cfg(test)]
 mod fuzz;
+mod hand_written;
 mod kind;
 
 pub use control::Control;
 pub use data::{DataItem, Unlisted, split_section};
+pub use hand_written::HandWritten;
 pub use kind::{AtomicForm, Construct, Kind};
 
 use crate::errors::{Errors, with_help};
@@ -45,6 +47,7 @@ pub struct Directive {
     pub reductions: Vec<ReductionItem>,
     pub privates: Vec<VariablePath>,
     pub trusted: Vec<VariablePath>,
+    pub hand_written: Option<HandWritten>,
     /// The `unsafe` of each clause that has one, which the user's lints must see.
     pub unsafe_keywords: Vec<Span>,
     pub vector_length: Option<u32>,
@@ -110,6 +113,7 @@ impl Directive {
             reductions: Vec::new(),
             privates: Vec::new(),
             trusted: Vec::new(),
+            hand_written: None,
             unsafe_keywords: Vec::new(),
             vector_length: None,
             fast_math: false,
@@ -229,19 +233,7 @@ impl Directive {
             }
             "reduction" => self.parse_reduction(arguments)?,
             "private" | "firstprivate" => self.privates.extend(parse_variables(clause, arguments)?),
-            "unsafe" => {
-                let inner = arguments
-                    .parse::<Ident>()
-                    .ok()
-                    .filter(|inner| inner == "independent" && arguments.peek(syn::token::Paren));
-                let inner = inner.ok_or_else(|| {
-                    Error::new(clause.span(), with_help("expected `independent(..)`", usage("unsafe")))
-                })?;
-                let arrays;
-                syn::parenthesized!(arrays in arguments);
-                self.trusted.extend(parse_variables(&inner, &arrays)?);
-                self.unsafe_keywords.push(clause.span());
-            }
+            "unsafe" => return self.parse_unsafe(clause, arguments),
             "independent" => {
                 return Err(Error::new(
                     clause.span(),
@@ -254,6 +246,27 @@ impl Directive {
             _ => self.parse_data(clause, arguments)?,
         }
         Ok(false)
+    }
+
+    /// Returns whether the clause repeats an earlier one.
+    fn parse_unsafe(&mut self, clause: &Ident, arguments: ParseStream) -> Result<bool> {
+        let is_known =
+            |inner: &Ident| (inner == "independent" || inner == "kernel") && arguments.peek(syn::token::Paren);
+        let problem = with_help("expected `independent(..)` or `kernel(..)`", usage("unsafe"));
+        let inner =
+            arguments.parse::<Ident>().ok().filter(is_known).ok_or_else(|| Error::new(clause.span(), problem))?;
+        let items;
+        syn::parenthesized!(items in arguments);
+        self.unsafe_keywords.push(clause.span());
+        if inner == "independent" {
+            self.trusted.extend(parse_variables(&inner, &items)?);
+            return Ok(false);
+        }
+        if !matches!(self.kind, Kind::Compute(_, true)) {
+            let problem = "a hand-written kernel stands for one whole loop";
+            return Err(Error::new(inner.span(), with_help(problem, "put it on a `parallel loop`")));
+        }
+        Ok(self.hand_written.replace(items.parse()?).is_some())
     }
 
     fn parse_reduction(&mut self, input: ParseStream) -> Result<()> {

@@ -3,6 +3,7 @@
 use crate::Value;
 use crate::capture::Capture;
 use crate::data::{Resident, Storage, Variable, resolve, rows};
+use crate::device::HostKind;
 use crate::launch::flat_index;
 use accrt_kernels::layout::{self as described, Buffer, BufferParts};
 use std::alloc::Layout;
@@ -66,7 +67,7 @@ mod sealed {
 }
 
 /// A `const fn` cannot call a trait's method, so this converts by layout.
-const fn extents<const D: usize>(shape: impl Extents<D>) -> [usize; D] {
+pub(crate) const fn extents<const D: usize>(shape: impl Extents<D>) -> [usize; D] {
     const { assert!(D >= 1 && D <= 4, "an `Array` has one to four dimensions") };
     // SAFETY: the trait is sealed, and both of its implementers are laid out as `[usize; D]`.
     unsafe { std::mem::transmute_copy(&shape) }
@@ -104,6 +105,36 @@ impl<T: Value, const D: usize> Array<T, D> {
         let shape = extents(shape);
         let () = Self::ZEROABLE;
         Array { resident: Resident::zeros(layout::<T>(&shape), true), shape, element: PhantomData }
+    }
+
+    /// An array of zeros whose host memory the GPU reaches directly, so that it moves at the speed of the link.
+    ///
+    /// Making one is slow, and its memory cannot be swapped out. It suits an array that moves again and again.
+    ///
+    /// # Panics
+    ///
+    /// If the system will not pin so much.
+    #[track_caller]
+    pub fn pinned(shape: impl Extents<D>) -> Self {
+        Self::special(extents(shape), HostKind::Pinned)
+    }
+
+    /// An array of zeros in CUDA's managed memory, which has one address on both sides and moves a page at a time.
+    ///
+    /// Host code that uses it after a loop waits for the whole device.
+    ///
+    /// # Panics
+    ///
+    /// If it is larger than the device's free memory. All of it counts as being there, for as long as it lives.
+    #[track_caller]
+    pub fn managed(shape: impl Extents<D>) -> Self {
+        Self::special(extents(shape), HostKind::Managed)
+    }
+
+    #[track_caller]
+    fn special(shape: [usize; D], kind: HostKind) -> Self {
+        let () = Self::ZEROABLE;
+        Array { resident: Resident::special(layout::<T>(&shape), kind), shape, element: PhantomData }
     }
 
     /// A [device-only](Self::device_only) array over memory that other code has allocated, for OpenACC's `deviceptr`.

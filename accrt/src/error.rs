@@ -89,10 +89,10 @@ pub enum Error {
 }
 
 impl Error {
-    /// Names the array in the failure of a transfer.
-    pub(crate) fn moving(self, array: impl Display) -> Error {
+    /// Names the array or the kernel in a failure of the device.
+    pub(crate) fn about(self, subject: impl Display) -> Error {
         match self {
-            Error::Device(failure) => Error::Device(format!("{failure}\n  for {array}")),
+            Error::Device(failure) => Error::Device(format!("{failure}\n  for {subject}")),
             other => other,
         }
     }

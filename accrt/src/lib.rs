@@ -32,6 +32,8 @@ mod data;
 mod device;
 mod error;
 mod float;
+#[allow(missing_docs, reason = "partly public only for the expansion")]
+mod hand_written;
 #[allow(missing_docs, reason = "public only for the expansion")]
 mod launch;
 mod passes;
@@ -57,6 +59,7 @@ pub use device::{
 };
 pub use error::Error;
 pub use float::Float;
+pub use hand_written::Kernel;
 pub use passes::{Pass, set_optimize};
 pub use queue::{time, wait};
 pub use stats::{Stats, stats};
@@ -68,6 +71,7 @@ pub use value::Value;
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/data.md")]
 #[doc = include_str!("../../docs/directives.md")]
+#[doc = include_str!("../../docs/hand-written.md")]
 #[doc = include_str!("../../docs/loops.md")]
 #[doc = include_str!("../../docs/openacc.md")]
 #[doc = include_str!("../../docs/tools.md")]
@@ -98,6 +102,7 @@ pub mod __private {
     pub use crate::device::cuda::optimize_eagerly;
     pub use crate::device::emulate::inject_failures;
     pub use crate::device::{choose_device, shutdown_device};
+    pub use crate::hand_written::{Argument, Number};
     pub use crate::launch::atomic::*;
     pub use crate::launch::items::*;
     pub use crate::launch::lookalikes::*;

@@ -3,6 +3,7 @@
 use crate::data::Location;
 use crate::device::{Accelerator, Lane};
 use crate::error::{OrPanic, Result, raise};
+use crate::hand_written::Bound;
 use crate::launch::{Instance, OnCpu};
 use accrt_kernels::Bits;
 use accrt_kernels::footprint::Footprints;
@@ -24,6 +25,9 @@ pub(crate) struct Launch {
     /// One for each of the kernel's shared arrays, and then the rows of its lists, which tables point to.
     pub arrays: SmallVec<[Location; 4]>,
     pub footprints: Arc<Footprints>,
+    /// What a GPU runs in place of the instance's kernel.
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code, reason = "only a GPU launches it"))]
+    pub hand_written: Option<Box<Bound>>,
 }
 
 #[cfg(feature = "gpu")]

@@ -7,7 +7,7 @@ use std::fmt;
 pub type Bits = u128;
 
 /// A primitive number or `bool`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Type {
     Bool,
     I8,

@@ -111,3 +111,15 @@ fn threads_take_turns_with_the_memory() {
         thread::scope(|scope| (1..=8).for_each(|number| _ = scope.spawn(move || work(500 * number))));
     });
 }
+
+#[test]
+fn other_arrays_make_do_with_what_a_managed_one_leaves() {
+    with_room(1000, || {
+        let (mut managed, mut large) = (Array::managed(900), Array::zeros(500));
+        for _ in 0..3 {
+            increment(&mut managed);
+            increment(&mut large);
+        }
+        assert_eq!((total(&managed), total(&large)), (2700, 1500));
+    });
+}

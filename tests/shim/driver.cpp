@@ -39,7 +39,7 @@ enum Attribute {
   SHARED_BYTES = 81,
   BLOCK_SHARED_BYTES = 97,
 };
-constexpr int LOCAL_BYTES = 3, REGISTERS = 4, MAX_DYNAMIC_SHARED_BYTES = 8;
+constexpr int FIXED_SHARED_BYTES = 1, LOCAL_BYTES = 3, REGISTERS = 4, MAX_DYNAMIC_SHARED_BYTES = 8;
 
 using Handle = void*;
 
@@ -217,9 +217,14 @@ Status cuMemAllocFromPoolAsync(char** start, size_t bytes, Handle, Handle) { ret
 // Kernels can write it, so it is guarded like device memory.
 Status cuMemHostAlloc(char** start, size_t bytes, unsigned) { return cuMemAlloc_v2(start, bytes); }
 
-Status cuMemFreeAsync(char* start, Handle) {
+Status cuMemAllocManaged(char** start, size_t bytes, unsigned) { return cuMemAlloc_v2(start, bytes); }
+
+Status cuMemFree_v2(char* start) {
   return in_context([&] { return shim::release(start) ? SUCCESS : INVALID_VALUE; });
 }
+
+Status cuMemFreeAsync(char* start, Handle) { return cuMemFree_v2(start); }
+Status cuMemFreeHost(char* start) { return cuMemFree_v2(start); }
 
 Status cuMemcpyHtoDAsync_v2(char* target, const void* source, size_t bytes, Handle) {
   return on_device_range(target, bytes, [&] { std::memcpy(target, source, bytes); });
@@ -257,8 +262,14 @@ Status cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, shim::Kernel*, i
 Status cuOccupancyMaxActiveClusters(int* clusters, shim::Kernel*, const LaunchConfig*) { return *clusters = 2, SUCCESS; }
 
 Status cuFuncGetAttribute(int* value, int attribute, shim::Kernel*) {
-  if (attribute != LOCAL_BYTES && attribute != REGISTERS) return INVALID_VALUE;
+  if (attribute != FIXED_SHARED_BYTES && attribute != LOCAL_BYTES && attribute != REGISTERS) return INVALID_VALUE;
   return *value = attribute == REGISTERS ? 32 : 0, SUCCESS;
+}
+
+Status cuFuncGetParamInfo(shim::Kernel* kernel, size_t index, size_t*, size_t* bytes) {
+  const unsigned* sizes = kernel->entry->parameter_bytes;
+  if (std::find(sizes, sizes + index + 1, 0u) <= sizes + index) return INVALID_VALUE;
+  return *bytes = sizes[index], SUCCESS;
 }
 
 Status cuFuncSetAttribute(shim::Kernel* kernel, int attribute, unsigned value) {
@@ -271,6 +282,12 @@ Status cuLaunchKernelEx(const LaunchConfig* config, shim::Kernel* kernel, void**
   if (const Status refusal = describe(node, kernel, config->geometry, parameters)) return refusal;
   Graph* recording = config->stream ? config->stream->recording : nullptr;
   return in_context([&] { return recording ? recording->push_back(node) : run(node), SUCCESS; });
+}
+
+Status cuLaunchKernel(shim::Kernel* kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y,
+                      unsigned z, unsigned shared_bytes, Stream* stream, void** parameters, void**) {
+  const LaunchConfig config{{{grid_x, grid_y, grid_z}, {x, y, z}, shared_bytes}, stream};
+  return cuLaunchKernelEx(&config, kernel, parameters, nullptr);
 }
 
 // ---- Graphs

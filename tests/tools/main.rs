@@ -1,4 +1,4 @@
-//! The report, the profile, comparing, trapping and printing, on whichever device `ACC_DEVICE_TYPE` names.
+//! The report, the profile, comparing, trapping, printing and hand-written kernels, on whichever device `ACC_DEVICE_TYPE` names.
 
 #[allow(dead_code)]
 #[path = "../devices/child.rs"]
@@ -9,6 +9,7 @@ mod child;
 mod oracle;
 
 mod compare;
+mod hand_written;
 mod info;
 mod printing;
 mod profile;

@@ -191,6 +191,9 @@ impl Nvrtc {
                 format!("the NVRTC at {path} cannot compile for sm_{architecture}"),
                 "set ACCRT_NVRTC to a release that supports this GPU",
             )),
+            _ if source.is_hand_written => {
+                Err(Error::Failed(format!("NVRTC refused it\n{}", log.trim_end_matches(['\0', '\n']))))
+            }
             _ => Err(Error::Failed(format!(
                 "NVRTC failed on a kernel with status {status}, which is a fault in accrt\n{}\n{}",
                 log.trim_end_matches('\0'),

@@ -18,6 +18,7 @@ const VALID: &[&str] = &[
     "parallel loop reduction(max: (best, place)) reduction(+: bins[0..4], totals[n])",
     "kernels loop auto copy(a[1..n]) copyin(b) unsafe(independent(a))",
     "serial loop seq",
+    "parallel loop unsafe(kernel(SCALE.grid(n).block([32, 8]), &mut a, &self.cells, n as u32))",
     "parallel copyout(a) create(scratch) present(self.cells[..=n])",
     "kernels",
     "serial reduction(*: sum)",

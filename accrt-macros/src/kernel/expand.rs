@@ -66,6 +66,11 @@ pub fn launch(mut written: Expr, nest: &Nest, kernel: &Kernel, scope: &Scope) ->
         .filter(|captured| !matches!(captured.role, Role::Plain | Role::Changeable) && captured.element.is_none())
         .map(|captured| &captured.path.expr);
     let [enabled, call, body, seeds, slots] = ["enabled", "call", "body", "seeds", "slots"].map(hidden);
+    let clause = hidden("hand_written");
+    let (evaluate_clause, hand_written) = match &kernel.hand_written {
+        Some(written) => (written.evaluate(&clause, scope), quote!(::core::option::Option::Some(&#clause))),
+        None => (TokenStream::new(), quote!(::core::option::Option::None)),
+    };
     quote! {
         // It diverges so that what it moves, such as a range, is still there afterwards.
         #[allow(unreachable_code, clippy::needless_range_loop, clippy::manual_memcpy)]
@@ -75,6 +80,7 @@ pub fn launch(mut written: Expr, nest: &Nest, kernel: &Kernel, scope: &Scope) ->
             ::core::unreachable!();
         }
         #(#ranges)*
+        #evaluate_clause
         #[allow(unused_imports)]
         use ::accrt::__private::Direct as _;
         #reclaim
@@ -88,6 +94,7 @@ pub fn launch(mut written: Expr, nest: &Nest, kernel: &Kernel, scope: &Scope) ->
             loops: [#(#steps.steps()),*],
             captures: [#(#held.address()),*],
             guards: &[#(&#guards),*],
+            hand_written: #hand_written,
         };
         let #results = unsafe { ::accrt::__private::launch((#source, #slots), #call, #seeds, #body) };
         #(#stores)*

@@ -8,7 +8,7 @@ mod expand;
 pub use expand::launch;
 
 use crate::body::{self, names, updates};
-use crate::directive::{Directive, ReductionItem, Schedule};
+use crate::directive::{Directive, HandWritten, ReductionItem, Schedule};
 use crate::errors::{Errors, with_help};
 use crate::nest::Nest;
 use crate::path::{VariablePath, compact};
@@ -33,6 +33,7 @@ pub struct Kernel {
     body: Block,
     /// Gives the slots.
     probe: TokenStream,
+    hand_written: Option<HandWritten>,
 }
 
 /// Why a loop became no kernel.
@@ -114,6 +115,12 @@ pub fn translate(
     }
     let captures = captures.localise(&mut body, [&shared, &changeable], &trusted, errors);
 
+    let hand_written = directive.hand_written.clone();
+    if let Some((clause, total)) = hand_written.as_ref().zip(captures.iter().find(|each| each.role == Role::Partial)) {
+        let problem = format!("a hand-written kernel has no way to give back `{}`", total.path);
+        errors.add_at(clause.span, with_help(problem, "reduce into an element, as in `reduction(+: totals[0])`"));
+    }
+
     let mut translator = Translator::new(inner.loops, errors);
     let headers = nest.headers.iter().map(|header| {
         translator.enter_parallel_loop(header.label.as_ref(), !serial);
@@ -142,7 +149,11 @@ pub fn translate(
     if errors.count() == errors_before && !auto {
         check::refuse_what_is_certain(&syntax, &captures, &sources, &elements, errors);
     }
-    if errors.count() == errors_before { Ok(Kernel { syntax, captures, body, probe }) } else { Err(Failure::Refused) }
+    if errors.count() == errors_before {
+        Ok(Kernel { syntax, captures, body, probe, hand_written })
+    } else {
+        Err(Failure::Refused)
+    }
 }
 
 /// The reduction that a variable's updates amount to, if any.

@@ -4,12 +4,18 @@ use crate::error::Result;
 use crate::settings::setting;
 use bytesize::ByteSize;
 use once_cell::sync::OnceCell;
+use parking_lot::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 static LIMIT: AtomicUsize = AtomicUsize::new(usize::MAX);
 /// The environment has been read, or overridden.
 static IS_SET: OnceCell<()> = OnceCell::new();
 static HELD: AtomicUsize = AtomicUsize::new(0);
+/// The part of that which is in managed arrays.
+static RESERVED: Mutex<usize> = Mutex::new(0);
+/// What the device had before the first of those. The driver would give out their memory again, and a GPU can hang
+/// when it is oversubscribed.
+static CEILING: AtomicUsize = AtomicUsize::new(usize::MAX);
 
 /// Limits the bytes that arrays take on the device, in place of `ACCRT_DEVICE_MEMORY`. Gives the limit that there was.
 ///
@@ -30,10 +36,10 @@ pub(crate) fn read_setting() -> Result<()> {
 
 #[inline]
 pub(crate) fn limit() -> usize {
-    LIMIT.load(Relaxed)
+    LIMIT.load(Relaxed).min(CEILING.load(Relaxed))
 }
 
-/// In all live buffers.
+/// In all live buffers and managed arrays.
 pub(crate) fn held_bytes() -> usize {
     HELD.load(Relaxed)
 }
@@ -51,5 +57,36 @@ impl Share {
 impl Drop for Share {
     fn drop(&mut self) {
         HELD.fetch_sub(self.0, Relaxed);
+    }
+}
+
+/// The share of a managed array, wherever its pages are at present.
+pub(super) struct Reservation(Share);
+
+impl Reservation {
+    /// `capacity` gives the most that accrt could hold.
+    pub fn take(bytes: usize, capacity: impl FnOnce() -> Result<usize>) -> Result<Option<Reservation>> {
+        let mut reserved = RESERVED.lock();
+        let ceiling = if *reserved == 0 { capacity()? } else { CEILING.load(Relaxed) };
+        let share = Share::take(bytes).filter(|_| held_bytes() <= ceiling);
+        if share.is_some() {
+            *reserved += bytes;
+            CEILING.store(ceiling, Relaxed);
+        }
+        Ok(share.map(Reservation))
+    }
+
+    pub fn total_bytes() -> usize {
+        *RESERVED.lock()
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        let mut reserved = RESERVED.lock();
+        *reserved -= self.0.0;
+        if *reserved == 0 {
+            CEILING.store(usize::MAX, Relaxed);
+        }
     }
 }

@@ -180,8 +180,8 @@ impl Drop for Tenancy {
     }
 }
 
-/// The most that could be allocated if every array that may be were evicted.
-pub(crate) fn room(device: &'static dyn Accelerator) -> Result<usize> {
+/// The most that accrt could hold, if it had no limit.
+pub(super) fn capacity(device: &'static dyn Accelerator) -> Result<usize> {
     let capacity = || {
         let free = device.hardware()?.map_or(usize::MAX, |hardware| hardware.free_memory);
         Ok::<_, Error>((free - free / HEADROOM).saturating_add(budget::held_bytes()))
@@ -190,7 +190,13 @@ pub(crate) fn room(device: &'static dyn Accelerator) -> Result<usize> {
     if capacity()? < budget::limit() {
         device.release_memory()?;
     }
-    Ok(capacity()?.min(budget::limit()).saturating_sub(FIXED_BYTES.load(Ordering::Relaxed)))
+    capacity()
+}
+
+/// The most that could be allocated if every array that may be were evicted.
+pub(crate) fn room(device: &'static dyn Accelerator) -> Result<usize> {
+    let fixed = FIXED_BYTES.load(Ordering::Relaxed) + budget::Reservation::total_bytes();
+    Ok(capacity(device)?.min(budget::limit()).saturating_sub(fixed))
 }
 
 /// Evicts as many arrays as it takes, and none if that cannot be enough.
@@ -220,5 +226,5 @@ pub(crate) fn upload(device: &'static dyn Accelerator, contents: &[u8], label: L
     // SAFETY: both are of that size.
     let fill =
         |buffer: Buffer| unsafe { device.upload(buffer.address(), contents.as_ptr(), buffer.bytes).map(|()| buffer) };
-    allocate(device, contents.len(), label).and_then(fill).map_err(|error| error.moving(label))
+    allocate(device, contents.len(), label).and_then(fill).map_err(|error| error.about(label))
 }

@@ -49,6 +49,13 @@ struct Window {
     range: Range<usize>,
     /// Where in the buffer it starts.
     offset: u64,
+    /// Accrt did not allocate it, so positions are addresses.
+    is_wrapped: bool,
+}
+
+/// Managed memory has one address on both sides, and is never copied.
+fn is_in_place(device: u64, host: *mut u8) -> bool {
+    device == host.addr() as u64
 }
 
 impl Window {
@@ -111,7 +118,7 @@ impl Mirror {
     /// Takes the memory at `address`, which accrt did not allocate, for the only copy.
     pub fn wrap(&mut self, device: &'static dyn Accelerator, address: u64) {
         let tenancy = Tenancy::new(&Buffer::foreign(device), true, false);
-        self.window = Some(Window { tenancy, range: 0..self.bytes, offset: address });
+        self.window = Some(Window { tenancy, range: 0..self.bytes, offset: address, is_wrapped: true });
         self.mark_written(0..self.bytes, None);
     }
 
@@ -165,7 +172,7 @@ impl Mirror {
                 if host.is_null() {
                     // SAFETY: the window holds the gap.
                     unsafe { device.zero(target, gap.len())? };
-                } else {
+                } else if !is_in_place(target, host.wrapping_add(gap.start)) {
                     // SAFETY: the window and the host allocation both hold the gap.
                     unsafe { transfers::upload(device, target, host.add(gap.start), gap.len(), label)? };
                 }
@@ -196,7 +203,7 @@ impl Mirror {
             // SAFETY: the host is not used.
             let outcome =
                 unsafe { self.fill(device, std::ptr::null_mut(), &Demand { data: section, ..room }, &location, label) };
-            outcome.map_err(|error| error.moving(label))?;
+            outcome.map_err(|error| error.about(label))?;
         }
         Ok(has_zeros)
     }
@@ -223,7 +230,7 @@ impl Mirror {
         let range = start - start % WINDOW_ALIGNMENT..end;
         let buffer = Arc::new(eviction::allocate(device, range.len(), label)?);
         let tenancy = Tenancy::new(&buffer, *writes, self.may_be_evicted);
-        Ok(self.window.insert(Window { tenancy, range, offset: 0 }).locate(buffer, self.bytes))
+        Ok(self.window.insert(Window { tenancy, range, offset: 0, is_wrapped: false }).locate(buffer, self.bytes))
     }
 
     /// Records that a submitted launch writes within `range`, all of which it was given or overwrites.
@@ -265,10 +272,11 @@ impl Mirror {
     pub unsafe fn copy_out(&self, part: Range<usize>, target: *mut u8) -> Result<()> {
         let Some(window) = &self.window else { return Ok(()) };
         for range in self.ahead.within(&part) {
-            // SAFETY: the window holds whatever is ahead.
-            unsafe {
-                window.tenancy.read(window.position(range.start), range.len(), target.add(range.start - part.start))?
-            };
+            let (offset, target) = (window.position(range.start), target.wrapping_add(range.start - part.start));
+            if !(window.is_wrapped && is_in_place(offset, target)) {
+                // SAFETY: the window holds whatever is ahead.
+                unsafe { window.tenancy.read(offset, range.len(), target)? };
+            }
         }
         Ok(())
     }

@@ -13,6 +13,7 @@ mod clause;
 mod defaults;
 pub(crate) mod eviction;
 mod handover;
+mod host_memory;
 mod lifetimes;
 mod loans;
 mod mirror;

@@ -3,9 +3,10 @@
 mod clauses;
 
 use super::Label;
+use super::host_memory::HostMemory;
 use super::lifetimes::Lifetimes;
 use super::mirror::{Demand, Mirror, Version};
-use crate::device::{self, Accelerator};
+use crate::device::{self, Accelerator, HostKind};
 use crate::error::{OrPanic, Result, raise};
 use crate::queue::Queue;
 use parking_lot::{Mutex, MutexGuard};
@@ -22,11 +23,18 @@ const NOTHING: u8 = 0;
 const READ: u8 = 1;
 const WRITE: u8 = 2;
 
+/// Of its memory.
+enum Source {
+    Allocator,
+    /// It is another's to free.
+    Foreign,
+    Device(Box<HostMemory>),
+}
+
 pub struct Resident {
     layout: Layout,
     device_only: bool,
-    /// Its memory is another's to free.
-    is_foreign: bool,
+    source: Source,
     created: &'static Location<'static>,
     /// Null while the host side is all zeros and has no memory. Set under the lock.
     host: AtomicPtr<u8>,
@@ -47,7 +55,7 @@ impl Resident {
         Resident {
             layout,
             device_only,
-            is_foreign: false,
+            source: Source::Allocator,
             created: Location::caller(),
             host: AtomicPtr::new(ptr::null_mut()),
             access: AtomicU8::new(NOTHING),
@@ -73,7 +81,7 @@ impl Resident {
         if layout.size() > 0 {
             let is_valid = !start.is_null() && start.addr().is_multiple_of(layout.align());
             assert!(is_valid, "the device pointer {start:?} is null, or not aligned for its elements");
-            resident.is_foreign = true;
+            resident.source = Source::Foreign;
             match device::accelerator() {
                 Some(device) => {
                     device.finish_all().or_panic();
@@ -83,6 +91,34 @@ impl Resident {
             }
         }
         resident
+    }
+
+    /// On the host device, both kinds are ordinary memory.
+    #[track_caller]
+    pub(crate) fn special(layout: Layout, kind: HostKind) -> Resident {
+        let mut resident = Resident::zeros(layout, false);
+        if let Some(device) = device::accelerator().filter(|_| layout.size() > 0) {
+            let name = if kind == HostKind::Pinned { "Array::pinned" } else { "Array::managed" };
+            let label = Label { name, file: resident.created.file(), line: resident.created.line() };
+            let memory = HostMemory::new(device, kind, layout.size(), label).or_panic();
+            *resident.host.get_mut() = memory.start;
+            if kind == HostKind::Managed {
+                resident.mirror.get_mut().wrap(device, memory.start.expose_provenance() as u64);
+            }
+            resident.source = Source::Device(Box::new(memory));
+        }
+        resident
+    }
+
+    /// Its device, if kernels use its host memory in place.
+    fn manager(&self) -> Option<&'static dyn Accelerator> {
+        let Source::Device(memory) = &self.source else { return None };
+        (memory.kind == HostKind::Managed).then_some(memory.device)
+    }
+
+    /// Whether the device's copy is in memory that the mirror allocated.
+    fn owns_device_memory(&self) -> bool {
+        !matches!(self.source, Source::Foreign) && self.manager().is_none()
     }
 
     pub(super) fn bytes(&self) -> Range<usize> {
@@ -200,6 +236,8 @@ impl Resident {
         if self.host.load(Ordering::Relaxed).is_null() {
             self.host.store(self.allocate(), Ordering::Relaxed);
         }
+        // Even a loop that only reads it must be over before the host writes.
+        self.manager().map_or(Ok(()), Accelerator::finish_all)?;
         // SAFETY: the allocation is this array's own. Nothing refers to a part where the device is ahead, because a
         // loop that writes the array borrows it mutably.
         unsafe { mirror.download_part(self.host.load(Ordering::Relaxed), part)? };
@@ -283,7 +321,7 @@ impl Resident {
         let demand = Demand { room: 0..self.layout.size(), ..demand };
         // SAFETY: the room is the whole allocation, and the host side is null or this array's own.
         unsafe { mirror.stage(device, self.host.load(Ordering::Relaxed), &demand, label) }
-            .map_err(|error| error.moving(label))
+            .map_err(|error| error.about(label))
     }
 
     /// Where the array is, if the device has what `demand` asks for.
@@ -302,12 +340,14 @@ impl Resident {
 impl Drop for Resident {
     fn drop(&mut self) {
         let host = *self.host.get_mut();
-        if self.is_foreign {
+        match self.source {
             // Its owner may use or free the memory next.
-            device::accelerator().inspect(|device| device.finish_all().unwrap_or_else(raise));
-        } else if !host.is_null() && self.layout.size() > 0 {
+            Source::Foreign => _ = device::accelerator().inspect(|device| device.finish_all().unwrap_or_else(raise)),
             // SAFETY: it came from the global allocator with this layout.
-            unsafe { alloc::dealloc(host, self.layout) };
+            Source::Allocator if !host.is_null() && self.layout.size() > 0 => unsafe {
+                alloc::dealloc(host, self.layout)
+            },
+            Source::Allocator | Source::Device(_) => {}
         }
         self.mirror.get_mut().take_suspect().inspect(|queue| queue.settle());
     }

@@ -37,7 +37,7 @@ pub(super) unsafe fn download(
     // SAFETY: the caller's promise.
     observed(device, false, bytes, &label, || unsafe { device.download(target, source, bytes) })
         .map(|()| stats::BYTES_TO_HOST.add(bytes))
-        .map_err(|error| label().into_iter().fold(error, crate::Error::moving))
+        .map_err(|error| label().into_iter().fold(error, crate::Error::about))
 }
 
 fn observed(

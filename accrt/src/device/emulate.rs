@@ -1,6 +1,6 @@
 //! A device with separate memory, on the CPU. Like a GPU, it reports a loop's panic only when the host waits.
 
-use super::{Accelerator, Hardware, Lane};
+use super::{Accelerator, Hardware, HostKind, Lane};
 use crate::error::{Error, Result};
 use crate::launch::OnCpu;
 use crate::queue::Launch;
@@ -68,6 +68,19 @@ impl Accelerator for Emulate {
     unsafe fn free(&self, address: u64, bytes: usize) {
         // SAFETY: the caller's promise.
         unsafe { alloc::dealloc(pointer(address), layout(bytes).expect("it was allocated so")) };
+    }
+
+    fn allocate_host(&self, _kind: HostKind, bytes: usize) -> Result<*mut u8> {
+        let shortage = || Error::Device(format!("the host has no room for {bytes} bytes"));
+        let start = self.allocate(bytes)?.map(pointer).ok_or_else(shortage)?;
+        // SAFETY: the allocation is of this size.
+        unsafe { start.write_bytes(0, bytes) };
+        Ok(start)
+    }
+
+    unsafe fn free_host(&self, _kind: HostKind, start: *mut u8, bytes: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { self.free(start.expose_provenance() as u64, bytes) };
     }
 
     unsafe fn upload(&'static self, target: u64, source: *const u8, bytes: usize) -> Result<()> {

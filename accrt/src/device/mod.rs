@@ -17,6 +17,14 @@ use crate::queue::Launch;
 use accrt_kernels::Bits;
 use control::Hardware;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum HostKind {
+    /// The link reaches it directly.
+    Pinned,
+    /// Kernels reach it too, at the same address.
+    Managed,
+}
+
 /// A device with memory of its own. Its operations take effect in the order in which they are called, except that
 /// launches may be held back until the next flush.
 pub(crate) trait Accelerator: Send + Sync {
@@ -34,6 +42,14 @@ pub(crate) trait Accelerator: Send + Sync {
     ///
     /// The arguments are those of a live allocation, which nothing later uses.
     unsafe fn free(&self, address: u64, bytes: usize);
+
+    /// Gives zeros, aligned like device memory. `bytes` is not zero.
+    fn allocate_host(&self, kind: HostKind, bytes: usize) -> Result<*mut u8>;
+
+    /// # Safety
+    ///
+    /// The arguments are those of a live allocation, which nothing is using or will.
+    unsafe fn free_host(&self, kind: HostKind, start: *mut u8, bytes: usize);
 
     /// # Safety
     ///

@@ -9,6 +9,7 @@ use crate::capture::Address;
 use crate::data::{Home, Label, Location, Mapped, Operand, Staged, Version, budget, eviction};
 use crate::device::{self, Accelerator, host};
 use crate::error::{Error, OrPanic, Result};
+use crate::hand_written::{Argument, Bound};
 use crate::queue::{Launch, Queue};
 use crate::{stats, tools};
 use accrt_kernels::Bits;
@@ -28,6 +29,15 @@ mod comparison;
 mod inspection;
 mod slabs;
 
+/// A [`super::Call`], of any size.
+pub(super) struct Statement<'a> {
+    pub enabled: bool,
+    pub loops: &'a [Steps],
+    pub captures: &'a [Address],
+    pub guards: &'a [&'a Mapped],
+    pub hand_written: Option<&'a (crate::Kernel, &'a [Argument])>,
+}
+
 struct Execution<'a> {
     instance: &'static Instance,
     loops: &'a [Steps],
@@ -37,6 +47,8 @@ struct Execution<'a> {
     body: &'a dyn Body,
     /// It needs more than to be run: see [`inspection`].
     is_inspected: bool,
+    /// Present only if the device will run it.
+    hand_written: Option<&'a Bound>,
 }
 
 /// # Safety
@@ -45,10 +57,7 @@ struct Execution<'a> {
 #[track_caller]
 pub(super) unsafe fn run(
     instance: &'static Instance,
-    enabled: bool,
-    loops: &[Steps],
-    captures: &[Address],
-    guards: &[&Mapped],
+    &Statement { enabled, loops, captures, guards, hand_written }: &Statement,
     body: &dyn Body,
     totals: &mut [Bits],
 ) {
@@ -66,6 +75,7 @@ pub(super) unsafe fn run(
         ir.location,
         MAX_ITERATIONS.ilog2()
     );
+    let bound = hand_written.map(|(kernel, arguments)| Box::new(Bound::new(*kernel, arguments, ir).or_panic()));
     let mut execution = Execution {
         instance,
         loops,
@@ -74,6 +84,7 @@ pub(super) unsafe fn run(
         guards,
         body,
         is_inspected,
+        hand_written: bound.as_deref().filter(|_| accelerator.is_some_and(Accelerator::runs_kernels)),
     };
     // SAFETY: the caller's promise.
     unsafe { execution.gathered.fill() };
@@ -289,7 +300,7 @@ impl<'a> Execution<'a> {
                 false => self.submit_if_it_fits(queue, permit, 0..self.iterations, home, partials),
             };
             match outcome {
-                Err(Error::OutOfMemory { .. }) => self.stream(queue, partials),
+                Err(Error::OutOfMemory { .. }) if self.hand_written.is_none() => self.stream(queue, partials),
                 outcome => outcome,
             }
         };
@@ -351,6 +362,7 @@ impl<'a> Execution<'a> {
             in_order,
             arrays: SmallVec::new(),
             footprints,
+            hand_written: self.hand_written.cloned().map(Box::new),
         };
         scalars.iter().for_each(|scalar| launch.scalars.push(*scalar));
         partials.iter().for_each(|seed| launch.seeds.push(*seed));

@@ -33,6 +33,7 @@ pub use view::view;
 
 use crate::capture::Address;
 use crate::data::{Label, Mapped};
+use crate::hand_written::Argument;
 use accrt_kernels::footprint::Steps;
 use accrt_kernels::ir::{ArrayId, Kernel};
 use body::{Closure, Partials};
@@ -46,6 +47,7 @@ pub struct Call<'a, const LOOPS: usize, const CAPTURES: usize> {
     pub captures: [Address; CAPTURES],
     /// Those of the mapped variables among the captures.
     pub guards: &'a [&'a Mapped],
+    pub hand_written: Option<&'a (crate::Kernel, &'a [Argument])>,
 }
 
 fn label(kernel: &'static Kernel, array: ArrayId) -> Label {
@@ -93,10 +95,9 @@ where
 {
     let mut totals = reduce::Values::new();
     reductions.for_each(&mut |bits| totals.push(bits));
-    let Call { enabled, loops, captures, guards } = &call;
+    let Call { enabled, loops, captures, guards, hand_written } = &call;
+    let statement = execution::Statement { enabled: *enabled, loops, captures, guards, hand_written: *hand_written };
     // SAFETY: the caller's promise.
-    unsafe {
-        execution::run(Instance::of::<S, T>(), *enabled, loops, captures, guards, &Closure::new(prepare), &mut totals)
-    };
+    unsafe { execution::run(Instance::of::<S, T>(), &statement, &Closure::new(prepare), &mut totals) };
     P::from_bits(&totals)
 }

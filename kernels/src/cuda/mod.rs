@@ -10,6 +10,7 @@ mod guarding;
 mod parameters;
 mod partial;
 mod plan;
+mod signature;
 mod spreading;
 mod staging;
 mod sweeps;
@@ -20,6 +21,7 @@ pub use blocked::Operands;
 pub use exchange::exchange_launch;
 pub use faults::FaultSite;
 pub use parameters::{Arguments, Mailbox, Parameters, parameters_fit};
+pub use signature::Parameter;
 pub use tiling::{MAX_ITERATIONS, Resources, Tiling};
 
 use crate::TracedKernel;
@@ -32,7 +34,7 @@ macro_rules! headers {
 }
 
 /// The device-side library, by the names under which kernels include it.
-pub const HEADERS: [(&str, &str); 13] = headers![
+pub const HEADERS: [(&str, &str); 14] = headers![
     "accrt.cuh",
     "numbers.cuh",
     "records.cuh",
@@ -45,7 +47,8 @@ pub const HEADERS: [(&str, &str); 13] = headers![
     "atomics.cuh",
     "tallies.cuh",
     "exchange.cuh",
-    "patches.cuh"
+    "patches.cuh",
+    "signature.cuh"
 ];
 
 /// The alignment, in bytes, that [`Variant::Proved`] expects of element zero of each array.
@@ -139,6 +142,8 @@ pub struct Source {
     pub faults: Vec<FaultSite>,
     /// The largest block that it can be launched with.
     pub max_threads: u32,
+    /// If it does not compile, the fault is the user's.
+    pub is_hand_written: bool,
     fast_math: bool,
     schedule: plan::Schedule,
     tallies: Vec<Tally>,
@@ -156,6 +161,7 @@ impl Source {
             text,
             faults: faults.sites,
             max_threads,
+            is_hand_written: false,
             fast_math: kernel.ir.options.fast_math,
             schedule,
             tallies,
@@ -165,7 +171,16 @@ impl Source {
     /// One that is not a single loop's, and cannot fault.
     fn standalone(entry: String, text: String, max_threads: u32) -> Source {
         let plan::Plan { schedule, tallies, .. } = plan::Plan::for_one_iteration();
-        Source { entry, text, faults: Vec::new(), max_threads, fast_math: false, schedule, tallies }
+        Source {
+            entry,
+            text,
+            faults: Vec::new(),
+            max_threads,
+            is_hand_written: false,
+            fast_math: false,
+            schedule,
+            tallies,
+        }
     }
 
     /// Whether each thread does a few iterations, with no help from others.

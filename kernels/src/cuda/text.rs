@@ -61,7 +61,7 @@ pub(super) fn words(bytes: &[u8]) -> String {
     bytes.chunks(8).map(|bytes| format!("{:#x}, ", word(bytes))).chain(["0".to_string()]).collect()
 }
 
-fn string_literal(text: &str) -> String {
+pub(super) fn string_literal(text: &str) -> String {
     let escape = |byte: u8| match byte {
         b' '..=b'~' if !b"\"\\?".contains(&byte) => char::from(byte).to_string(),
         _ => format!("\\{byte:03o}"),

@@ -11,6 +11,7 @@ mod elements;
 mod exits;
 mod generated;
 mod globals;
+mod host_memory;
 mod host_reads;
 mod host_writes;
 mod implicit;

@@ -107,7 +107,7 @@ impl Resident {
         if let Some(Exit { discarded, is_unmapped }) = exit {
             let mut mirror = self.mirror.lock();
             discarded.iter().for_each(|part| mirror.discard(part));
-            if is_unmapped && !mirror.is_ahead() && !self.is_foreign {
+            if is_unmapped && !mirror.is_ahead() && self.owns_device_memory() {
                 mirror.release();
             }
             mirror.take_suspect().inspect(|queue| queue.settle());

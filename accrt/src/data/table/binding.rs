@@ -110,7 +110,7 @@ impl Binding {
         // SAFETY: the caller's promise, and the invariant of `Mirrored::memory`.
         let whole =
             unsafe { mirror.stage(device, memory.start, &Demand { room, data, overwritten, ..*demand }, label) };
-        let whole = whole.map_err(|error| error.moving(label))?;
+        let whole = whole.map_err(|error| error.about(label))?;
         Ok(Location { offset: whole.offset.wrapping_add(offset as u64), bytes: self.memory.bytes, ..whole })
     }
 

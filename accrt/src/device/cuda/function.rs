@@ -39,13 +39,29 @@ unsafe impl Send for Handle {}
 unsafe impl Sync for Handle {}
 
 impl Handle {
+    pub fn attribute(self, attribute: sys::CUfunction_attribute) -> Result<i32> {
+        // SAFETY: the function is loaded.
+        unsafe { result::function::get_function_attribute(self.0, attribute) }.during("describing a kernel")
+    }
+
+    fn allow_shared_memory(self, bytes: i32) -> Result<()> {
+        let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        // SAFETY: the function is loaded.
+        unsafe { result::function::set_function_attribute(self.0, limit, bytes) }.during("loading a kernel")
+    }
+
+    /// As much as a block can have beside its fixed arrays.
+    pub fn allow_all_shared_memory(self, cuda: &Cuda) -> Result<()> {
+        let fixed = self.attribute(sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?;
+        self.allow_shared_memory(cuda.gpu.block_shared_bytes as i32 - fixed)
+    }
+
     /// Allows the kernel this much shared memory, and gives how many of its tiles the GPU can hold at once.
     pub fn resident_tiles(self, cuda: &Cuda, tile: blocking::Tile, shared_bytes: usize) -> Result<u32> {
         const STEP: &str = "loading a kernel";
-        let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        self.allow_shared_memory(shared_bytes as i32)?;
         // SAFETY: the function is loaded, and a configuration of zeros has no attributes.
         unsafe {
-            result::function::set_function_attribute(self.0, limit, shared_bytes as i32).during(STEP)?;
             if tile.cluster == 1 {
                 let blocks =
                     result::occupancy::max_active_block_per_multiprocessor(self.0, tile.threads() as i32, shared_bytes);
@@ -82,16 +98,16 @@ pub(super) fn load(cuda: &Cuda, source: &Source, step: &str) -> Result<Handle> {
     static LOADED: Mutex<BTreeMap<SourceHash, Arc<OnceCell<Handle>>>> = Mutex::new(BTreeMap::new());
     cuda.bind()?;
     let handle = LOADED.lock().entry(supply::hash(source)).or_default().clone();
-    handle.get_or_try_init(|| load_afresh(cuda, source, step)).copied()
+    let load = || supply::load(source, cuda.gpu.architecture, |image| load_image(image, &source.entry, step));
+    handle.get_or_try_init(load).copied()
 }
 
-fn load_afresh(cuda: &Cuda, source: &Source, step: &str) -> Result<Handle> {
-    let module = supply::load(source, cuda.gpu.architecture, |cubin| {
-        // SAFETY: the bytes are a whole image. The module stays loaded for good.
-        let load = || unsafe { result::module::load_data(cubin.as_ptr().cast()) };
-        profile::timed(|| Work::preparation("loading kernels".to_string()), load).during(step)
-    })?;
-    let entry = CString::new(source.entry.as_str()).expect("it is an identifier");
+/// The context must be current. The module stays loaded for good.
+pub(super) fn load_image(image: &[u8], entry: &str, step: &str) -> Result<Handle> {
+    // SAFETY: the bytes are a whole image.
+    let load = || unsafe { result::module::load_data(image.as_ptr().cast()) };
+    let module = profile::timed(|| Work::preparation("loading kernels".to_string()), load).during(step)?;
+    let entry = CString::new(entry).expect("it is an identifier");
     // SAFETY: the module is loaded.
     unsafe { result::module::get_function(module, entry) }.during(step).map(Handle)
 }

@@ -2,7 +2,7 @@
 
 use super::function::Function;
 use super::schedule::{Pending, enlist_thread};
-use super::{Cuda, During, report};
+use super::{Cuda, During, hand_written, report};
 use crate::device::{Accelerator, Lane};
 use crate::error::Result;
 use crate::launch::{Instance, OnCpu};
@@ -105,6 +105,10 @@ impl CudaLane {
 
 impl Lane for CudaLane {
     fn submit(&self, launch: Launch, _on_cpu: &OnCpu) -> Result<bool> {
+        if let Some(bound) = &launch.hand_written {
+            self.mailbox.lock().outstanding = Outstanding::Other;
+            return hand_written::launch(self.cuda, bound, &launch).map(|()| false);
+        }
         let Instance { kernel, compiled, .. } = launch.instance;
         let variant = match launch.in_order {
             true => Variant::InOrder,

@@ -4,6 +4,8 @@ mod call;
 mod event;
 mod function;
 mod graph;
+mod hand_written;
+mod host_memory;
 mod lane;
 #[cfg(list_kernels)]
 mod listing;
@@ -17,7 +19,7 @@ pub(crate) use function::Variants;
 pub(crate) use listing::list_kernel;
 pub use schedule::optimize_eagerly;
 
-use super::{Accelerator, Hardware, Lane};
+use super::{Accelerator, Hardware, HostKind, Lane};
 use crate::error::{Error, Result};
 use accrt_kernels::blocking::Machine;
 use accrt_kernels::cuda::PARTIALS_BYTES;
@@ -181,6 +183,15 @@ impl Accelerator for Cuda {
         // This fails only if the context is broken, which the next wait reports, or if the process is exiting.
         // SAFETY: the caller's promise; the stream frees it after the work that is already queued.
         let _ = self.bind().map(|()| unsafe { result::free_async(address, self.stream) });
+    }
+
+    fn allocate_host(&self, kind: HostKind, bytes: usize) -> Result<*mut u8> {
+        host_memory::allocate(self, kind, bytes)
+    }
+
+    unsafe fn free_host(&self, kind: HostKind, start: *mut u8, bytes: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { host_memory::free(self, kind, start, bytes) };
     }
 
     unsafe fn upload(&'static self, target: u64, source: *const u8, bytes: usize) -> Result<()> {

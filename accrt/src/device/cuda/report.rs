@@ -1,15 +1,14 @@
 //! Tells the user how a loop runs on the GPU.
 
+use super::Cuda;
 use super::function::Function;
 use super::schedule::LEAST_BLOCKED_BYTES;
-use super::{Cuda, During};
 use crate::error::Result;
 use crate::queue::Launch;
 use crate::tools::info;
 use accrt_kernels::cuda::{Tiling, Variant};
 use accrt_kernels::report;
 use bytesize::ByteSize;
-use cudarc::driver::result::function::get_function_attribute;
 use cudarc::driver::sys::CUfunction_attribute::{CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, CU_FUNC_ATTRIBUTE_NUM_REGS};
 
 #[cold]
@@ -19,9 +18,8 @@ pub(super) fn describe(cuda: &Cuda, function: &Function, launch: &Launch) -> Res
         return Ok(());
     }
     cuda.bind()?;
-    // SAFETY: the function is loaded.
-    let attribute = |attribute| unsafe { get_function_attribute(handle.0, attribute) }.during("describing a kernel");
-    let (registers, local) = (attribute(CU_FUNC_ATTRIBUTE_NUM_REGS)?, attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?);
+    let (registers, local) =
+        (handle.attribute(CU_FUNC_ATTRIBUTE_NUM_REGS)?, handle.attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?);
     let Tiling { grid: [across, down], threads, .. } = Tiling::new(kernel, source, &launch.values(), *resources);
     let (entry, blocks) = (&source.entry, u64::from(across) * u64::from(down));
     let mut lines = vec![

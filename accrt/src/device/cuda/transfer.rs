@@ -3,6 +3,7 @@
 //! The link reads only pinned memory, and the driver fills its own from one thread, which is several times slower than
 //! the link. So a large copy is cut into chunks that several threads pass through pinned buffers.
 
+use super::host_memory::is_pinned;
 use super::{Cuda, During};
 use crate::error::Result;
 use cudarc::driver::{result, sys};
@@ -67,7 +68,10 @@ impl Transfer {
     pub unsafe fn run(self, cuda: &'static Cuda) -> Result<()> {
         static LARGE_BYTES: AtomicUsize = AtomicUsize::new(0);
         cuda.bind()?;
-        if self.bytes < LEAST_BYTES || LARGE_BYTES.fetch_add(self.bytes, Relaxed) + self.bytes < BYTES_BEFORE_PINNING {
+        if self.bytes < LEAST_BYTES
+            || is_pinned(self.host)
+            || LARGE_BYTES.fetch_add(self.bytes, Relaxed) + self.bytes < BYTES_BEFORE_PINNING
+        {
             // SAFETY: the caller's promise.
             return unsafe { self.start(cuda.stream) }.and_then(|()| cuda.synchronize());
         }

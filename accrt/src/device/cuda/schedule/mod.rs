@@ -32,6 +32,7 @@ use crate::passes::Pass;
 use crate::queue::Launch;
 use crate::stats;
 use crate::tools::PROFILE;
+use crate::tools::profile::Work;
 use accrt_kernels::cuda::Mailbox;
 use background::is_eager;
 use origin::{Origin, Rewrite};
@@ -129,6 +130,20 @@ impl Scheduler {
             state.latest = Some((function, Instant::now()));
         }
         Ok(())
+    }
+
+    /// Has `launch` put one kernel on the stream, after all that is waiting.
+    pub fn run_alone(
+        &self,
+        cuda: &'static Cuda,
+        work: impl FnOnce() -> Work,
+        launch: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let mut state = self.state.lock();
+        state.note_return();
+        state.advance(cuda, 0).and_then(|()| cuda.bind())?;
+        stats::LAUNCHES.add(1);
+        if PROFILE.is_on() { state.replay.stopwatch.time(cuda, work(), launch) } else { launch() }
     }
 
     /// Gives the profile every call so far.
