@@ -8,7 +8,7 @@ use crate::kernel::{self, Failure};
 use crate::nest::Nest;
 use crate::path::mentions;
 use crate::region::{self, hidden};
-use crate::scope::Scope;
+use crate::scope::{Scope, bound_names};
 use crate::standalone;
 use quote::{ToTokens, quote};
 use syn::visit_mut::{self, VisitMut};
@@ -47,7 +47,7 @@ impl Context<'_> {
         if directive.kind == Kind::Compute(Construct::Kernels, true) && directive.schedule == Schedule::Unstated {
             directive.schedule = Schedule::Auto;
             if directive.collapse.is_none() {
-                TryInnerLoops.visit_block_mut(&mut source.body);
+                try_an_inner_loop(&mut source.body);
             }
         }
         if directive.kind == Kind::Compute(Construct::Serial, true) || directive.schedule == Schedule::Seq {
@@ -59,6 +59,11 @@ impl Context<'_> {
             None => {
                 let nest = Nest::parse(&source, directive.collapse.unwrap_or(1), auto)?;
                 nest.directives.iter().for_each(|inner| inner.report_ignored(self.errors));
+                if let Some(span) = nest.left_out {
+                    let advice = "this loop is shared among a few threads and not collapsed, since its range or a `let` \
+                        before it might then run another number of times; compute those before the nest, or inside it";
+                    self.errors.warn(span, advice);
+                }
                 match self.expand(&directive, written.clone().into(), &nest, false) {
                     Err(Failure::Carries(variable)) => format!("each iteration needs `{variable}` from the one before"),
                     outcome => return Ok(outcome.ok()),
@@ -91,20 +96,29 @@ impl Context<'_> {
     }
 }
 
-/// Lets the loop directly inside a `kernels` loop run in parallel too, where that can be proved right.
-struct TryInnerLoops;
-
-impl VisitMut for TryInnerLoops {
-    fn visit_block_mut(&mut self, block: &mut syn::Block) {
-        if let [Stmt::Expr(Expr::ForLoop(inner), _)] = block.stmts.as_mut_slice()
-            && inner.attrs.is_empty()
-        {
-            match inner.body.stmts.as_slice() {
-                [Stmt::Expr(Expr::ForLoop(_), _)] => self.visit_block_mut(&mut inner.body),
-                _ => inner.attrs.push(parse_quote!(#[acc(loop auto)])),
-            }
+/// The loop that a block holds, after any `let`s.
+fn only_loop(block: &mut syn::Block) -> Option<&mut ExprForLoop> {
+    match block.stmts.split_last_mut()? {
+        (Stmt::Expr(Expr::ForLoop(inner), _), before) if inner.attrs.is_empty() => {
+            before.iter().all(|statement| matches!(statement, Stmt::Local(_))).then_some(inner)
         }
+        _ => None,
     }
+}
+
+/// Whether all its iterations update one place, as in the innermost loop of a matrix product.
+fn accumulates(source: &ExprForLoop) -> bool {
+    let [Stmt::Expr(Expr::Binary(update), _)] = source.body.stmts.as_slice() else { return false };
+    bound_names(&source.pat).iter().all(|name| mentions(update.left.to_token_stream(), name) == 0)
+}
+
+/// Lets the innermost loop of a `kernels` nest that has a chance run in parallel too, where that can be proved right.
+fn try_an_inner_loop(body: &mut syn::Block) -> bool {
+    let Some(inner) = only_loop(body).filter(|inner| !accumulates(inner)) else { return false };
+    if !try_an_inner_loop(&mut inner.body) {
+        inner.attrs.push(parse_quote!(#[acc(loop auto)]));
+    }
+    true
 }
 
 /// Removes the `loop` directives in a serial region, which has one thread.

@@ -1,5 +1,6 @@
 //! Walks a function, expands its directives, and puts the calls that host code needs before its statements.
 
+use crate::body::macros::prints;
 use crate::body::names;
 use crate::compute::Context;
 use crate::directive::{Construct, Directive, Kind, Schedule};
@@ -97,13 +98,17 @@ fn repeats_loops(source: &syn::ExprForLoop) -> bool {
         Stmt::Expr(Expr::Call(call), _) => {
             mentions(call.func.to_token_stream(), "swap") > 0 && call.args.iter().all(is_outer)
         }
-        other => {
-            ["print", "println", "eprint", "eprintln"].iter().any(|name| mentions(other.to_token_stream(), name) > 0)
-        }
+        other => prints(other),
     };
     mentions(body.clone(), "for") > 0
         && (bound_names(&source.pat).iter().all(|name| mentions(body.clone(), name) == 0)
             || source.body.stmts.iter().any(needs_host))
+}
+
+fn only_prints(source: &syn::ExprForLoop) -> bool {
+    prints(&source.body)
+        && source.body.stmts.iter().all(|statement| matches!(statement, Stmt::Local(_)) || prints(statement))
+        && names::changed(&source.body, &[]).is_empty()
 }
 
 impl Walker<'_> {
@@ -129,8 +134,8 @@ impl Walker<'_> {
         let is_plain =
             is_loop && first_directive(expr.to_token_stream()).is_none() && !has_standalone(expr.to_token_stream());
         match expr {
-            // In `kernels`, a `for` needs no directive, unless it only repeats other loops.
-            Expr::ForLoop(source) if in_kernels && !repeats_loops(source) => {
+            // In `kernels`, a `for` needs no directive, unless it only repeats other loops or prints.
+            Expr::ForLoop(source) if in_kernels && !repeats_loops(source) && !only_prints(source) => {
                 source.attrs.push(syn::parse_quote_spanned!(source.for_token.span=> #[acc(loop)]));
                 self.expr(expr, position)
             }

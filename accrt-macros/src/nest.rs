@@ -12,6 +12,7 @@ use crate::region::hidden;
 use crate::scope::bound_names;
 use accrt_kernels::cuda::MAX_COLLAPSE;
 use accrt_kernels::ir::Stride;
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::visit::{self, Visit};
 use syn::{Block, Error, Expr, ExprForLoop, Ident, Label, Lit, Pat, RangeLimits, Result, Stmt, parse_quote};
@@ -22,6 +23,8 @@ pub struct Nest {
     pub body: Block,
     /// Those of the inner loops that were collapsed.
     pub directives: Vec<Directive>,
+    /// A loop that `collapse` names, and that could be collapsed if its range were written more plainly.
+    pub left_out: Option<Span>,
     /// It may run in order, so no check stops an iteration from changing what a later one evaluates again.
     auto: bool,
 }
@@ -47,7 +50,8 @@ impl Nest {
     /// Collapses `depth` loops, and further ones that have a `loop` directive. Where that would change what the nest
     /// does, as in a triangle, the inner loop becomes a vector loop instead.
     pub fn parse(outermost: &ExprForLoop, mut depth: usize, auto: bool) -> Result<Nest> {
-        let mut nest = Nest { headers: Vec::new(), body: outermost.body.clone(), directives: Vec::new(), auto };
+        let mut nest =
+            Nest { headers: Vec::new(), body: outermost.body.clone(), directives: Vec::new(), left_out: None, auto };
         let (mut current, mut between) = (outermost.clone(), Vec::new());
         loop {
             between.extend(nest.add_header(&current)?);
@@ -78,6 +82,8 @@ impl Nest {
             let is_wanted = directive.is_some() || (is_asked && inner.attrs.is_empty());
             if !is_wanted || nest.headers.len() == MAX_COLLAPSE || !nest.can_take(&between, lets, inner, is_asked) {
                 if is_asked && inner.attrs.is_empty() {
+                    let lets = [&between[..], lets].concat();
+                    nest.left_out = (!nest.steers(&lets, &inner.expr)).then_some(inner.for_token.span);
                     inner.attrs.push(if auto {
                         parse_quote!(#[acc(loop auto)])
                     } else {
@@ -111,6 +117,21 @@ impl Nest {
         Ok(Some(parse_quote!(let #pattern = #item;)))
     }
 
+    /// Whether `range` depends on the loops so far, directly or through `lets`.
+    fn steers(&self, lets: &[Stmt], range: &Expr) -> bool {
+        let mut varying: Vec<_> = self.headers.iter().flat_map(|header| bound_names(&header.pattern)).collect();
+        let varies =
+            |code: TokenStream, varying: &[String]| varying.iter().any(|name| mentions(code.clone(), name) > 0);
+        for statement in lets {
+            if let Stmt::Local(local) = statement
+                && varies(local.to_token_stream(), &varying)
+            {
+                varying.extend(bound_names(&local.pat));
+            }
+        }
+        varies(range.to_token_stream(), &varying)
+    }
+
     /// A launch evaluates an inner range once in all, and a `let` between the loops once for each element. The plain
     /// loops do each once for a row, which is the same only if the range is invariant and neither has any effect.
     fn can_take(&self, earlier: &[Stmt], lets: &[Stmt], inner: &ExprForLoop, is_asked: bool) -> bool {
@@ -129,13 +150,15 @@ impl Nest {
         }
         let is_shadowed = |name: &String| mentions(quote!(#(#earlier)* #(#lets)*), name) > 0;
         let mut values = (*inner.expr).clone();
+        let may_change = [names::changed, names::handed_over].map(|find| find(&inner.body, &[])).concat();
+        let may_index = is_asked && !names::reads_any(&inner.expr, &may_change);
         let (range, adaptors) = split_adaptors(&mut values);
         let steps = adaptors
             .into_iter()
             .filter_map(|adaptor| if let Adaptor::StepBy(step) = adaptor { Some(step) } else { None });
         is_safe
             && !items::is_iterator(&inner.expr)
-            && steps.chain([range]).all(|part| is_simple(part, &varying, false))
+            && steps.chain([range]).all(|part| is_simple(part, &varying, may_index))
             && !names::reads_any(&inner.expr, &changing)
             && !bound_names(&inner.pat).iter().any(is_shadowed)
     }

@@ -247,7 +247,7 @@ impl Description {
         let inner = body::prepare_routine(signature, &mut prepared, errors);
         refuse_recursion(signature, owner == Owner::None, &mut prepared, errors);
         Strays(errors).visit_block_mut(&mut prepared);
-        if first_directive(block.to_token_stream()).is_some() {
+        if first_directive(block.to_token_stream()).is_some() || body::macros::prints(&block) {
             let mut runnable = prepared.clone();
             Runnable.visit_block_mut(&mut runnable);
             *block = parse_quote!({ #[allow(unused_braces, unused_parens, clippy::all)] #runnable });

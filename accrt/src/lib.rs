@@ -107,11 +107,13 @@ pub mod __private {
     pub use crate::launch::items::*;
     pub use crate::launch::lookalikes::*;
     pub use crate::launch::operators::{Operator, routine_in};
+    pub use crate::launch::output::print;
     pub use crate::launch::probe::*;
     pub use crate::launch::reduce::winning;
     pub use crate::launch::{Call, Instances, Sequence, Source, launch, offloads, per_block, per_iteration, view};
     pub use crate::value::subtractable;
     pub use accrt_kernels::layout::{Layout, Shape};
+    pub use accrt_kernels::printing::Stream;
 
     /// The probe's stand-in for `cfg!(debug_assertions)`.
     pub const DEBUG_ASSERTIONS: bool = true;

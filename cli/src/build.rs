@@ -34,7 +34,7 @@ pub fn run(Arguments { arch, include, project }: &Arguments) -> Result<()> {
     fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
 
     let architectures = arch.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
-    let listers = project.list_kernels(|executable| {
+    let listers = Project::list_kernels(project.build(), |executable| {
         let status = executable.env("ACCRT_LIST_INTO", &folder).env("ACCRT_LIST_FOR", &architectures).status()?;
         ensure!(status.success(), "they were not compiled");
         Ok(())

@@ -16,8 +16,10 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { only, project }: &Arguments) -> Result<()> {
-    let has_found = Cell::new(false);
-    project.list_kernels(|executable| {
+    let (has_found, mut build) = (Cell::new(false), project.build());
+    // Apart, lest it replace a program that has its kernels compiled in.
+    build.env("CARGO_TARGET_DIR", project.target_folder()?.join("accrt-explain"));
+    Project::list_kernels(build, |executable| {
         let output = executable.env("ACCRT_LIST_EXPLAINING", only).stderr(Stdio::inherit()).output()?;
         ensure!(output.status.success(), "they were not explained");
         has_found.set(has_found.get() || !output.stdout.is_empty());

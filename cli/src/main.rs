@@ -7,6 +7,7 @@ mod explain;
 mod project;
 
 use clap::{Parser, Subcommand};
+use std::ffi::OsString;
 
 #[derive(Parser)]
 #[command(bin_name = "cargo")]
@@ -28,8 +29,23 @@ enum Command {
     Cache(cache::Arguments),
 }
 
+/// All that follows one of cargo's options is taken for cargo's, so this program's are moved ahead of those.
+fn own_options_first() -> Vec<OsString> {
+    let mut given = std::env::args_os();
+    let (mut own, mut others) = (Vec::from_iter(given.by_ref().take(3)), Vec::new());
+    while let Some(argument) = given.next() {
+        let text = argument.to_string_lossy().into_owned();
+        let (name, value) = text.split_once('=').map_or((&*text, None), |(name, value)| (name, Some(value)));
+        match ["--arch", "--include", "--only"].contains(&name) {
+            true => own.extend([Some(argument), value.is_none().then(|| given.next()).flatten()].into_iter().flatten()),
+            false => others.push(argument),
+        }
+    }
+    [own, others].concat()
+}
+
 fn main() -> anyhow::Result<()> {
-    let Cargo::Accrt(command) = Cargo::parse();
+    let Cargo::Accrt(command) = Cargo::parse_from(own_options_first());
     match command {
         Command::Build(arguments) => build::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),

@@ -41,7 +41,7 @@ pub enum ScalarInput {
         stride: usize,
         row: Elements,
     },
-    /// The length of [`ArrayInput::Log`]. No capture has it.
+    /// The greatest length of [`ArrayInput::Log`]. No capture has it.
     LogLen,
 }
 

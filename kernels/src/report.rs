@@ -2,7 +2,7 @@
 
 use crate::conflict::line;
 use crate::footprint::{Footprints, LaunchValues, Walk, walks};
-use crate::ir::{ArrayId, ExprKind, Kernel, Location};
+use crate::ir::{ArrayId, ExprKind, Kernel, Location, Storage};
 use crate::{TracedKernel, blocking, fusion};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -36,13 +36,29 @@ fn counter(ir: &Kernel, depth: usize) -> String {
     }
 }
 
+fn is_serial(ir: &Kernel) -> bool {
+    ir.loops.iter().all(|parallel| parallel.literal_count == Some(1))
+}
+
+/// `claim`, for as much as was checked.
+pub fn of_independence(ir: &Kernel, claim: &str) -> Option<String> {
+    let has_written = |trusted| ir.shared_arrays().any(|array| ir[array].written && ir[array].trusted == trusted);
+    match (has_written(true), has_written(false)) {
+        _ if is_serial(ir) => None,
+        (true, is_partly_checked) => is_partly_checked.then(|| format!("is otherwise {claim}")),
+        (false, _) => Some(format!("is {claim}")),
+    }
+}
+
 /// What holds for every launch.
 pub fn of_kernel(ir: &Kernel) -> Vec<String> {
     let counters = listed((0..ir.loops.len()).map(|depth| counter(ir, depth))).unwrap_or_default();
-    let mut lines = vec![match ir.loops.iter().all(|parallel| parallel.literal_count == Some(1)) {
-        true => format!("runs as one iteration, in `{}`", ir.function),
-        false => format!("is parallel over {counters}, in `{}`", ir.function),
-    }];
+    let manner = match is_serial(ir) {
+        true => "runs as one iteration".to_string(),
+        false if ir.options.auto => format!("is parallel over {counters} if it can be"),
+        false => format!("is parallel over {counters}"),
+    };
+    let mut lines = vec![format!("{manner}, in `{}`", ir.function)];
     let variables = ir.reductions.iter().map(|reduction| (&ir[reduction.variable].name, reduction.operator));
     let whole_arrays = ir.arrays.iter().filter_map(|array| Some((&array.name, array.reduction?)));
     lines.extend(variables.chain(whole_arrays).map(|(name, by)| format!("reduces `{name}` by `{}`", by.symbol())));
@@ -82,11 +98,13 @@ pub fn of_obstacles(ir: &Kernel, can_fault: bool) -> Vec<String> {
 
 pub fn of_launch(kernel: &TracedKernel, footprints: &Footprints, values: &LaunchValues, in_order: bool) -> Vec<String> {
     let independence = match arrays(&kernel.ir, footprints.doubts.iter().map(|doubt| doubt.array)) {
-        _ if in_order => "runs in order, because its iterations are not independent".to_string(),
-        Some(names) => format!("is proved independent by a dry run on the host, which {names} needed"),
-        None => "is proved independent by algebra".to_string(),
+        _ if in_order => Some("runs in order, because its iterations are not independent".to_string()),
+        Some(names) => {
+            of_independence(&kernel.ir, &format!("proved independent by a dry run on the host, which {names} needed"))
+        }
+        None => of_independence(&kernel.ir, "proved independent by algebra"),
     };
-    [independence, of_checks(kernel, footprints.in_bounds)].into_iter().chain(strides(kernel, values)).collect()
+    independence.into_iter().chain([of_checks(kernel, footprints.in_bounds)]).chain(strides(kernel, values)).collect()
 }
 
 /// Advice for each array that the innermost parallel loop leaps through.
@@ -96,9 +114,12 @@ fn strides(kernel: &TracedKernel, values: &LaunchValues) -> Vec<String> {
         let own = || walks.iter().filter(|walk| walk.array == array);
         // An iteration that uses several neighbours leaves no gaps between them.
         let least = (own().count() as u128).max((SECTOR_BYTES - 1) / ir[array].element_bytes.max(1) as u128);
+        // In an array of records, paths count bytes.
+        let unit = if ir[array].scalar.is_some() { 1 } else { ir[array].element_bytes.max(1) };
         let (Walk { expr, .. }, stride) = own().find_map(|walk| {
             let axis = &walk.path.as_ref()?.axes[innermost];
-            (axis.last > 0 && axis.slope.unsigned_abs() > least).then_some((walk, axis.slope.unsigned_abs()))
+            let stride = axis.slope.unsigned_abs() / unit as u128;
+            (axis.last > 0 && stride > least).then_some((walk, stride))
         })?;
         Some(format!(
             "uses `{}` {} with a stride of {stride} elements in {}, its innermost loop\n\
@@ -108,5 +129,7 @@ fn strides(kernel: &TracedKernel, values: &LaunchValues) -> Vec<String> {
             counter(ir, innermost),
         ))
     };
-    ir.shared_arrays().filter_map(advise).collect()
+    let is_table =
+        |array| ir.arrays.iter().any(|rows| matches!(rows.storage, Storage::Rows { table, .. } if table == array));
+    ir.shared_arrays().filter(|array| !is_table(*array)).filter_map(advise).collect()
 }

@@ -1,10 +1,13 @@
 //! Makes a kernel panic where it would store a NaN or an infinity, in a shared array or in a sum or product.
 
-use crate::Type;
 use crate::conflict::Conflict;
-use crate::ir::{ExprId, ExprKind, Kernel, Location, Place, Variable, VariableId};
+use crate::ir::{AtomicAction, Expr, ExprId, ExprKind, Kernel, Location, Place, Variable, VariableId};
 use crate::message::{MAX_VALUES, Message, Piece, Style};
 use crate::operations::Operation;
+use crate::{Bits, Type};
+
+const A_NAN: &str = "a NaN";
+const AN_INFINITY: &str = "an infinity";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Traps {
@@ -13,8 +16,17 @@ pub struct Traps {
 }
 
 impl Traps {
-    pub fn catches(self, value: f64) -> bool {
-        self.nan && value.is_nan() || self.infinity && value.is_infinite()
+    /// The method that finds each, and its name in a message.
+    fn kinds(self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        [self.nan.then_some(("is_nan", A_NAN)), self.infinity.then_some(("is_infinite", AN_INFINITY))]
+            .into_iter()
+            .flatten()
+    }
+
+    /// What the value is, if it is trapped.
+    pub fn catch(self, ty: Type, bits: Bits) -> Option<&'static str> {
+        let value = ty.float(bits)?;
+        (self.nan && value.is_nan()).then_some(A_NAN).or((self.infinity && value.is_infinite()).then_some(AN_INFINITY))
     }
 
     /// The kernel keeps its scalars and arrays, so the same launches serve it.
@@ -24,10 +36,8 @@ impl Traps {
             let ExprKind::Block { statements, value } = &kernel[block].kind else { continue };
             let mut guarded = Vec::new();
             for &statement in statements {
-                let store = if let ExprKind::Let(_, Some(value)) = kernel[statement].kind { value } else { statement };
-                let location = kernel[store].location;
-                Guard { kernel: &mut trapping, before: &mut guarded, location }.add(self, store);
-                guarded.push(statement);
+                let location = kernel[statement].location;
+                Guard { kernel: &mut trapping, statements: &mut guarded, traps: self, location }.add(statement);
             }
             trapping.exprs[block.0].kind = ExprKind::Block { statements: guarded, value: *value };
         }
@@ -35,45 +45,76 @@ impl Traps {
     }
 }
 
-/// Writes what comes before one statement.
+/// Writes one statement, with its checks.
 struct Guard<'a> {
     kernel: &'a mut Kernel,
-    before: &'a mut Vec<ExprId>,
+    statements: &'a mut Vec<ExprId>,
+    traps: Traps,
     location: Location,
 }
 
+/// The name of what is stored into, the value or operand, and the subscripts.
+fn float_store(kernel: &Kernel, id: ExprId) -> Option<(String, ExprId, Vec<ExprId>)> {
+    let (element, value) = match &kernel[id].kind {
+        ExprKind::Assign { place: Place::Variable(variable), value } => {
+            let reduction = kernel.reductions.iter().find(|reduction| reduction.variable == *variable)?;
+            let is_trapped = reduction.operator.is_order_sensitive(kernel[*variable].ty);
+            return is_trapped.then(|| (kernel[*variable].name.clone(), *value, Vec::new()));
+        }
+        ExprKind::Assign { place: Place::Element(element), value } => (element, *value),
+        ExprKind::Atomic(element, action) => (element, action.value()?),
+        _ => return None,
+    };
+    let (array, subscripts) = (&kernel[element.array], element.row.into_iter().chain([element.index]));
+    (array.storage.is_shared() && kernel.type_of(value).is_float())
+        .then(|| (array.name.clone(), value, subscripts.collect()))
+}
+
 impl Guard<'_> {
-    fn add(&mut self, traps: Traps, store: ExprId) -> Option<()> {
-        let kernel = &*self.kernel;
-        let (name, value, subscripts) = match &kernel[store].kind {
-            ExprKind::Assign { place: Place::Variable(variable), value } => {
-                let reduction = kernel.reductions.iter().find(|reduction| reduction.variable == *variable)?;
-                (!reduction.operator.is_idempotent()).then(|| (&kernel[*variable].name, *value, Vec::new()))?
-            }
-            kind => {
-                let (element, value) = match kind {
-                    ExprKind::Assign { place: Place::Element(element), value } => (element, *value),
-                    ExprKind::Atomic(element, action) => (element, action.value()?),
-                    _ => return None,
-                };
-                let (array, subscripts) = (&kernel[element.array], element.row.into_iter().chain([element.index]));
-                array.storage.is_shared().then(|| (&array.name, value, Vec::from_iter(subscripts)))?
-            }
+    fn add(&mut self, statement: ExprId) {
+        let (captured, store) = match self.kernel[statement].kind {
+            ExprKind::Let(variable, Some(value)) => (Some(variable), value),
+            _ => (None, statement),
         };
-        let name = kernel.type_of(value).is_float().then(|| name.clone())?;
+        let Some((name, value, subscripts)) = float_store(self.kernel, store) else {
+            return self.statements.push(statement);
+        };
         let value = self.hoist(value);
         let subscripts = Vec::from_iter(subscripts.into_iter().map(|subscript| self.hoist(subscript)));
-        for (is_on, test, what) in [(traps.nan, "is_nan", "a NaN"), (traps.infinity, "is_infinite", "an infinity")] {
-            if is_on {
-                let test = ExprKind::Apply(Operation::named(test), vec![self.read(value)]);
-                let condition = self.push(test, Some(Type::Bool));
-                let panic = self.panic(what, &name, &subscripts);
-                let then = self.push(ExprKind::Block { statements: vec![panic], value: None }, None);
-                let check = self.push(ExprKind::If { condition, then, otherwise: None }, None);
-                self.before.push(check);
-            }
+        let ExprKind::Atomic(_, AtomicAction::Update { operation, reversed, .. }) = self.kernel[store].kind else {
+            self.check(&name, &subscripts, |guard, test| guard.test(test, value));
+            return self.statements.push(statement);
+        };
+        // What an update stores is known only afterwards.
+        let ty = self.kernel[value].ty;
+        self.kernel.exprs[store.0].ty = Some(ty);
+        self.statements.extend(captured.map(|_| statement));
+        let old = captured.unwrap_or_else(|| self.declare(store));
+        let operands = if reversed { [value, old] } else { [old, value] }.map(|variable| self.read(variable));
+        let new = self.push(ExprKind::Apply(operation, operands.into()), Some(ty));
+        let new = self.declare(new);
+        // An update is not to blame for what another left there.
+        self.check(&name, &subscripts, |guard, test| {
+            let [is_new, is_own, is_old] = [new, value, old].map(|variable| guard.test(test, variable));
+            let was_sound = guard.push(ExprKind::Apply(Operation::named("bit_not"), vec![is_old]), Some(Type::Bool));
+            let is_to_blame = guard.push(ExprKind::Or(is_own, was_sound), Some(Type::Bool));
+            guard.push(ExprKind::And(is_new, is_to_blame), Some(Type::Bool))
+        });
+    }
+
+    /// `condition` is given the method that finds a kind of value.
+    fn check(&mut self, name: &str, subscripts: &[VariableId], condition: impl Fn(&mut Self, &str) -> ExprId) {
+        for (test, what) in self.traps.kinds() {
+            let (condition, panic) = (condition(self, test), self.panic(what, name, subscripts));
+            let then = self.push(ExprKind::Block { statements: vec![panic], value: None }, None);
+            let check = self.push(ExprKind::If { condition, then, otherwise: None }, None);
+            self.statements.push(check);
         }
-        Some(())
+    }
+
+    fn test(&mut self, method: &str, variable: VariableId) -> ExprId {
+        let value = self.read(variable);
+        self.push(ExprKind::Apply(Operation::named(method), vec![value]), Some(Type::Bool))
     }
 
     /// Where a fault's report has no room for all the numbers, the loops' variables come first.
@@ -96,12 +137,18 @@ impl Guard<'_> {
 
     /// Computes the expression beforehand, and leaves a read of the result in its place.
     fn hoist(&mut self, id: ExprId) -> VariableId {
-        let (variable, ty) = (VariableId(self.kernel.variables.len()), self.kernel.type_of(id));
+        let Expr { kind, ty, location } = self.kernel[id].clone();
+        let moved = self.kernel.push(kind, ty, location);
+        let variable = self.declare(moved);
+        self.kernel.exprs[id.0].kind = ExprKind::Read(Place::Variable(variable));
+        variable
+    }
+
+    fn declare(&mut self, value: ExprId) -> VariableId {
+        let (variable, ty) = (VariableId(self.kernel.variables.len()), self.kernel.type_of(value));
         self.kernel.variables.push(Variable { name: String::new(), ty, assigned: false });
-        let moved = self.read(variable);
-        self.kernel.exprs.swap(id.0, moved.0);
-        let declaration = self.push(ExprKind::Let(variable, Some(moved)), None);
-        self.before.push(declaration);
+        let declaration = self.push(ExprKind::Let(variable, Some(value)), None);
+        self.statements.push(declaration);
         variable
     }
 

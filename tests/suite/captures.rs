@@ -13,7 +13,21 @@ struct Settings {
     window: (usize, usize),
 }
 
+#[allow(non_upper_case_globals)]
+const k_B: f64 = 1.38e-23;
+#[allow(non_upper_case_globals)]
+const range_end: f64 = 9.0;
+
 twins! {
+    fn with_lower_case_constants(range: std::ops::Range<f64>) -> [f64; 3] {
+        let mut out = [0.0; 3];
+        #[acc(parallel loop)]
+        for i in 0..3 {
+            out[i] = k_B * i as f64 + range.end / range_end;
+        }
+        out
+    }
+
     fn constants(values: &[f64]) -> Vec<f64> {
         const LOCAL: i8 = -3;
         let mut out = vec![0.0; values.len()];
@@ -133,4 +147,9 @@ fn axpy<T: Value + Add<Output = T> + Mul<Output = T>>(a: T, x: &[T], mut y: Vec<
 fn a_generic_function_has_a_kernel_for_each_type() {
     assert_identical(axpy(0.1_f32, &[3.0, 7.0], vec![1.0, 2.0]), vec![0.1 * 3.0 + 1.0, 0.1 * 7.0 + 2.0]);
     assert_identical(axpy(-3_i32, &[3, 7], vec![1, 2]), vec![-8, -19]);
+}
+
+#[test]
+fn a_constant_may_be_in_lower_case_and_be_named_like_a_field() {
+    assert_agree!(with_lower_case_constants(0.0..1e-22));
 }

@@ -53,6 +53,30 @@ fn a_sum_that_cancels_is_no_difference() {
     assert!(sum.abs() < 0.01);
 }
 
+#[accrt::offload]
+fn net_flows(terms: &[f64], rows: &mut [f64], bins: &mut [f64; 2], tallies: &mut [f64; 2]) {
+    #[acc(parallel loop reduction(+: bins))]
+    for row in 0..rows.len() {
+        let mut sum = 0.0;
+        #[acc(loop vector reduction(+: sum))]
+        for k in 0..terms.len() {
+            sum += terms[k];
+        }
+        rows[row] = 3.0 * sum;
+        bins[1] += terms[row];
+        #[acc(atomic)]
+        tallies[0] -= terms[terms.len() - 1 - row];
+    }
+}
+
+#[test]
+fn nor_is_an_inner_sum_a_reduced_array_or_an_atomic_that_cancels() {
+    let terms = Vec::from_iter(noise(150).into_iter().chain(noise(150).iter().map(|term| -term)));
+    let (mut rows, mut bins, mut tallies) = ([1.0; 300], [0.0; 2], [0.0; 2]);
+    compared(Compare::On, || net_flows(&terms, &mut rows, &mut bins, &mut tallies)).unwrap();
+    assert!(rows.iter().chain(&bins).chain(&tallies).all(|value| value.abs() < 1e-12));
+}
+
 #[test]
 fn a_loop_that_sees_the_order_of_atomics_is_passed_over_aloud() {
     let mut child = crate::on_emulate(|| assert_eq!(compact(&[1; 9], &mut [0; 9]), 9));
@@ -90,13 +114,14 @@ mod with_kernels {
     }
 
     #[accrt::offload]
-    fn count(ends: Vec<f64>) -> i32 {
-        let mut sum = 0;
-        #[acc(parallel loop reduction(+: sum))]
-        for _ in 0..10 {
+    fn count(ends: Vec<f64>) -> (i32, f64) {
+        let (mut sum, mut product) = (0, 1.0);
+        #[acc(parallel loop reduction(+: sum) reduction(*: product))]
+        for _ in 0..40 {
             sum += *ends.first().unwrap() as i32;
+            product *= ends.first().unwrap();
         }
-        sum
+        (sum, product)
     }
 
     #[test]
@@ -111,8 +136,9 @@ mod with_kernels {
             "{message}"
         );
         assert!(run(Compare::Within(1e-3), [0.5, 0.5001]).is_ok());
-        assert!(run(Compare::On, [0.0, 1e-12]).is_ok());
-        assert!(run(Compare::Within(0.0), [0.0, 1e-12]).is_err());
+        assert!(run(Compare::On, [0.5, 0.5 + 1e-12]).is_ok());
+        assert!(run(Compare::Within(0.0), [0.5, 0.5 + 1e-12]).is_err());
+        assert!(run(Compare::On, [0.0, 1e-12]).is_err(), "the other field is no excuse");
         assert!(run(Compare::On, [f64::NAN, -f64::NAN]).is_ok());
         assert!(run(Compare::On, [f64::NAN, 1.0]).is_err());
         assert!(run(Compare::On, [1.0, f64::INFINITY]).is_err());
@@ -122,6 +148,7 @@ mod with_kernels {
     #[ignore = "needs a GPU or the shim"]
     fn a_reduction_is_compared() {
         let message = compared(Compare::On, || count(vec![1.0, 2.0])).unwrap_err();
-        assert!(message.ends_with("gives 10 for `sum` on the device, and 20 on the host"), "{message}");
+        assert!(message.ends_with("gives 40 for `sum` on the device, and 80 on the host"), "{message}");
+        assert!(compared(Compare::On, || count(vec![0.1, 0.2])).unwrap_err().contains("`product`"));
     }
 }

@@ -23,10 +23,14 @@ fn scatter(targets: &[usize], out: &mut Array<u8>) {
     }
 }
 
-/// What is said of the loop whose directive is the first to hold `text`.
+/// Of the first directive in this file that holds `text`.
+pub fn line_of(text: &str) -> usize {
+    1 + include_str!("info.rs").lines().position(|line| line.contains(text)).unwrap()
+}
+
+/// What is said of that loop.
 fn about(stderr: &Stderr, text: &str) -> Vec<String> {
-    let line = 1 + include_str!("info.rs").lines().position(|line| line.contains(text)).unwrap();
-    let prefix = format!("accrt: tests/tools/info.rs:{line}: ");
+    let prefix = format!("accrt: tests/tools/info.rs:{}: ", line_of(text));
     stderr.0.lines().filter_map(|line| Some(line.strip_prefix(&prefix)?.to_string())).collect()
 }
 
@@ -61,6 +65,41 @@ fn each_thing_is_said_once() {
     stderr.assert_mentions(&["\n  help: keep it on the device, in a `data` region or an `accrt::Array`\n"]);
 }
 
+#[accrt::offload]
+fn shapes(dims: [usize; 2], cells: &mut [[f64; 5]], a: &[f64], c: &mut [f64]) {
+    #[acc(parallel loop collapse(2) unsafe(independent(cells)))] // vouched for
+    for j in 0..dims[0] {
+        for i in (0..dims[1]).rev() {
+            cells[j * dims[1] + i] = [1.0; 5];
+        }
+    }
+    let n = dims[0];
+    #[acc(kernels loop)] // a product
+    for j in 0..n {
+        let row = j * n;
+        for i in 0..n {
+            for k in 0..n {
+                c[row + i] += a[row + k] * a[k * n + i];
+            }
+        }
+    }
+}
+
+fn run_shapes() {
+    let mut product = [0.0; 9];
+    shapes([3, 4], &mut [[0.0; 5]; 12], &[1.0; 9], &mut product);
+    assert_eq!(product, [3.0; 9]);
+}
+
+#[test]
+fn nothing_is_claimed_or_advised_without_cause() {
+    let (_, stderr) = on_emulate(run_shapes).env("ACCRT_INFO", "1").succeeds();
+    let said = about(&stderr, "// vouched for");
+    assert_eq!(said[..2], ["is parallel over `j` and `i`, in `shapes`", "is not checked for independence in `cells`"]);
+    assert!(said.iter().all(|line| !line.contains("proved independent") && !line.contains("stride")), "{said:?}");
+    assert_eq!(about(&stderr, "// a product")[0], "is parallel over `j` if it can be, in `shapes`");
+}
+
 #[cfg(feature = "gpu")]
 pub mod with_kernels {
     use super::*;
@@ -93,6 +132,7 @@ pub mod with_kernels {
     fn the_kernel_and_each_pass_are_reported() {
         let mut child = Child::on_this_device(|| {
             convey(150);
+            run_shapes();
             columns(&[1.0; 256], &mut [0.0; 256], 16);
             scatter(&[2, 0], &mut Array::zeros(3));
         });
@@ -100,6 +140,7 @@ pub mod with_kernels {
             ("0", "collapse(2)", "is the kernel columns_line8: 1 blocks of "),
             ("0", "collapse(2)", " registers and 0 bytes of spills"),
             ("0", "collapse(2)", "is not blocked, because it has a reduction"),
+            ("0", "// a product", "shares each iteration's inner loops among"),
             ("0", "#[acc(parallel loop)]", "is neither fused nor blocked, because it can panic"),
             ("fusion", "// copies", "because an iteration of one may use what another iteration of the other writes"),
             ("fusion", "// adds", "is fused into one kernel for tests/tools/info.rs:"),

@@ -9,6 +9,12 @@ fn halved(value: f32) -> f32 {
     dbg!(value / 2.0)
 }
 
+#[accrt::routine]
+fn next(count: &mut u32) -> u32 {
+    *count += 1;
+    *count
+}
+
 twins! {
     fn numbers(values: &[f64], out: &mut [f32]) {
         #[acc(parallel loop)]
@@ -39,6 +45,22 @@ twins! {
             }
         }
         sum
+    }
+
+    fn counting(counts: &mut [u32]) {
+        #[acc(parallel loop)]
+        for i in 0..counts.len() {
+            println!("{1} {0} {0:#x} {last}", next(&mut counts[i]), next(&mut counts[i]), last = next(&mut counts[i]));
+        }
+    }
+
+    fn rare(len: usize) {
+        #[acc(parallel loop)]
+        for i in 0..len {
+            if i % 50_000 == 7 {
+                println!("{i} {}", halved(i as f32));
+            }
+        }
     }
 
     fn last_words(values: &mut [u8]) {
@@ -84,6 +106,45 @@ fn dbg_gives_its_values_and_a_row_prints_once_beside_its_lanes() {
 }
 
 #[test]
+fn each_argument_is_evaluated_once_and_in_order() {
+    let program = || {
+        let mut counts = [0, 20];
+        (if is_plain() { counting::plain } else { counting })(&mut counts);
+        assert_eq!(counts, [3, 23]);
+    };
+    assert_prints_alike(program, [2, 0]);
+}
+
+#[test]
+fn the_caller_may_hold_the_streams_or_be_one_of_rayons_threads() {
+    let program = || {
+        let run = || (if is_plain() { rare::plain } else { rare })(200_000);
+        rayon::join(run, run);
+        let _locks = (std::io::stdout().lock(), std::io::stderr().lock());
+        run();
+    };
+    assert_prints_alike(program, [12, 12]);
+}
+
+#[test]
+#[accrt::offload]
+fn in_kernels_a_loop_that_only_prints_stays_on_the_host() {
+    let program = || {
+        let (names, mut order) = (["first", "second"], [0; 2]);
+        #[acc(kernels)]
+        {
+            for at in 0..2 {
+                order[at] = 1 - at;
+            }
+            for at in order {
+                println!("{at}: {}", names[at]);
+            }
+        }
+    };
+    assert_eq!(Child::on_this_device(program).succeeds().0, "1: second\n0: first\n");
+}
+
+#[test]
 fn what_comes_before_a_panic_is_printed() {
     let program = || _ = panic_of(|| (if is_plain() { last_words::plain } else { last_words })(&mut [5]));
     assert_prints_alike(program, [1, 0]);
@@ -93,7 +154,7 @@ fn what_comes_before_a_panic_is_printed() {
 fn a_full_log_keeps_whole_lines_and_says_so() {
     #[accrt::offload]
     fn count() {
-        accrt::set_device_memory(Some(64 << 10));
+        accrt::set_device_memory(Some(16 << 10));
         #[acc(parallel loop)]
         for i in 0..2000 {
             println!("line {i} {}", -i);

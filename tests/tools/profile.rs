@@ -96,10 +96,11 @@ mod with_kernels {
         let cache = child.path("empty");
         child.env("ACCRT_PROFILE", "1").env("ACCRT_CACHE_DIR", cache).env("ACCRT_OPTIMIZE", "fusion,replay");
         let (_, stderr) = child.succeeds();
-        let [fused, alone, plain] =
-            [" fused", "info.rs:83 `convey`", "info.rs:75 `convey`"].map(|name| row(&stderr, name));
+        let [shifts, adds] = ["// shifts", "// adds"].map(crate::info::line_of);
+        let [alone, plain] = [adds, shifts].map(|line| row(&stderr, &format!("info.rs:{line} `convey`")));
+        let fused = row(&stderr, " fused");
         assert_eq!(fused[0].parse::<u32>().unwrap() + alone[0].parse::<u32>().unwrap(), 150);
         assert!(plain[0] == "150" && plain[5].ends_with('%'));
-        assert_eq!(row(&stderr, "compiling convey_line75")[0], "1");
+        assert_eq!(row(&stderr, &format!("compiling convey_line{shifts}"))[0], "1");
     }
 }

@@ -147,6 +147,31 @@ fn lists_inner_loops_and_atomics_are_trapped() {
     assert_trapped(&[Trap::Nan], || run(1.0, f64::INFINITY), what, "bins[r % 2] += share * r as f64;");
 }
 
+#[accrt::offload]
+fn pile_up(term: f32, totals: &mut Array<f32>, which: u8) -> f32 {
+    let mut sum = 0.0;
+    #[acc(parallel loop reduction(+: sum, totals[0]))]
+    for _ in 0..100_000 {
+        sum += if which == 0 { term } else { 0.0 };
+        totals[0] += if which == 1 { term } else { 0.0 };
+    }
+    #[acc(parallel loop)]
+    for _ in 0..100_000 {
+        #[acc(atomic)]
+        totals[1] += if which == 2 { term } else { 0.0 };
+    }
+    sum
+}
+
+#[test]
+fn an_overflow_is_trapped_however_the_terms_are_added_up() {
+    for (which, name) in ["sum", "totals[0]", "totals[1]"].into_iter().enumerate() {
+        let run = |term| trapped(&[Trap::Infinity], || pile_up(term, &mut Array::zeros(2), which as u8));
+        assert!(run(1e33).is_ok());
+        assert!(run(1e34).unwrap_err().0.ends_with(&format!("an infinity in `{name}`")));
+    }
+}
+
 #[test]
 fn the_environment_sets_a_trap() {
     let mut child = Child::on_this_device(|| quotients(&[0.0], &[0.0], &mut [0.0]));

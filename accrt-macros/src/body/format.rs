@@ -1,5 +1,5 @@
-//! The messages of panics and prints. Each becomes a call, with a format string whose placeholders take the other
-//! arguments in order.
+//! The messages of panics and prints. Each becomes a call, with a format string whose placeholders number the other
+//! arguments.
 
 use crate::errors::with_help;
 use crate::path::{compact, unwrapped};
@@ -10,44 +10,43 @@ use quote::quote_spanned;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprCall, Lit, LitStr, parse_quote_spanned};
 
-/// With one of [`MACROS`], it makes the name of the function.
-const PREFIX: &str = "__accrt_";
-const MACROS: [(&str, Option<Stream>); 3] =
-    [("panic", None), ("print", Some(Stream::Output)), ("eprint", Some(Stream::Error))];
+const FUNCTIONS: [(&str, Option<Stream>); 3] =
+    [("__accrt_panic", None), ("__accrt_print", Some(Stream::Output)), ("__accrt_eprint", Some(Stream::Error))];
 
 /// A call that [`Format::call`] made.
 pub struct Formatted<'a> {
     pub call: &'a mut ExprCall,
     /// `None` for a panic.
     pub stream: Option<Stream>,
-    name: &'static str,
 }
 
 impl Formatted<'_> {
     pub fn of(expr: &mut Expr) -> Option<Formatted<'_>> {
         let Expr::Call(call) = expr else { return None };
         let Expr::Path(function) = &*call.func else { return None };
-        let function = function.path.get_ident()?.to_string();
-        let (name, stream) = MACROS.into_iter().find(|(name, _)| function.strip_prefix(PREFIX) == Some(name))?;
-        Some(Formatted { call, stream, name })
+        let (_, stream) = FUNCTIONS.into_iter().find(|(name, _)| function.path.is_ident(name))?;
+        Some(Formatted { call, stream })
     }
 
-    /// The standard macro again.
+    /// Rust that does it.
     pub fn to_rust(&self) -> Expr {
         let (span, arguments) = (self.call.func.span(), &self.call.args);
-        let name = syn::Ident::new(self.name, span);
-        Expr::Verbatim(quote_spanned!(span=> ::std::#name!(#arguments)))
+        Expr::Verbatim(match self.stream.map(|stream| syn::Ident::new(&format!("{stream:?}"), span)) {
+            Some(stream) => quote_spanned! {span=>
+                ::accrt::__private::print(::accrt::__private::Stream::#stream, ::core::format_args!(#arguments))
+            },
+            None => quote_spanned!(span=> ::core::panic!(#arguments)),
+        })
     }
 
     pub fn message(&self) -> Message {
         let Some(Expr::Lit(syn::ExprLit { lit: Lit::Str(format), .. })) = self.call.args.first() else {
             return Message::default();
         };
-        let mut values = 0..;
         let piece = |part| match part {
             Part::Text(text) => Piece::Text(text),
-            Part::Placeholder(_, spec) => {
-                Piece::Value(values.next().unwrap_or(0), Style::parse(&spec).unwrap_or(Style::DEBUG))
+            Part::Placeholder(position, spec) => {
+                Piece::Value(position.parse().unwrap_or(0), Style::parse(&spec).unwrap_or(Style::DEBUG))
             }
         };
         Message(split(&format.value()).into_iter().map(piece).collect())
@@ -77,17 +76,26 @@ fn split(format: &str) -> Vec<Part> {
     parts
 }
 
-fn escaped(text: &str) -> String {
-    text.replace('{', "{{").replace('}', "}}")
+/// A message whose placeholders name their values by position. Each value is evaluated once, in order.
+#[derive(Default)]
+pub struct Format {
+    pieces: Vec<Slot>,
+    values: Vec<Expr>,
 }
 
-/// A format string whose placeholders are all positional and in order, and their values.
-#[derive(Default)]
-pub struct Format(pub String, pub Vec<Expr>);
+enum Slot {
+    Text(String),
+    /// With what stands after the colon.
+    Value(usize, String),
+}
 
 impl Format {
     pub fn text(text: &str) -> Format {
-        Format(escaped(text), Vec::new())
+        Format { pieces: vec![Slot::Text(text.to_string())], values: Vec::new() }
+    }
+
+    pub fn value(variable: &syn::Ident, spec: &str) -> Format {
+        Format { pieces: vec![Slot::Value(0, spec.to_string())], values: vec![syn::parse_quote!(#variable)] }
     }
 
     pub fn parse(arguments: &[Expr]) -> syn::Result<Option<Format>> {
@@ -95,10 +103,15 @@ impl Format {
         let Expr::Lit(syn::ExprLit { lit: Lit::Str(literal), .. }) = unwrapped(first) else {
             return Err(syn::Error::new_spanned(first, "in a parallel loop, a message must be a string literal"));
         };
-        let (mut format, mut positions) = (Format::default(), 0..);
+        let unnamed = |argument: &Expr| match argument {
+            Expr::Assign(named) => (compact(&named.left), (*named.right).clone()),
+            other => (String::new(), other.clone()),
+        };
+        let (names, mut values): (Vec<_>, Vec<_>) = rest.iter().map(unnamed).unzip();
+        let (mut pieces, mut positions) = (Vec::new(), 0..);
         for part in split(&literal.value()) {
-            match part {
-                Part::Text(text) => format.0 += &escaped(&text),
+            pieces.push(match part {
+                Part::Text(text) => Slot::Text(text),
                 Part::Placeholder(argument, spec) => {
                     let problem = with_help(
                         "a kernel's message cannot use this format",
@@ -106,26 +119,23 @@ impl Format {
                     );
                     Style::parse(&spec).ok_or_else(|| syn::Error::new_spanned(literal, problem))?;
                     let position = if argument.is_empty() { positions.next() } else { argument.parse().ok() };
-                    format.0 += &format!("{{:{spec}}}");
-                    format.1.push(Self::argument(literal, rest, position, &argument)?);
+                    let given = position.or_else(|| names.iter().position(|name| *name == argument));
+                    if given.is_none_or(|at| at >= rest.len()) {
+                        values.push(LitStr::new(&argument, literal.span()).parse()?);
+                    }
+                    Slot::Value(given.unwrap_or(values.len() - 1), spec)
                 }
-            }
+            });
         }
-        Ok(Some(format))
-    }
-
-    fn argument(literal: &LitStr, given: &[Expr], position: Option<usize>, name: &str) -> syn::Result<Expr> {
-        let is_named = |argument: &&Expr| matches!(argument, Expr::Assign(named) if compact(&named.left) == name);
-        match position.map_or_else(|| given.iter().find(is_named), |at| given.get(at)) {
-            Some(Expr::Assign(named)) => Ok((*named.right).clone()),
-            Some(argument) => Ok(argument.clone()),
-            None => LitStr::new(name, literal.span()).parse(),
-        }
+        Ok(Some(Format { pieces, values }))
     }
 
     pub fn then(mut self, next: Format) -> Format {
-        self.0 += &next.0;
-        self.1.extend(next.1);
+        self.pieces.extend(next.pieces.into_iter().map(|piece| match piece {
+            Slot::Value(at, spec) => Slot::Value(self.values.len() + at, spec),
+            text => text,
+        }));
+        self.values.extend(next.values);
         self
     }
 
@@ -135,8 +145,12 @@ impl Format {
 
     /// Prints to a stream, or with `None` panics.
     pub fn call(self, stream: Option<Stream>, span: Span) -> Expr {
-        let (name, _) = MACROS.iter().find(|(_, own)| *own == stream).expect("each has a macro");
-        let (Format(text, values), function) = (self, syn::Ident::new(&format!("{PREFIX}{name}"), span));
+        let (name, _) = FUNCTIONS.iter().find(|(_, own)| *own == stream).expect("each has a function");
+        let text = String::from_iter(self.pieces.iter().map(|piece| match piece {
+            Slot::Text(text) => text.replace('{', "{{").replace('}', "}}"),
+            Slot::Value(at, spec) => format!("{{{at}:{spec}}}"),
+        }));
+        let (function, values) = (syn::Ident::new(name, span), self.values);
         parse_quote_spanned!(span=> #function(#text #(, #values)*))
     }
 }

@@ -3,17 +3,25 @@
 use super::format::Format;
 use crate::errors::with_help;
 use crate::host_use::standard_name;
-use crate::path::compact;
+use crate::path::{compact, has_three};
 use crate::region::hidden;
 use accrt_kernels::printing::Stream;
 use proc_macro2::{Span, TokenStream, TokenTree};
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Expr, Token, parse_quote_spanned};
 
 const DEBUG_ASSERTIONS: &str = "::accrt::__private::DEBUG_ASSERTIONS";
+
+pub fn prints(code: &impl ToTokens) -> bool {
+    let is_print = |[name, bang, _]: &[TokenTree; 3]| {
+        ["print", "println", "eprint", "eprintln", "dbg"].contains(&name.to_string().as_str())
+            && bang.to_string() == "!"
+    };
+    has_three(code.to_token_stream(), &is_print)
+}
 
 pub fn is_debug_assertions(expr: &Expr) -> bool {
     matches!(expr, Expr::Path(constant) if constant.path.segments.len() == 3 && compact(constant) == DEBUG_ASSERTIONS)
@@ -69,10 +77,10 @@ pub fn spelt(invocation: &syn::Macro) -> syn::Result<Expr> {
         (kind @ ("assert_eq" | "assert_ne"), [left, right, cause @ ..]) => {
             let (operator, [first, second]) =
                 (if kind == "assert_eq" { quote!(==) } else { quote!(!=) }, ["left", "right"].map(hidden));
-            let values = Format(
-                "\n  left: {:?}\n right: {:?}".to_string(),
-                vec![syn::parse_quote!(#first), syn::parse_quote!(#second)],
-            );
+            let values = Format::text("\n  left: ")
+                .then(Format::value(&first, "?"))
+                .then(Format::text("\n right: "))
+                .then(Format::value(&second, "?"));
             let panic =
                 with_cause(&format!("assertion `left {operator} right` failed"), cause)?.then(values).panic(span);
             quote_spanned!(span=> match (&(#left), &(#right)) { (#first, #second) => if *#first #operator *#second {} else { #panic } })
@@ -102,7 +110,7 @@ fn debugged(values: &[Expr], invocation: &syn::Macro, span: Span) -> Expr {
         (format!("[{}:{}:{}]", span.file(), span.start().line, span.start().column + 1), hidden("value"));
     let print = |format: Format| format.then(Format::text("\n")).call(Some(Stream::Error), span);
     let each = values.iter().zip(as_written(invocation)).map(|(value, written)| {
-        let shown = Format("{:#?}".to_string(), vec![syn::parse_quote!(#held)]);
+        let shown = Format::value(&held, "#?");
         let print = print(Format::text(&format!("{place} {written} = ")).then(shown));
         quote_spanned!(span=> match (#value) { #held => { #print; #held } })
     });

@@ -159,7 +159,7 @@ impl VisitMut for Speller<'_> {
                 let text = syn::parse2::<LitStr>(call.args[0].to_token_stream()).map(|text| text.value());
                 let message = Format::text(&text.unwrap_or_default());
                 *expr = if is_conversion(option) {
-                    let panic = message.then(Format(": {:?}".to_string(), vec![syn::parse_quote!(#value)])).panic(span);
+                    let panic = message.then(Format::text(": ")).then(Format::value(&value, "?")).panic(span);
                     parse_quote_spanned!(span=> (match (#option) { Ok(#value) => #value, Err(#value) => #panic }))
                 } else {
                     let panic = message.panic(span);

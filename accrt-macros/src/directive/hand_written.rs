@@ -21,7 +21,7 @@ pub struct HandWritten {
 
 #[derive(Clone)]
 enum Argument {
-    Number(Expr),
+    Number(Box<Expr>),
     /// With whether it is borrowed mutably. The loop's own capture stands for it.
     Array(String, bool),
 }
@@ -30,7 +30,7 @@ impl Parse for HandWritten {
     fn parse(input: ParseStream) -> Result<HandWritten> {
         let (span, mut items) = (input.span(), parse_list(input)?.into_iter());
         let argument = |item: Expr| {
-            let Expr::Reference(borrow) = unwrapped(&item) else { return Ok(Argument::Number(item)) };
+            let Expr::Reference(borrow) = unwrapped(&item) else { return Ok(Argument::Number(Box::new(item))) };
             let problem = with_help("a kernel takes a whole array", "pass the place where a part starts as a number");
             let array = VariablePath::of(&borrow.expr).ok_or_else(|| Error::new_spanned(&item, problem))?;
             Ok(Argument::Array(array.undereferenced().to_string(), borrow.mutability.is_some()))
@@ -44,7 +44,7 @@ impl HandWritten {
     /// Statements that evaluate the clause into the local `name`, before the loop holds anything.
     pub fn evaluate(&self, name: &syn::Ident, scope: &Scope) -> TokenStream {
         let numbers = self.arguments.iter().filter_map(|argument| match argument {
-            Argument::Number(value) => Some(value),
+            Argument::Number(value) => Some(&**value),
             Argument::Array(..) => None,
         });
         let prepare = numbers.chain([&self.kernel]).flat_map(|value| host_use::prepare(scope, value, Position::Value));

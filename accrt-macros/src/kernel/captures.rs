@@ -22,8 +22,10 @@ pub struct Captured {
     pub initial: Option<Expr>,
     /// How many subscripts the body gives it, if it indexes it directly.
     pub rank: Option<usize>,
-    /// It is not a variable, so it may have no address until it is borrowed.
+    /// Its name says that it is not a variable.
     pub is_constant: bool,
+    /// So it may have no address until it is borrowed.
+    pub may_be_constant: bool,
     pub mapped: bool,
     pub trusted: bool,
 }
@@ -79,6 +81,7 @@ impl<'a> Captures<'a> {
                 initial: None,
                 rank: None,
                 is_constant,
+                may_be_constant: is_constant,
                 mapped,
                 trusted: false,
             });

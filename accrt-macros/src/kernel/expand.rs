@@ -140,7 +140,7 @@ fn hold(at: usize, captured: &Captured, slot: Ident, scope: &Scope) -> TokenStre
             let prepare = host_use::prepare(scope, subscript, Position::Value);
             quote!(#(#prepare)* let #place: ::core::primitive::usize = #subscript; let #held = &raw const #place;)
         }
-        None if captured.is_constant => quote!(let #held = &#place;),
+        None if captured.may_be_constant => quote!(let #held = &#place;),
         None => quote!(let #held = &raw const #place;),
     };
     let method = Ident::new(if captured.element.is_some() { "element" } else { "typed" }, span);
@@ -249,10 +249,11 @@ fn iteration(nest: &Nest, kernel: &Kernel, scope: &Scope) -> TokenStream {
     }
 }
 
-/// A local under the capture's own name, which the body does not see. `self.dt` becomes `self_dt`.
+/// A local under the capture's own name, which the body does not see. `self.dt` becomes `self__dt`,
+/// which unlike `self_dt` is no likely name for a constant that it would clash with.
 fn for_debuggers(position: usize, kernel: &Kernel, scope: &Scope) -> Option<TokenStream> {
     let captured = Some(&kernel.captures[position]).filter(|captured| scope.is_bound(&captured.path))?;
-    let name = captured.path.to_string().replace('.', "_").replace(['*', '(', ')'], "");
+    let name = captured.path.to_string().replace('.', "__").replace(['*', '(', ')'], "");
     let mut name: Ident = syn::parse_str(&name).or_else(|_| syn::parse_str(&format!("{name}_"))).ok()?;
     name.set_span(Span::mixed_site());
     let (variable, view) = (reference(position, Span::call_site()), view_name(position, 0));

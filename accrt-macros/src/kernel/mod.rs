@@ -95,7 +95,8 @@ pub fn translate(
         errors.add_at(directive.span, with_help(problem, "reduce into an array, or split it into several loops"));
     }
 
-    let changeable = if serial || auto { names::handed_over(&body, &counters) } else { Vec::new() };
+    let handed_over = names::handed_over(&body, &counters);
+    let changeable = if serial || auto { handed_over.clone() } else { Vec::new() };
     let varying = [names::changed(&body, &counters), changeable.clone()].concat();
     for item in
         items.iter().filter(|item| item.element().is_some_and(|subscript| names::reads_any(subscript, &varying)))
@@ -113,7 +114,13 @@ pub fn translate(
     for private in privates {
         captures.add(private, Role::Private);
     }
-    let captures = captures.localise(&mut body, [&shared, &changeable], &trusted, errors);
+    let changed = names::changed(&body, &captures.counters);
+    let mut captures = captures.localise(&mut body, [&shared, &changeable], &trusted, errors);
+    // A constant in lower case, such as `k_B`, looks like a variable that a macro has bound.
+    for Captured { path, may_be_constant, .. } in captures.iter_mut().filter(|each| each.role == Role::Plain) {
+        let is_unknown = !scope.is_bound(path) && path.root_name().is_some_and(|name| !name.starts_with("__accrt"));
+        *may_be_constant |= is_unknown && !changed.iter().chain(&handed_over).any(|other| other.overlaps(path));
+    }
 
     let hand_written = directive.hand_written.clone();
     if let Some((clause, total)) = hand_written.as_ref().zip(captures.iter().find(|each| each.role == Role::Partial)) {

@@ -90,7 +90,6 @@ pub(crate) struct Location {
     pub buffer: Option<Arc<Buffer>>,
     /// Of element zero, which may lie before the buffer, so it wraps.
     pub offset: u64,
-    #[cfg_attr(not(feature = "gpu"), expect(dead_code, reason = "only fusion compares arrays"))]
     pub bytes: usize,
 }
 

@@ -5,6 +5,7 @@
 
 use crate::capture::Address;
 use crate::launch::copies::{self, Copied, MAX_COPYING_BLOCKS, Original};
+use crate::launch::output::Relay;
 use crate::launch::reduce::{self, Values};
 use crate::launch::{Block, Body, Instance};
 use crate::value::{load, store};
@@ -157,13 +158,25 @@ impl Blocks<'_> {
 
     /// If blocks panic, the earliest one's panic goes on, as it would from the plain loop.
     fn share(&self, blocks: Range<u64>, totals: &mut [Bits]) {
+        if self.job.instance.kernel.ir.prints.is_none() {
+            self.share_through(None, blocks, totals);
+        } else if rayon::current_thread_index().is_some() {
+            // Were every thread of the pool waiting for texts, none would be left to make them.
+            self.run_here(blocks, totals);
+        } else {
+            Relay::serve(|relay| self.share_through(Some(relay), blocks, totals));
+        }
+    }
+
+    fn share_through(&self, relay: Option<&Relay>, blocks: Range<u64>, totals: &mut [Bits]) {
         let failure = Mutex::new(None);
         let earliest_failure = std::sync::atomic::AtomicU64::new(u64::MAX);
         let attempt = |block: u64| {
             if block > earliest_failure.load(Relaxed) {
                 return Outcome::default();
             }
-            panic::catch_unwind(AssertUnwindSafe(|| self.run_as_one(block..block + 1))).unwrap_or_else(|payload| {
+            let run = || panic::catch_unwind(AssertUnwindSafe(|| self.run_as_one(block..block + 1)));
+            relay.map_or_else(run, |relay| relay.during(run)).unwrap_or_else(|payload| {
                 let mut failure = failure.lock();
                 if block < earliest_failure.fetch_min(block, Relaxed) {
                     *failure = Some(payload);

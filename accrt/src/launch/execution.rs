@@ -260,16 +260,10 @@ impl<'a> Execution<'a> {
         super::label(&self.instance.kernel.ir, array)
     }
 
-    /// In words, if the array is the log.
-    fn log_len(&self, array: ArrayId) -> Option<usize> {
-        let ir = &self.instance.kernel.ir;
-        let Storage::Device { len } = ir[array].storage else { return None };
-        (ir.log() == Some(array)).then(|| ir.scalar(len, &self.gathered.scalars) as usize)
-    }
-
     /// Turns the operands' locations into a launch's: one for each array, with its tables made, and then the rows.
     #[cold]
-    fn tabulate(&self, device: &'static dyn Accelerator, locations: &mut SmallVec<[Location; 4]>) -> Result<()> {
+    fn tabulate(&self, device: &'static dyn Accelerator, launch: &mut Launch) -> Result<()> {
+        let (ir, Launch { arrays: locations, scalars, .. }) = (&self.instance.kernel.ir, launch);
         let (operands, mut rows) = (std::mem::take(locations), Vec::new());
         for (array, span) in &self.gathered.spans {
             let table = span.is_empty().then(|| self.gathered.table(*array, |at| operands[at].address())).flatten();
@@ -279,8 +273,10 @@ impl<'a> Execution<'a> {
                     let buffer = eviction::upload(device, &table, self.label(*array))?;
                     Location { buffer: Some(Arc::new(buffer)), offset: 0, bytes: table.len() }
                 }
-                None if let Some(len) = self.log_len(*array).filter(|_| device.runs_kernels()) => {
-                    log::allocate(device, len, self.label(*array))?
+                None if ir.log() == Some(*array) && device.runs_kernels() => {
+                    let location = log::allocate(device, self.label(*array))?;
+                    log::note_len(ir, *array, location.bytes, scalars);
+                    location
                 }
                 None => own.next().unwrap_or_default(),
             });
@@ -376,7 +372,7 @@ impl<'a> Execution<'a> {
             }
         }
         if has_lists {
-            self.tabulate(device, &mut launch.arrays)?;
+            self.tabulate(device, &mut launch)?;
         }
         let placements = || Vec::from_iter(staged.iter().map(|staged| staged.placement.clone()));
         let inspection = match self.is_inspected {

@@ -68,7 +68,7 @@ unsafe fn scalar(base: *mut u8, input: &ScalarInput) -> Bits {
             ScalarInput::Len(elements) => locate(base, elements).1 as Bits,
             ScalarInput::Longest { list, stride, row } => longest(base, list, *stride, row) as Bits,
             ScalarInput::SharedLen(_) => unreachable!("it is taken from the operand"),
-            ScalarInput::LogLen => super::log::len() as Bits,
+            ScalarInput::LogLen => super::log::MAX_LEN as Bits,
         }
     }
 }

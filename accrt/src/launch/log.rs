@@ -1,27 +1,34 @@
 //! Gives a launch on a GPU the memory for its prints, and writes them out.
 
-use crate::data::{Buffer, Label, Location, budget, eviction};
+use crate::data::{Buffer, Label, Location, eviction};
 use crate::device::Accelerator;
 use crate::error::Result;
-use accrt_kernels::ir::Kernel;
-use accrt_kernels::printing::{SPARE_WORDS, Stream};
+use accrt_kernels::Bits;
+use accrt_kernels::ir::{ArrayId, Kernel, Storage, VariableId};
+use accrt_kernels::printing::SPARE_WORDS;
+use std::iter::successors;
 use std::sync::Arc;
 
 const WORD_BYTES: usize = size_of::<u64>();
-const MAX_BYTES: usize = 64 << 20;
-/// It takes at most one part in this many of the memory that accrt may.
-const SHARE: usize = 8;
-
 /// In words.
-pub(super) fn len() -> usize {
-    MAX_BYTES.min(budget::limit() / SHARE) / WORD_BYTES + SPARE_WORDS
-}
+pub(super) const MAX_LEN: usize = (64 << 20) / WORD_BYTES;
+const MIN_LEN: usize = 4 * SPARE_WORDS;
+pub(super) const MIN_BYTES: usize = MIN_LEN * WORD_BYTES;
 
-pub(super) fn allocate(device: &'static dyn Accelerator, len: usize, label: Label) -> Result<Location> {
-    let buffer = eviction::allocate(device, len * WORD_BYTES, label)?;
+/// It is as long as there is room for, and evicts arrays only to be of the least length.
+pub(super) fn allocate(device: &'static dyn Accelerator, label: Label) -> Result<Location> {
+    let lens = successors(Some(MAX_LEN), |len| Some(len / 2)).take_while(|len| *len > MIN_LEN);
+    let roomy = lens.map(|len| Buffer::allocate(device, len * WORD_BYTES, label)).find_map(Result::transpose);
+    let buffer = roomy.unwrap_or_else(|| eviction::allocate(device, MIN_BYTES, label))?;
     // SAFETY: the buffer has that word.
     unsafe { device.zero(buffer.address(), WORD_BYTES)? };
     Ok(Location { bytes: buffer.bytes, buffer: Some(Arc::new(buffer)), offset: 0 })
+}
+
+/// Tells a launch how long its log has turned out to be.
+pub(super) fn note_len(kernel: &Kernel, log: ArrayId, bytes: usize, scalars: &mut [Bits]) {
+    let is_len = |scalar: &VariableId| matches!(kernel[log].storage, Storage::Device { len } if len == *scalar);
+    scalars[kernel.scalars.iter().position(is_len).expect("its length is a scalar")] = (bytes / WORD_BYTES) as Bits;
 }
 
 /// The launch has been submitted.
@@ -40,7 +47,7 @@ pub(super) fn write_out(kernel: &Kernel, log: &Buffer) -> Result<()> {
     let mut count = 0;
     for (stream, text) in prints.read(&words, claimed.min(len - SPARE_WORDS)) {
         count += 1;
-        if stream == Stream::Output { print!("{text}") } else { eprint!("{text}") }
+        super::output::print(stream, format_args!("{text}"));
     }
     if claimed > len - SPARE_WORDS {
         eprintln!("accrt: {}: filled its log; any prints after the first {count} are lost", kernel.location);

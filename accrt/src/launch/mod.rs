@@ -10,6 +10,7 @@ pub mod items;
 mod log;
 pub mod lookalikes;
 pub mod operators;
+pub mod output;
 pub mod probe;
 pub(crate) mod reduce;
 mod sequence;

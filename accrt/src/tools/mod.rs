@@ -95,7 +95,7 @@ pub enum Compare {
     Off,
     /// Floats must agree in half of their digits, and all else exactly.
     On,
-    /// Floats may differ by this fraction of the largest in their array.
+    /// Floats may differ by this fraction of their size. The manual says how that is judged.
     Within(f64),
 }
 

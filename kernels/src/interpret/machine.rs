@@ -1,5 +1,6 @@
 //! Evaluates a kernel's expressions.
 
+use super::noise::Disturbance;
 use super::races::Races;
 use super::{Interpreter, Row};
 use crate::arithmetic::{self, Function};
@@ -30,11 +31,12 @@ type Flow<T> = Result<T, Exit>;
 pub(super) struct Machine<'a> {
     kernel: &'a Kernel,
     values: LaunchValues<'a>,
-    memory: Vec<Vec<Row<'a>>>,
+    pub memory: Vec<Vec<Row<'a>>>,
     pub variables: Vec<Bits>,
     /// By expression. Looking one up takes longer than applying it.
     functions: Vec<Option<Function>>,
     pub races: Races<'a>,
+    pub disturbance: Disturbance,
 }
 
 impl<'a> Machine<'a> {
@@ -54,7 +56,15 @@ impl<'a> Machine<'a> {
         {
             variables[variable.0] = kernel[variable].ty.truncate(*bits);
         }
-        Machine { kernel, values, memory, variables, functions: vec![None; kernel.exprs.len()], races }
+        Machine {
+            kernel,
+            values,
+            memory,
+            variables,
+            functions: vec![None; kernel.exprs.len()],
+            races,
+            disturbance: Disturbance::default(),
+        }
     }
 
     /// Runs the iteration that has this number.
@@ -89,7 +99,9 @@ impl<'a> Machine<'a> {
             ExprKind::Read(Place::Variable(variable)) => return Ok(self.variables[variable.0]),
             ExprKind::Read(Place::Element(element)) => return self.access(id, element, Use::Read, |_| None),
             ExprKind::Apply(operation, operands) => {
-                return self.apply(id, *operation, operands, kernel.overflow_checks)?.ok_or(Exit::Fault);
+                let result = self.apply(id, *operation, operands, kernel.overflow_checks)?.ok_or(Exit::Fault)?;
+                let is_exact = !operation.is_approximate() && !kernel.options.fast_math;
+                return Ok(if is_exact { result } else { self.disturbance.step(kernel.type_of(id), 0, result) });
             }
             ExprKind::Fails(operation, operands) => {
                 return Ok(self.apply(id, *operation, operands, true)?.is_none().into());
@@ -104,6 +116,10 @@ impl<'a> Machine<'a> {
                 return (value < limit + Bits::from(*inclusive)).then_some(value).ok_or(Exit::Fault);
             }
             ExprKind::Atomic(element, action) => return self.atomic(id, element, *action),
+            ExprKind::Assign { place: Place::Variable(sum), value } if self.disturbance.is_sum(*sum) => {
+                let new = self.evaluate(*value)?;
+                self.variables[sum.0] = self.disturbance.step(kernel[*sum].ty, self.variables[sum.0], new);
+            }
             ExprKind::Let(variable, Some(value)) | ExprKind::Assign { place: Place::Variable(variable), value } => {
                 self.variables[variable.0] = self.evaluate(*value)?;
             }
@@ -175,7 +191,10 @@ impl<'a> Machine<'a> {
         let (AtomicAction::Update { operation, reversed, .. }, Some(operand)) = (action, operand) else {
             return self.access(id, element, Use::Atomic, |_| operand);
         };
-        let function = self.function(id, operation, self.kernel.accessed(id).expect("it is an access").1, false);
+        let (_, ty) = self.kernel.accessed(id).expect("it is an access");
+        let is_term = matches!(operation.name(), "add" | "sub");
+        let operand = if is_term { self.disturbance.step(ty, 0, operand) } else { operand };
+        let function = self.function(id, operation, ty, false);
         let update = |old| if reversed { function(operand, old, 0) } else { function(old, operand, 0) };
         self.access(id, element, Use::Atomic, update)
     }

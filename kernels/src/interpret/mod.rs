@@ -3,13 +3,17 @@
 //! It is far slower than the user's own Rust, and changes only its own copy of the data.
 
 mod machine;
+mod noise;
 mod races;
+
+pub use noise::Noise;
 
 use crate::Bits;
 use crate::conflict::Conflict;
 use crate::footprint::LaunchValues;
 use crate::ir::{Kernel, Location};
 use machine::{Exit, Machine};
+use noise::Disturbance;
 use races::Races;
 use std::borrow::Cow;
 use std::ops::Range;
@@ -33,7 +37,7 @@ pub struct Interpreter<'a> {
     pub memory: Vec<Vec<Row<'a>>>,
 }
 
-impl Interpreter<'_> {
+impl<'a> Interpreter<'a> {
     /// The place and message of the first explicit panic, unless another fault comes before it.
     pub fn first_panic(self) -> Option<(Location, String)> {
         let (mut iterations, mut machine) = (self.iterations.clone(), Machine::new(self, Races::default()));
@@ -53,21 +57,18 @@ impl Interpreter<'_> {
         }
     }
 
-    /// For each float reduction, the sum of the sizes of the iterations' changes. Its rounding errors scale with that.
-    pub fn magnitudes(self) -> Vec<f64> {
-        let (kernel, iterations) = (self.kernel, self.iterations.clone());
-        let (mut machine, mut sums) = (Machine::new(self, Races::default()), vec![0.0; kernel.reductions.len()]);
-        let partials = |machine: &Machine| {
-            let variables = kernel.reductions.iter().map(|reduction| reduction.variable);
-            Vec::from_iter(variables.map(|id| kernel[id].ty.float(machine.variables[id.0]).unwrap_or(0.0)))
-        };
-        for iteration in iterations {
-            let before = partials(&machine);
-            if machine.iterate(iteration).is_err() {
-                break;
-            }
-            sums.iter_mut().zip(before).zip(partials(&machine)).for_each(|((sum, old), new)| *sum += (new - old).abs());
-        }
-        sums
+    /// Stops at a fault, with what there is by then.
+    pub fn run(self, noise: Noise) -> Outcome<'a> {
+        let (mut iterations, disturbance) = (self.iterations.clone(), Disturbance::new(self.kernel, noise));
+        let mut machine = Machine::new(self, Races::default());
+        machine.disturbance = disturbance;
+        let _ = iterations.try_for_each(|iteration| machine.iterate(iteration));
+        Outcome { memory: machine.memory, variables: machine.variables }
     }
+}
+
+pub struct Outcome<'a> {
+    pub memory: Vec<Vec<Row<'a>>>,
+    /// A reduction into an element has left its result here, and not in the array.
+    pub variables: Vec<Bits>,
 }

@@ -116,6 +116,7 @@ twins! {
         (values, first, ring)
     }
 
+    #[allow(deprecated)]
     fn scaled_rows(n: usize) -> Vec<i64> {
         let mut values = ramp(n * n);
         #[acc(parallel loop auto collapse(2))]

@@ -7,13 +7,16 @@ use crate::error::Result;
 use crate::launch::Placement;
 use crate::queue::Launch;
 use crate::tools::{Compare, info};
-use accrt_kernels::ir::{AtomicAction, ExprKind, Kernel};
+use accrt_kernels::interpret::{Interpreter, Noise, Outcome, Row};
+use accrt_kernels::ir::{ArrayId, AtomicAction, ExprKind, Kernel, VariableId};
 use accrt_kernels::{Bits, Type};
-use std::cell::LazyCell;
+use std::cell::{LazyCell, OnceCell};
 use std::ops::Range;
 
 /// No element is aligned to more.
 const ALIGNMENT: usize = 256;
+/// In any one of them, the noise may happen to cancel.
+const NOISY_RUNS: usize = 4;
 
 /// A launch's data from before it ran, in host memory.
 pub(super) struct Twin {
@@ -47,17 +50,33 @@ fn download(device: &'static dyn Accelerator, address: u64, range: &Range<usize>
     Ok((memory, lead))
 }
 
-impl Compare {
-    /// Rounding errors are taken to grow with `scale`, which is asked for only if the values' own sizes are too small.
-    fn agrees(self, ty: Type, pair: [Bits; 2], scale: impl FnOnce() -> f64) -> bool {
+/// Tells rounding from a real difference.
+struct Judge<'a> {
+    compare: Compare,
+    before: Interpreter<'a>,
+    /// The launch as it is and then with noise, each made only if it is needed, since that is slow.
+    runs: [OnceCell<Outcome<'a>>; 1 + NOISY_RUNS],
+}
+
+impl<'a> Judge<'a> {
+    fn run(&self, at: usize) -> &Outcome<'a> {
+        let amplitudes = [Type::F32, Type::F64].map(|ty| if at == 0 { 0.0 } else { self.compare.tolerance(ty) });
+        self.runs[at].get_or_init(|| self.before.clone().run(Noise { amplitudes, seed: at as u32 }))
+    }
+
+    /// `scale` is the size of the value's neighbours, and `find` finds it in a run.
+    fn agrees(&self, ty: Type, pair: [Bits; 2], scale: impl FnOnce() -> f64, find: impl Fn(&Outcome) -> Bits) -> bool {
         let [Some(first), Some(second)] = pair.map(|bits| ty.float(bits)) else {
             return ty.truncate(pair[0]) == ty.truncate(pair[1]);
         };
-        let is_within = |scale: f64| (first - second).abs() <= self.tolerance(ty) * scale;
-        match first.is_finite() && second.is_finite() {
-            true => is_within(first.abs().max(second.abs())) || is_within(scale()),
-            false => first == second || first.is_nan() && second.is_nan(),
+        if !first.is_finite() || !second.is_finite() {
+            return first == second || first.is_nan() && second.is_nan();
         }
+        let (difference, tolerance) = ((first - second).abs(), self.compare.tolerance(ty));
+        let in_run = |at: usize| ty.float(find(self.run(at))).unwrap_or(0.0);
+        difference <= tolerance * first.abs().max(second.abs())
+            || difference <= tolerance * scale()
+            || (1..=NOISY_RUNS).any(|at| difference <= (in_run(at) - in_run(0)).abs())
     }
 }
 
@@ -98,7 +117,8 @@ impl Execution<'_> {
         let (ir, reducers) = (&self.instance.kernel.ir, &self.instance.reducers);
         // SAFETY: the twin owns that memory.
         let before = unsafe { self.interpreter(&twin.placements, twin.iterations.clone(), &twin.seeds) };
-        let (magnitudes, mut expected) = (LazyCell::new(|| before.magnitudes()), twin.seeds.clone());
+        let (judge, mut expected) =
+            (Judge { compare: twin.compare, before, runs: Default::default() }, twin.seeds.clone());
         // SAFETY: the launch is permitted, and the twin has its data.
         unsafe { self.run_shadowed(twin.iterations.clone(), &twin.placements, twin.in_order, &mut expected) };
         let refuse = |place: String, ty: Type, [found, expected]: [Bits; 2]| {
@@ -113,14 +133,15 @@ impl Execution<'_> {
             let (found, lead) = download(device, on_device[output.position].address, &own.written)?;
             // SAFETY: the twin owns that memory, and its run is over.
             let expected = unsafe { own.bytes(&own.written) };
-            let scale = LazyCell::new(|| {
-                let sums =
-                    (0..reducers.len()).filter(|at| reducers[*at].reduction.target.is_some_and(|(to, _)| to == *array));
-                sums.map(|at| magnitudes[at]).fold(largest_float(&output, expected), f64::max)
-            });
+            let scales = LazyCell::new(|| largest_floats(&output, expected));
             let difference = output.find_map(expected, |at, ty| {
-                let pair = [ty.load(&found[lead + at..])?, ty.load(&expected[at..])?];
-                (!twin.compare.agrees(ty, pair, || *scale)).then_some((own.written.start + at, ty, pair))
+                let (pair, byte) = ([ty.load(&found[lead + at..])?, ty.load(&expected[at..])?], own.written.start + at);
+                let find = |run: &Outcome| {
+                    let Row { offset, bytes } = &run.memory[array.0][row.unwrap_or(0)];
+                    let stored = || ty.load(&bytes[byte - offset..]).expect("it is in the footprints");
+                    self.reduced_into(*array, byte / element.bytes()).map_or_else(stored, |sum| run.variables[sum.0])
+                };
+                (!judge.agrees(ty, pair, || scales[at % element.bytes()], find)).then_some((byte, ty, pair))
             });
             if let Some((at, ty, pair)) = difference {
                 let subscripts = row.iter().copied().chain([at / element.bytes()]).map(|index| format!("[{index}]"));
@@ -129,23 +150,30 @@ impl Execution<'_> {
             }
         }
         let variables = Vec::from_iter(ir.partials());
-        for (position, reducer) in reducers.iter().enumerate().filter(|(_, each)| each.reduction.target.is_none()) {
-            for at in reducer.members.clone() {
-                let (variable, pair) = (&ir[variables[at]], [results[at], expected[at]]);
-                let scale = || if reducer.reduction.operator.is_idempotent() { 0.0 } else { magnitudes[position] };
-                if !twin.compare.agrees(variable.ty, pair, scale) {
-                    refuse(variable.name.clone(), variable.ty, pair);
-                }
+        let returned = reducers.iter().filter(|reducer| reducer.reduction.target.is_none());
+        for at in returned.flat_map(|reducer| reducer.members.clone()) {
+            let (variable, pair) = (&ir[variables[at]], [results[at], expected[at]]);
+            if !judge.agrees(variable.ty, pair, || 0.0, |run| run.variables[variables[at].0]) {
+                refuse(variable.name.clone(), variable.ty, pair);
             }
         }
         Ok(())
     }
+
+    /// The variable of the reduction that goes into this element.
+    fn reduced_into(&self, array: ArrayId, element: usize) -> Option<VariableId> {
+        let ir = &self.instance.kernel.ir;
+        let is_it = |(to, index)| to == array && ir.scalar(index, &self.gathered.scalars) == element as Bits;
+        ir.reductions.iter().find(|reduction| reduction.target.is_some_and(is_it)).map(|reduction| reduction.variable)
+    }
 }
 
-fn largest_float(output: &Output, bytes: &[u8]) -> f64 {
-    let mut largest = 0.0_f64;
+/// For each position in an element, since the fields of a struct have units of their own.
+fn largest_floats(output: &Output, bytes: &[u8]) -> Vec<f64> {
+    let mut largest = vec![0.0_f64; output.element.bytes()];
     output.find_map(bytes, |at, ty| {
-        largest = largest.max(ty.float(ty.load(&bytes[at..])?).filter(|value| value.is_finite())?.abs());
+        let (own, value) = (&mut largest[at % output.element.bytes()], ty.float(ty.load(&bytes[at..])?)?);
+        *own = own.max(Some(value.abs()).filter(|size| size.is_finite())?);
         None::<()>
     });
     largest

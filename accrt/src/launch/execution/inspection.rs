@@ -8,10 +8,12 @@ use super::comparison::Twin;
 use crate::data::Location;
 use crate::device::Accelerator;
 use crate::error::{OrPanic, Result};
+use crate::launch::reduce::Reducer;
 use crate::launch::{Instance, Placement, log, reduce};
 use crate::queue::{Launch, Queue};
 use crate::tools::profile::{self, Work};
 use crate::tools::{COMPARE, Compare, INFO, TRAP, info};
+use crate::value;
 use accrt_kernels::inputs::ArrayInput;
 use accrt_kernels::interpret::{Interpreter, Row};
 use accrt_kernels::ir::ArrayId;
@@ -72,7 +74,7 @@ impl Execution<'_> {
         partials: &mut [Bits],
     ) {
         let (kernel, location) = (&self.instance.kernel, self.instance.kernel.ir.location);
-        if INFO.is_on() && info::mention(location, "its first launch") == 1 {
+        if INFO.is_on() && info::mention(location, &format!("{:p}", self.instance)) == 1 {
             let permit = self.permit();
             let launch = report::of_launch(kernel, &permit.footprints, &self.values(), permit.in_order);
             report::of_kernel(&kernel.ir).iter().chain(&launch).for_each(|text| info::say(location, text));
@@ -105,6 +107,8 @@ impl Execution<'_> {
         rerun
             .into_iter()
             .for_each(|(traps, interpreter)| unsafe { self.spring(traps, interpreter, &placements, partials) });
+        // SAFETY: the element is in the footprints.
+        self.check_totals(&placements, partials, |place, ty| Ok(unsafe { value::load(place, ty) })).or_panic();
     }
 
     /// The launch's data is on the device. If it is to be compared, no other is being held back.
@@ -141,6 +145,12 @@ impl Execution<'_> {
             rerun
                 .into_iter()
                 .for_each(|(traps, interpreter)| unsafe { self.spring(traps, interpreter, &placements, &results) });
+            self.check_totals(&placements, &results, |place, ty| {
+                let mut bits: Bits = 0;
+                // SAFETY: the element is in the footprints, and no type is wider than `Bits`.
+                unsafe { queue.device.download((&raw mut bits).cast(), place.expose_provenance() as u64, ty.bytes()) }
+                    .map(|()| bits)
+            })?;
             twin.map_or(Ok(()), |twin| self.compare(twin, queue.device, &placements, &results))?;
         }
         Ok(())
@@ -193,23 +203,47 @@ impl Execution<'_> {
     ///
     /// The placements are in host memory, and the launch is over.
     unsafe fn spring(&self, traps: Traps, before: Interpreter, placements: &[Placement], results: &[Bits]) {
-        let is_caught = |ty: Type, bits: Option<Bits>| {
-            bits.and_then(|bits| ty.float(bits)).is_some_and(|value| traps.catches(value))
-        };
         let has_one = |output: Output| {
             let placement = &placements[output.position];
             // SAFETY: the caller's promise.
             let bytes = unsafe { placement.bytes(&placement.written) };
-            output.find_map(bytes, |at, ty| is_caught(ty, ty.load(&bytes[at..])).then_some(())).is_some()
+            output.find_map(bytes, |at, ty| traps.catch(ty, ty.load(&bytes[at..])?)).is_some()
         };
-        let mut sums = self.instance.reducers.iter().filter(|reducer| !reducer.reduction.operator.is_idempotent());
-        if self.outputs().any(has_one)
-            || sums.any(|reducer| is_caught(reducer.ty, Some(results[reducer.members.start])))
-        {
+        let mut sums = self.sums();
+        if self.outputs().any(has_one) || sums.any(|sum| traps.catch(sum.ty, results[sum.members.start]).is_some()) {
             let kernel = &self.instance.trapping(traps).kernel.ir;
             if let Some((location, message)) = (Interpreter { kernel, ..before }).first_panic() {
                 panic!("{message}\n  in a parallel loop, at {location}");
             }
         }
+    }
+
+    /// And products.
+    fn sums(&self) -> impl Iterator<Item = &Reducer> {
+        self.instance.reducers.iter().filter(|reducer| reducer.reduction.operator.is_order_sensitive(reducer.ty))
+    }
+
+    /// Partial sums may each be sound, and overflow or cancel only as they are merged. `load` reads an operand's memory.
+    fn check_totals(
+        &self,
+        placements: &[Placement],
+        results: &[Bits],
+        load: impl Fn(*mut u8, Type) -> Result<Bits>,
+    ) -> Result<()> {
+        let ir = &self.instance.kernel.ir;
+        for (Reducer { reduction, ty, members, .. }, traps) in self.sums().zip(TRAP.get().into_iter().cycle()) {
+            let total = reduction.target.map_or(Ok(results[members.start]), |(array, index)| {
+                let at = ir.scalar(index, &self.gathered.scalars) as usize * ty.bytes();
+                load(placements[self.gathered.span(array).start].at(at), *ty)
+            })?;
+            if let Some(what) = traps.catch(*ty, total) {
+                let name = &ir[reduction.variable].name;
+                panic!(
+                    "merging the partial results leaves {what} in `{name}`\n  in a parallel loop, at {}",
+                    ir.location
+                );
+            }
+        }
+        Ok(())
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! The arrays are brought to the host. Each slab uploads what it touches, and downloads what it writes.
 
-use super::{Execution, Permit, reduce};
+use super::{Execution, Permit, log, reduce};
 use crate::data::{Home, eviction};
 use crate::device::Accelerator;
 use crate::error::{Error, Result};
@@ -109,8 +109,7 @@ impl Execution<'_> {
         let mut needs = BTreeMap::from_iter(
             tables.filter_map(|(array, _)| Some((*array, self.gathered.table(*array, |_| 0)?.len()))),
         );
-        let log = self.instance.kernel.ir.log().and_then(|log| Some((log, self.log_len(log)? * size_of::<u64>())));
-        needs.extend(log);
+        needs.extend(self.instance.kernel.ir.log().map(|array| (array, log::MIN_BYTES)));
         for (operand, array, footprint) in self.uses(footprints).filter(|(operand, ..)| !operand.is_device_only()) {
             *needs.entry(array).or_default() += operand.passing_bytes(&footprint);
         }

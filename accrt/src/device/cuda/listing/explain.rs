@@ -14,11 +14,14 @@ pub(super) fn print(wanted: &str) -> Outcome {
     let explain = |kernel: TracedKernel| {
         let (ir, source) = (&kernel.ir, Source::emit(&kernel, Variant::Proved));
         let independence = match kernel.accesses.are_always_independent(ir) {
-            true => "is independent whatever the sizes",
-            false => "is checked for independence at each launch",
+            true => "independent whatever the sizes",
+            false => "checked for independence at each launch",
         };
-        let own = [independence.to_string(), report::of_checks(&kernel, true), source.describe()];
-        let lines = [report::of_kernel(ir), own.into(), report::of_obstacles(ir, !source.faults.is_empty())].concat();
+        let own = report::of_independence(ir, independence)
+            .into_iter()
+            .chain([report::of_checks(&kernel, true), source.describe()]);
+        let lines =
+            [report::of_kernel(ir), own.collect(), report::of_obstacles(ir, !source.faults.is_empty())].concat();
         let report = String::from_iter(lines.iter().map(|line| format!("// {}: {line}\n", ir.location)));
         (ir.location.file, ir.location.line, format!("{report}\n{}\n", source.text))
     };
