@@ -3,16 +3,16 @@
 use crate::directive::{Construct, Directive, Kind, Schedule};
 use crate::errors::Errors;
 use crate::function::is_acc;
-use crate::items;
 use crate::kernel::{self, Failure};
 use crate::nest::Nest;
 use crate::path::mentions;
 use crate::region::{self, hidden};
-use crate::scope::{Scope, bound_names};
+use crate::scope::Scope;
 use crate::standalone;
+use crate::{inner_loops, items};
 use quote::{ToTokens, quote};
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, ExprForLoop, Stmt, parse_quote};
+use syn::{Expr, ExprForLoop, parse_quote};
 
 impl Directive {
     /// A `loop` directive, with what it inherits from the region around it.
@@ -43,12 +43,10 @@ impl Context<'_> {
     /// Expands a combined directive, such as `parallel loop`. `None` if errors have been reported.
     pub fn single_loop(&mut self, directive: &Directive, source: &ExprForLoop) -> syn::Result<Option<Expr>> {
         let (mut directive, written) = (directive.clone(), ExprForLoop { attrs: Vec::new(), ..source.clone() });
-        let mut source = written.clone();
+        let (mut source, mut depth) = (written.clone(), directive.collapse.unwrap_or(1));
         if directive.kind == Kind::Compute(Construct::Kernels, true) && directive.schedule == Schedule::Unstated {
             directive.schedule = Schedule::Auto;
-            if directive.collapse.is_none() {
-                try_an_inner_loop(&mut source.body);
-            }
+            depth = directive.collapse.unwrap_or_else(|| inner_loops::choose(&mut source));
         }
         if directive.kind == Kind::Compute(Construct::Serial, true) || directive.schedule == Schedule::Seq {
             return self.serial(&directive, written.into());
@@ -57,9 +55,9 @@ impl Context<'_> {
         let reason = match auto.then(|| items::obstacle(&source)).flatten() {
             Some(reason) => reason,
             None => {
-                let nest = Nest::parse(&source, directive.collapse.unwrap_or(1), auto)?;
+                let nest = Nest::parse(&source, depth, auto)?;
                 nest.directives.iter().for_each(|inner| inner.report_ignored(self.errors));
-                if let Some(span) = nest.left_out {
+                if let Some(span) = nest.left_out.filter(|_| directive.collapse.is_some()) {
                     let advice = "this loop is shared among a few threads and not collapsed, since its range or a `let` \
                         before it might then run another number of times; compute those before the nest, or inside it";
                     self.errors.warn(span, advice);
@@ -94,31 +92,6 @@ impl Context<'_> {
         let launch = kernel::launch(written, nest, &kernel, self.scope);
         Ok(Expr::Verbatim(quote!({ #(#enqueue;)* #clauses #launch })))
     }
-}
-
-/// The loop that a block holds, after any `let`s.
-fn only_loop(block: &mut syn::Block) -> Option<&mut ExprForLoop> {
-    match block.stmts.split_last_mut()? {
-        (Stmt::Expr(Expr::ForLoop(inner), _), before) if inner.attrs.is_empty() => {
-            before.iter().all(|statement| matches!(statement, Stmt::Local(_))).then_some(inner)
-        }
-        _ => None,
-    }
-}
-
-/// Whether all its iterations update one place, as in the innermost loop of a matrix product.
-fn accumulates(source: &ExprForLoop) -> bool {
-    let [Stmt::Expr(Expr::Binary(update), _)] = source.body.stmts.as_slice() else { return false };
-    bound_names(&source.pat).iter().all(|name| mentions(update.left.to_token_stream(), name) == 0)
-}
-
-/// Lets the innermost loop of a `kernels` nest that has a chance run in parallel too, where that can be proved right.
-fn try_an_inner_loop(body: &mut syn::Block) -> bool {
-    let Some(inner) = only_loop(body).filter(|inner| !accumulates(inner)) else { return false };
-    if !try_an_inner_loop(&mut inner.body) {
-        inner.attrs.push(parse_quote!(#[acc(loop auto)]));
-    }
-    true
 }
 
 /// Removes the `loop` directives in a serial region, which has one thread.

@@ -17,6 +17,7 @@ mod function;
 mod host_data;
 mod host_use;
 mod hygiene;
+mod inner_loops;
 mod items;
 mod kernel;
 mod marked_call;

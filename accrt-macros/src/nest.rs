@@ -12,7 +12,7 @@ use crate::region::hidden;
 use crate::scope::bound_names;
 use accrt_kernels::cuda::MAX_COLLAPSE;
 use accrt_kernels::ir::Stride;
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::Span;
 use quote::{ToTokens, quote};
 use syn::visit::{self, Visit};
 use syn::{Block, Error, Expr, ExprForLoop, Ident, Label, Lit, Pat, RangeLimits, Result, Stmt, parse_quote};
@@ -119,17 +119,10 @@ impl Nest {
 
     /// Whether `range` depends on the loops so far, directly or through `lets`.
     fn steers(&self, lets: &[Stmt], range: &Expr) -> bool {
-        let mut varying: Vec<_> = self.headers.iter().flat_map(|header| bound_names(&header.pattern)).collect();
-        let varies =
-            |code: TokenStream, varying: &[String]| varying.iter().any(|name| mentions(code.clone(), name) > 0);
-        for statement in lets {
-            if let Stmt::Local(local) = statement
-                && varies(local.to_token_stream(), &varying)
-            {
-                varying.extend(bound_names(&local.pat));
-            }
-        }
-        varies(range.to_token_stream(), &varying)
+        let counters = self.headers.iter().flat_map(|header| bound_names(&header.pattern)).collect();
+        names::derived(&parse_quote!({ #(#lets)* }), counters)
+            .iter()
+            .any(|name| mentions(range.to_token_stream(), name) > 0)
     }
 
     /// A launch evaluates an inner range once in all, and a `let` between the loops once for each element. The plain

@@ -83,12 +83,25 @@ fn shapes(dims: [usize; 2], cells: &mut [[f64; 5]], a: &[f64], c: &mut [f64]) {
             }
         }
     }
+    #[acc(kernels loop)] // along rows
+    for j in 0..n {
+        for i in 1..n {
+            c[j * n + i] += c[j * n + i - 1];
+        }
+    }
+    #[acc(kernels loop)] // two subscripts
+    for j in 0..1 {
+        let row = j * n;
+        for i in 0..n {
+            c[row + i] += c[row + n + i];
+        }
+    }
 }
 
 fn run_shapes() {
     let mut product = [0.0; 9];
     shapes([3, 4], &mut [[0.0; 5]; 12], &[1.0; 9], &mut product);
-    assert_eq!(product, [3.0; 9]);
+    assert_eq!(product, [6.0, 12.0, 18.0, 3.0, 6.0, 9.0, 3.0, 6.0, 9.0]);
 }
 
 #[test]
@@ -97,7 +110,9 @@ fn nothing_is_claimed_or_advised_without_cause() {
     let said = about(&stderr, "// vouched for");
     assert_eq!(said[..2], ["is parallel over `j` and `i`, in `shapes`", "is not checked for independence in `cells`"]);
     assert!(said.iter().all(|line| !line.contains("proved independent") && !line.contains("stride")), "{said:?}");
-    assert_eq!(about(&stderr, "// a product")[0], "is parallel over `j` if it can be, in `shapes`");
+    assert_eq!(about(&stderr, "// a product")[0], "is parallel over `j` and `i` if it can be, in `shapes`");
+    assert_eq!(about(&stderr, "// along rows")[0], "is parallel over `j` if it can be, in `shapes`");
+    assert!(!stderr.0.contains("in order"), "{}", stderr.0);
 }
 
 #[cfg(feature = "gpu")]
@@ -140,7 +155,7 @@ pub mod with_kernels {
             ("0", "collapse(2)", "is the kernel columns_line8: 1 blocks of "),
             ("0", "collapse(2)", " registers and 0 bytes of spills"),
             ("0", "collapse(2)", "is not blocked, because it has a reduction"),
-            ("0", "// a product", "shares each iteration's inner loops among"),
+            ("0", "// two subscripts", "shares each iteration's inner loops among"),
             ("0", "#[acc(parallel loop)]", "is neither fused nor blocked, because it can panic"),
             ("fusion", "// copies", "because an iteration of one may use what another iteration of the other writes"),
             ("fusion", "// adds", "is fused into one kernel for tests/tools/info.rs:"),

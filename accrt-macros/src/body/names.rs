@@ -1,6 +1,6 @@
 //! Walks a body while keeping track of the names that are bound inside it.
 
-use crate::path::{VariablePath, unwrapped};
+use crate::path::{VariablePath, mentions, unwrapped};
 use crate::scope::bound_names;
 use accrt_kernels::operations::Operation;
 use quote::ToTokens;
@@ -82,6 +82,21 @@ fn from_outside(body: &Block, bound: &[String], find: impl Fn(&Expr) -> Vec<Vari
         VariablePath::of(expr).is_none()
     });
     paths
+}
+
+/// `names`, and those that the `let`s of `body` compute from them.
+pub fn derived(body: &Block, names: Vec<String>) -> Vec<String> {
+    struct Derived(Vec<String>);
+    impl syn::visit::Visit<'_> for Derived {
+        fn visit_local(&mut self, local: &syn::Local) {
+            if self.0.iter().any(|name| mentions(local.to_token_stream(), name) > 0) {
+                self.0.extend(bound_names(&local.pat));
+            }
+        }
+    }
+    let mut derived = Derived(names);
+    syn::visit::Visit::visit_block(&mut derived, body);
+    derived.0
 }
 
 /// The variables and fields that `code` uses and does not bind.
