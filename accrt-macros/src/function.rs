@@ -46,6 +46,21 @@ pub fn expand(function: &mut ItemFn, is_callee: bool, errors: &mut Errors) {
     errors.put_warnings_in(&mut function.block);
 }
 
+/// Leaves the methods that have an `offload` of their own, as for `callee`, to that one.
+pub fn expand_methods(block: &mut syn::ItemImpl, errors: &mut Errors) {
+    let is_offload =
+        |attribute: &Attribute| attribute.path().segments.last().is_some_and(|last| last.ident == "offload");
+    for item in &mut block.items {
+        if let syn::ImplItem::Fn(method) = item
+            && !method.attrs.iter().any(is_offload)
+        {
+            let mut function = parse_quote!(#method);
+            expand(&mut function, false, errors);
+            method.block = *function.block;
+        }
+    }
+}
+
 /// Finished statements, which no later pass looks into.
 fn verbatim(statements: TokenStream) -> Stmt {
     Stmt::Item(syn::Item::Verbatim(statements))

@@ -54,7 +54,7 @@ fn attribute(
     output.into()
 }
 
-/// Expands the `#[acc(..)]` attributes and `acc!(..)` statements in a function or method.
+/// Expands the `#[acc(..)]` attributes and `acc!(..)` statements in a function, a method or an `impl` block.
 ///
 /// The manual's page on directives lists them all. With `callee`, a call that is marked `#[acc(call)]` leaves the
 /// function's `&mut [T]` arguments on the device; that takes a free function, or a method of an inherent `impl`.
@@ -68,8 +68,12 @@ pub fn offload(arguments: TokenStream, item: TokenStream) -> TokenStream {
             function::expand(&mut function, false, errors);
             function.into_token_stream()
         }
+        syn::Item::Impl(mut block) if !is_callee => {
+            function::expand_methods(&mut block, errors);
+            block.into_token_stream()
+        }
         mut other => {
-            let problem = "`offload` goes on a function or a method that has a body";
+            let problem = "`offload` goes on a function or a method that has a body, or without `callee` on an `impl`";
             errors.add_at(Span::call_site(), with_help(problem, "put it on each one that holds a directive"));
             stray::forget_in_item(&mut other);
             other.into_token_stream()

@@ -97,6 +97,31 @@ impl<T: Value, const D: usize> Array<T, D> {
         Array { resident: Resident::zeros(layout::<T>(&shape), false), shape, element: PhantomData }
     }
 
+    /// An array whose elements `element` makes from their indices, on the host and in row-major order.
+    ///
+    /// ```
+    /// let table = accrt::Array::from_fn([2, 3], |[j, i]| 10 * j + i);
+    /// assert_eq!(table.as_slice(), [0, 1, 2, 10, 11, 12]);
+    /// ```
+    #[track_caller]
+    pub fn from_fn(shape: impl Extents<D>, mut element: impl FnMut([usize; D]) -> T) -> Self {
+        let shape = extents(shape);
+        let len = layout::<u8>(&shape).size();
+        let mut index = [0; D];
+        let elements = (0..len).map(|_| {
+            let made = element(index);
+            for (position, extent) in index.iter_mut().zip(shape).rev() {
+                *position += 1;
+                if *position < extent {
+                    break;
+                }
+                *position = 0;
+            }
+            made
+        });
+        Array::from_iter(elements).reshape(shape)
+    }
+
     /// An array of zeros that never takes host memory beside a GPU.
     ///
     /// Host code that indexes it panics, on every device. [`to_vec`](Self::to_vec) copies it out.

@@ -5,7 +5,7 @@ fn with_arguments() {}
 
 struct Grid(Vec<f64>);
 
-#[accrt::offload]
+#[accrt::offload(callee)]
 impl Grid {
     fn clear(&mut self) {
         #[acc(parallel loop)]
