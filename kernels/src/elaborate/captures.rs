@@ -27,6 +27,8 @@ struct Site<'a> {
     path: Path,
     /// Inside an element of a list: the table that stands for the list, and what the list is.
     list: Option<(ArrayId, Elements, usize)>,
+    /// Inside an array of values that travels with the launch.
+    by_value: bool,
 }
 
 impl Site<'_> {
@@ -44,7 +46,8 @@ impl Elaborator {
             let Some(layout) = environment.layout(about.ty) else {
                 return self.unsupported(format!("the type of `{}`", about.name));
             };
-            let site = Site { capture, about, name: about.name.clone(), path: Path::new(), list: None };
+            let site =
+                Site { capture, about, name: about.name.clone(), path: Path::new(), list: None, by_value: false };
             let value = match about.role {
                 Role::Changeable if self.passing.shares_changeable => self.shared(&site, layout)?,
                 Role::Shared => self.shared(&site, layout)?,
@@ -223,9 +226,10 @@ impl Elaborator {
     fn fixed_array(&mut self, site: &Site, element: &Layout, len: usize) -> Flow<Sequence> {
         let elements = Elements::Inline { path: site.path.clone(), len, element: element.clone() };
         let in_variant = site.path.iter().any(|step| matches!(step, Step::Variant(..)));
-        let by_value = in_variant || len == 0 || self.passing.by_value.contains(&(site.capture, elements.clone()));
-        if by_value && site.list.is_none() {
-            let item = |at| self.captured(&site.then(Step::Offset(at * element.bytes()), &format!(".{at}")), element);
+        let is_split = site.by_value || self.passing.split.contains(&(site.capture, elements.clone()));
+        if (in_variant || len == 0 || is_split) && site.list.is_none() {
+            let site = Site { by_value: element.primitives().is_some(), ..site.clone() };
+            let item = |at| self.captured(&site.then(Step::Offset(at * element.bytes()), &format!("[{at}]")), element);
             let values = (0..len).map(item).collect::<Flow<_>>()?;
             return Ok(self.items(values));
         }

@@ -26,15 +26,18 @@ mod value;
 
 use crate::cuda;
 use crate::inputs::{ArrayInput, Elements, Inputs};
-use crate::ir::{ArrayId, ExprId, Kernel, Label, Location, ParallelLoop, VariableId};
+use crate::ir::{ArrayId, ExprId, Kernel, Label, Location, ParallelLoop, Storage, VariableId};
 use crate::syntax::{Inferred, Loop, Prelude, Role, Slot};
 use environment::{Environment, Frame};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use value::{Atom, Value};
 
 /// A fixed array of up to this many primitives, if it is only read, travels with the launch and not as an array.
 const MOST_PASSED_BY_VALUE: usize = 32;
+
+/// A fixed array of up to this many arrays, if only constants choose among them, counts as separate arrays.
+const MOST_SEPARATE_ARRAYS: usize = 32;
 
 pub struct Request<'a> {
     pub syntax: &'a Loop,
@@ -92,36 +95,70 @@ struct Elaborator {
 #[derive(Default)]
 struct Passing {
     shares_changeable: bool,
-    by_value: Vec<(usize, Elements)>,
+    /// The fixed arrays whose elements are each an input of their own.
+    split: Vec<(usize, Elements)>,
 }
 
 pub fn elaborate(request: &Request) -> Result<(Kernel, Inputs), Refusal> {
     let first = attempt(request, Passing::default());
     let shares_changeable =
         first.is_err() && request.syntax.captures.iter().any(|capture| capture.role == Role::Changeable);
-    let (kernel, inputs) =
-        if shares_changeable { attempt(request, Passing { shares_changeable, by_value: Vec::new() }) } else { first }?;
+    let with = |split: &[_]| attempt(request, Passing { shares_changeable, split: split.to_vec() });
+    let mut attempts = vec![if shares_changeable { with(&[]) } else { first }?];
+    let mut split = Vec::new();
+    // The arrays of a list that has been split may be small enough to travel by value.
+    for choose in [separable_lists, small_arrays] {
+        let (kernel, inputs) = attempts.last().expect("there is the first");
+        let more = choose(request, kernel, inputs);
+        if more.is_empty() {
+            continue;
+        }
+        // Splitting is only for speed, so what it would refuse stays whole.
+        let wider = [split.clone(), more].concat();
+        if let Ok(better) = with(&wider) {
+            attempts.push(better);
+            split = wider;
+        }
+    }
+    // Every device refuses what a GPU would.
+    attempts.into_iter().rfind(|(kernel, _)| cuda::parameters_fit(kernel)).ok_or_else(|| Refusal {
+        location: request.location(),
+        problem: "the numbers that this loop takes from outside fill more than 4 KiB".to_string(),
+        mend: "keep some of them in an array",
+    })
+}
+
+fn separable_lists(_: &Request, kernel: &Kernel, inputs: &Inputs) -> Vec<(usize, Elements)> {
+    let accesses = kernel.roots().flat_map(|root| kernel.descendants(root)).filter_map(|id| kernel.accessed(id));
+    let chosen_at_run_time = accesses.filter_map(|(element, _)| {
+        let (list, position) = match (&kernel[element.array].storage, element.row) {
+            (Storage::Rows { table, .. }, Some(row)) => (*table, row),
+            _ => (element.array, element.index),
+        };
+        kernel.constant(position).is_none().then_some(list)
+    });
+    let chosen_at_run_time = HashSet::<ArrayId>::from_iter(chosen_at_run_time);
+    let lists = kernel.shared_arrays().zip(&inputs.arrays).filter_map(|(array, (capture, input))| match input {
+        ArrayInput::Table { list: list @ Elements::Inline { len: ..=MOST_SEPARATE_ARRAYS, .. }, .. } => {
+            (!chosen_at_run_time.contains(&array)).then(|| (*capture, list.clone()))
+        }
+        _ => None,
+    });
+    lists.collect()
+}
+
+fn small_arrays(request: &Request, kernel: &Kernel, inputs: &Inputs) -> Vec<(usize, Elements)> {
     let is_small = |array: ArrayId, len: usize| {
         let primitive_bytes = kernel[array].scalar.map_or(8, |ty| ty.bytes());
         !kernel[array].written && len * kernel[array].element_bytes.div_ceil(primitive_bytes) <= MOST_PASSED_BY_VALUE
     };
-    let by_value = kernel.shared_arrays().zip(&inputs.arrays).filter_map(|(array, (capture, input))| match input {
+    let small = kernel.shared_arrays().zip(&inputs.arrays).filter_map(|(array, (capture, input))| match input {
         ArrayInput::Direct(elements @ Elements::Inline { len, .. }) if is_small(array, *len) => {
             (!request.syntax.captures[*capture].mapped).then(|| (*capture, elements.clone()))
         }
         _ => None,
     });
-    let by_value = Vec::from_iter(by_value);
-    let second =
-        (!by_value.is_empty()).then(|| attempt(request, Passing { shares_changeable, by_value })).transpose()?;
-    // Every device refuses what a GPU would.
-    second.into_iter().chain([(kernel, inputs)]).find(|(kernel, _)| cuda::parameters_fit(kernel)).ok_or_else(|| {
-        Refusal {
-            location: request.location(),
-            problem: "the numbers that this loop takes from outside fill more than 4 KiB".to_string(),
-            mend: "keep some of them in an array",
-        }
-    })
+    small.collect()
 }
 
 impl Request<'_> {

@@ -90,3 +90,30 @@ fn threads_work_on_parts_of_one_slice() {
     });
     assert_eq!(a, [1; 400]);
 }
+
+#[test]
+#[accrt::offload]
+fn a_small_nested_table_travels_with_the_launch() {
+    const OFFSETS: [[i64; 2]; 3] = [[1, 2], [3, 4], [5, 6]];
+    let (turns, mut a) = ([([[7_i64; 2]; 2], 1_i64), ([[8; 2]; 2], 2)], vec![0; 6]);
+    moving(0, 6, || {
+        #[acc(parallel loop)]
+        for i in 0..6 {
+            a[i] = OFFSETS[i / 2][i % 2] + turns[i % 2].0[i / 3][1] * turns[i % 2].1;
+        }
+    });
+    assert_eq!(a, [8, 18, 10, 20, 12, 22]);
+}
+
+#[test]
+#[accrt::offload]
+fn arrays_that_constants_choose_from_a_list_move_separately() {
+    let mut fields = [vec![1_i64; 100], vec![2; 50], vec![3; 1000]];
+    moving(10, 10, || {
+        #[acc(parallel loop)]
+        for i in 0..10 {
+            fields[1][i] = fields[0][2 * 20 + i] + i as i64;
+        }
+    });
+    assert_eq!((fields[1][9], fields[1][10]), (10, 2));
+}

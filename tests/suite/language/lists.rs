@@ -128,3 +128,80 @@ fn a_scatter_through_lists_is_checked() {
     let message = panic_of(|| scattered(&[vec![1, 5], vec![], vec![0, 5, 2]]));
     assert!(message.contains("are not independent"), "{message}");
 }
+
+twins! {
+    fn staggered(n: usize, steps: usize, reach: usize) -> [Vec<f64>; 3] {
+        let mut fields = [noise(n), noise(n + 1), Vec::new()];
+        #[acc(data copy(fields))]
+        for _ in 0..steps {
+            #[acc(parallel loop)]
+            for i in 0..n {
+                fields[0][i] += fields[1][i + reach] - fields[1][i];
+            }
+            #[acc(parallel loop)]
+            for i in 1..n {
+                fields[1][i] += fields[0][i] - fields[0][i - 1];
+            }
+            fields.swap(1, 2);
+            fields.swap(1, 2);
+        }
+        fields
+    }
+
+    fn paired(n: usize) -> [Species; 2] {
+        let mut pair = [1.0, 2.0].map(|mass| Species { mass, density: noise(n), moments: [mass, 3.0] });
+        #[acc(parallel loop)]
+        for i in 0..n {
+            pair[0].density[i] = pair[1].mass * pair[1].density[n - 1 - i] + pair[0].moments[i % 2];
+        }
+        pair
+    }
+}
+
+#[test]
+fn constants_choose_among_a_fixed_number_of_arrays() {
+    assert_agree!(staggered(100, 3, 1));
+    assert_fail_alike!(staggered(100, 1, 2));
+    assert_agree!(paired(9));
+}
+
+#[test]
+#[accrt::offload]
+fn a_race_in_one_array_of_a_fixed_list_is_refused() {
+    let mut fields = [vec![0; 9], vec![0; 9]];
+    let message = panic_of(|| {
+        #[acc(parallel loop)]
+        for i in 0..8 {
+            fields[1][i] = fields[1][i + 1] + fields[0][i];
+        }
+    });
+    assert!(message.contains("`fields[1]`"), "{message}");
+}
+
+struct Pair([Vec<f64>; 2]);
+
+#[accrt::offload]
+impl Pair {
+    fn fill(&mut self) {
+        #[acc(parallel loop)]
+        for i in 0..self.0[0].len() {
+            self.0[1][i] = self.0[0][i].powi(2);
+        }
+    }
+
+    #[accrt::offload(callee)]
+    fn add_to(&self, sums: &mut [f64]) {
+        #[acc(parallel loop)]
+        for i in 0..sums.len() {
+            sums[i] += self.0[1][i];
+        }
+    }
+}
+
+#[test]
+fn offload_on_an_impl_covers_its_methods() {
+    let (mut pair, mut sums) = (Pair([vec![2.0, 3.0], vec![0.0; 2]]), [1.0; 2]);
+    pair.fill();
+    pair.add_to(&mut sums);
+    assert_eq!(sums, [5.0, 10.0]);
+}
