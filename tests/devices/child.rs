@@ -41,7 +41,9 @@ impl Child {
     #[cfg_attr(not(feature = "gpu"), allow(dead_code))]
     pub fn on_this_device(program: fn()) -> Child {
         let mut child = Child::new(program);
-        let settings = ["ACC_DEVICE_TYPE", "ACCRT_NVRTC", "ACCRT_CACHE_DIR"];
+        // Left to choose, a child with no GPU would say so on its stderr.
+        child.env("ACC_DEVICE_TYPE", format!("{:?}", accrt::device_type()));
+        let settings = ["ACCRT_NVRTC", "ACCRT_CACHE_DIR"];
         child.command.envs(settings.into_iter().filter_map(|name| Some((name, env::var_os(name)?))));
         child
     }

@@ -65,6 +65,21 @@ fn each_thing_is_said_once() {
     stderr.assert_mentions(&["\n  help: keep it on the device, in a `data` region or an `accrt::Array`\n"]);
 }
 
+#[test]
+#[accrt::offload]
+fn an_array_that_moves_in_pieces_has_moved_once() {
+    let program = || {
+        let (rows, mut firsts) = (vec![vec![1; 3]; 8], [0; 8]);
+        #[acc(parallel loop)] // over rows
+        for j in 0..8 {
+            firsts[j] = rows[j][0];
+        }
+    };
+    let (_, stderr) = on_emulate(program).env("ACCRT_INFO", "1").succeeds();
+    let said = about(&stderr, "// over rows").join("\n");
+    assert!(said.contains("uploads `rows`") && !said.contains("again"), "{said}");
+}
+
 #[accrt::offload]
 fn shapes(dims: [usize; 2], cells: &mut [[f64; 5]], a: &[f64], c: &mut [f64]) {
     #[acc(parallel loop collapse(2) unsafe(independent(cells)))] // vouched for

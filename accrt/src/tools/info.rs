@@ -5,14 +5,18 @@ use crate::data::Label;
 use accrt_kernels::ir::Location;
 use bytesize::ByteSize;
 use parking_lot::Mutex;
-use std::cell::Cell;
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 
-/// Uploads of one array by one loop, after which the user is advised.
+/// Launches of one loop that move an array, after which the user is advised.
 const TOLERATED: u64 = 4;
 
+/// A launch, and the topics of its transfers so far. An array may move in several pieces.
+type Running = (Location, BTreeSet<String>);
+
 thread_local! {
-    static RUNNING: Cell<Option<Location>> = const { Cell::new(None) };
+    /// Gone for a loop that runs in another thread-local's destructor.
+    static RUNNING: RefCell<Option<Running>> = const { RefCell::new(None) };
 }
 
 /// How often the topic has come up for this loop, this time included.
@@ -38,19 +42,21 @@ pub(crate) fn report(location: Location, text: impl FnOnce() -> String) {
 
 /// Runs `work`, whose transfers are those that this loop needs.
 pub(crate) fn during<T>(location: Location, work: impl FnOnce() -> T) -> T {
-    struct Restore(Option<Location>);
+    struct Restore(Option<Running>);
     impl Drop for Restore {
         fn drop(&mut self) {
-            RUNNING.set(self.0);
+            let _ = RUNNING.try_with(|running| running.replace(self.0.take()));
         }
     }
-    let _restore = Restore(RUNNING.replace(Some(location)));
+    let _restore =
+        Restore(RUNNING.try_with(|running| running.replace(Some((location, BTreeSet::new())))).ok().flatten());
     work()
 }
 
 pub(crate) fn transfer(is_upload: bool, Label { name, .. }: Label, bytes: usize) {
-    let Some(location) = RUNNING.get().filter(|_| INFO.is_on()) else { return };
     let topic = format!("{} `{name}`", if is_upload { "uploads" } else { "downloads" });
+    let if_new = |(location, topics): &mut Running| (INFO.is_on() && topics.insert(topic.clone())).then_some(*location);
+    let Ok(Some(location)) = RUNNING.try_with(|running| running.borrow_mut().as_mut().and_then(if_new)) else { return };
     match mention(location, &topic) {
         1 => say(location, &format!("{topic}, {}, which no clause asked for", ByteSize(bytes as u64))),
         TOLERATED => say(
