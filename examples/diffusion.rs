@@ -6,13 +6,14 @@
 //!
 //! The field starts as a product of sines, which a step only scales. That gives the exact value of every cell.
 
+#[path = "common/picture.rs"]
+mod picture;
+
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::error::Error;
 use std::f64::consts::PI;
-use std::fs::File;
-use std::io::BufWriter;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 const DT: f64 = 0.1;
@@ -72,18 +73,6 @@ fn decay(n: usize, steps: u32) -> f64 {
     (1.0 + DT * laplacian).powf(steps.into())
 }
 
-/// Red is positive, blue negative.
-fn write_png(path: &Path, slice: &[f64], side: u32) -> Result<(), Box<dyn Error>> {
-    let colour =
-        |value: &f64| [1.0 + value.min(0.0), 1.0 - value.abs(), 1.0 - value.max(0.0)].map(|c| (255.0 * c) as u8);
-    let file = File::create(path).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
-    let mut encoder = png::Encoder::new(BufWriter::new(file), side, side);
-    encoder.set_color(png::ColorType::Rgb);
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(&Vec::from_iter(slice.iter().flat_map(colour)))?;
-    Ok(writer.finish()?)
-}
-
 fn main() -> Result<(), Box<dyn Error>> {
     let Arguments { size, steps, png } = Arguments::parse();
     let n = usize::from(size);
@@ -107,7 +96,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("{:.3} s, transfers included", start.elapsed().as_secs_f64());
 
     if let Some(path) = png {
-        write_png(&path, &phi[n / 2 * n * n..][..n * n], size.into())?;
+        picture::write_png(&path, &phi[n / 2 * n * n..][..n * n], n)?;
     }
     let scale = decay(n, steps);
     let errors = phi.iter().zip(initial_field(n)).map(|(value, initial)| (value - scale * initial).abs());
