@@ -4,14 +4,24 @@ use crate::path::{VariablePath, mentions, unwrapped};
 use crate::scope::bound_names;
 use accrt_kernels::operations::Operation;
 use quote::ToTokens;
+use std::collections::HashSet;
 use syn::visit_mut::{self, VisitMut};
 use syn::{BinOp, Block, Expr, Pat};
 
-pub struct Locals(Vec<String>);
+#[derive(Default)]
+pub struct Locals {
+    names: HashSet<String>,
+    /// The same, in the order of their outermost bindings.
+    order: Vec<String>,
+}
 
 impl Locals {
+    fn bind(&mut self, names: impl IntoIterator<Item = String>) {
+        self.order.extend(names.into_iter().filter(|name| self.names.insert(name.clone())));
+    }
+
     pub fn has(&self, path: &VariablePath) -> bool {
-        path.root_name().is_some_and(|name| self.0.contains(&name))
+        path.root_name().is_some_and(|name| self.names.contains(&name))
     }
 
     pub fn are_named_in(&self, code: &impl ToTokens) -> bool {
@@ -31,7 +41,9 @@ impl<F: FnMut(&mut Expr, &Locals) -> bool> Visitor for F {
 }
 
 pub fn walk(body: &mut Block, bound: &[String], visitor: &mut impl Visitor) {
-    Walker { locals: Locals(bound.to_vec()), visitor }.visit_block_mut(body);
+    let mut locals = Locals::default();
+    locals.bind(bound.iter().cloned());
+    Walker { locals, visitor }.visit_block_mut(body);
 }
 
 pub fn is_compound_assignment(operator: &BinOp) -> bool {
@@ -151,10 +163,12 @@ struct Walker<'a, V> {
 
 impl<V: Visitor> Walker<'_, V> {
     fn under<'p>(&mut self, patterns: impl IntoIterator<Item = &'p Pat>, walk: impl FnOnce(&mut Self)) {
-        let outer = self.locals.0.len();
-        self.locals.0.extend(patterns.into_iter().flat_map(bound_names));
+        let outer = self.locals.order.len();
+        self.locals.bind(patterns.into_iter().flat_map(bound_names));
         walk(self);
-        self.locals.0.truncate(outer);
+        for name in self.locals.order.drain(outer..) {
+            self.locals.names.remove(&name);
+        }
     }
 }
 
@@ -167,7 +181,7 @@ impl<V: Visitor> VisitMut for Walker<'_, V> {
             // The names stay bound to the end of the `if`'s first arm, the `while`, or the arm of a `match`.
             Expr::Let(binding) => {
                 self.visit_expr_mut(&mut binding.expr);
-                self.locals.0.extend(bound_names(&binding.pat));
+                self.locals.bind(bound_names(&binding.pat));
             }
             Expr::If(branch) => {
                 self.under([], |walker| {
@@ -204,7 +218,7 @@ impl<V: Visitor> VisitMut for Walker<'_, V> {
 
     fn visit_local_mut(&mut self, local: &mut syn::Local) {
         local.init.iter_mut().for_each(|init| self.visit_local_init_mut(init));
-        self.locals.0.extend(bound_names(&local.pat));
+        self.locals.bind(bound_names(&local.pat));
     }
 
     fn visit_field_value_mut(&mut self, field: &mut syn::FieldValue) {

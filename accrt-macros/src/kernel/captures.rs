@@ -114,7 +114,7 @@ impl<'a> Captures<'a> {
         !path.is_constant() || self.scope.is_bound(path)
     }
 
-    /// Every path from outside that the body uses. Constants count only where they are borrowed, as a table is.
+    /// Every path from outside that the body uses, once. Constants count only where they are borrowed, as a table is.
     fn used(&self, body: &mut Block, errors: &mut Errors) -> (Vec<VariablePath>, Vec<VariablePath>) {
         let (mut used, mut atomic) = (Vec::new(), Vec::new());
         names::walk(body, &self.counters, &mut |expr: &mut Expr, locals: &Locals| {
@@ -135,9 +135,12 @@ impl<'a> Captures<'a> {
             let is_table = |path: &VariablePath| {
                 path.root.path.segments.last().is_some_and(|last| !last.ident.to_string().contains(char::is_lowercase))
             };
-            used.extend(base(expr).and_then(outer).filter(is_table));
-            let path = VariablePath::of(expr);
-            used.extend(path.clone().filter(|path| !locals.has(path) && self.is_variable(path)));
+            let (table, path) = (base(expr).and_then(outer).filter(is_table), VariablePath::of(expr));
+            for found in table.into_iter().chain(outer(expr).filter(|path| self.is_variable(path))) {
+                if !used.contains(&found) {
+                    used.push(found);
+                }
+            }
             path.is_none()
         });
         (used, atomic)
