@@ -9,7 +9,7 @@ use crate::path::mentions;
 use crate::region::{self, hidden};
 use crate::scope::Scope;
 use crate::standalone;
-use crate::{inner_loops, items};
+use crate::{items, kernels_region};
 use quote::{ToTokens, quote};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, ExprForLoop, parse_quote};
@@ -46,7 +46,7 @@ impl Context<'_> {
         let (mut source, mut depth) = (written.clone(), directive.collapse.unwrap_or(1));
         if directive.kind == Kind::Compute(Construct::Kernels, true) && directive.schedule == Schedule::Unstated {
             directive.schedule = Schedule::Auto;
-            depth = directive.collapse.unwrap_or_else(|| inner_loops::choose(&mut source));
+            depth = directive.collapse.unwrap_or_else(|| kernels_region::choose_depth(&mut source));
         }
         if directive.kind == Kind::Compute(Construct::Serial, true) || directive.schedule == Schedule::Seq {
             return self.serial(&directive, written.into());

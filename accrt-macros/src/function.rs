@@ -1,18 +1,15 @@
 //! Walks a function, expands its directives, and puts the calls that host code needs before its statements.
 
-use crate::body::macros::prints;
-use crate::body::names;
 use crate::compute::Context;
 use crate::directive::{Construct, Directive, Kind, Schedule};
 use crate::errors::{Errors, with_help};
 use crate::fragments::Parenthesise;
 use crate::host_use::{self, Position};
 use crate::marked_call::{self, MarkedCall};
-use crate::path::{VariablePath, mentions};
 use crate::region::{self, Surroundings, hidden};
 use crate::scope::{Scope, bound_names};
 use crate::stray::{Forget, Strays, attributes_of, first_directive, has_standalone};
-use crate::{callee, elements, host_data, standalone};
+use crate::{callee, elements, host_data, kernels_region, standalone};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use std::mem;
@@ -100,32 +97,6 @@ fn attributes(expr: &mut Expr) -> Option<&mut Vec<Attribute>> {
     }
 }
 
-/// Whether the loop is one of time steps: it holds loops, and either its variable tells none of them what to work on,
-/// or it swaps or prints between them, as only the host can.
-fn repeats_loops(source: &syn::ExprForLoop) -> bool {
-    let body = source.body.to_token_stream();
-    let changed = names::handed_over(&source.body, &bound_names(&source.pat));
-    let is_outer = |argument: &Expr| {
-        let place = if let Expr::Reference(reference) = argument { &reference.expr } else { argument };
-        VariablePath::of(place).is_some_and(|path| changed.contains(&path))
-    };
-    let needs_host = |statement: &Stmt| match statement {
-        Stmt::Expr(Expr::Call(call), _) => {
-            mentions(call.func.to_token_stream(), "swap") > 0 && call.args.iter().all(is_outer)
-        }
-        other => prints(other),
-    };
-    mentions(body.clone(), "for") > 0
-        && (bound_names(&source.pat).iter().all(|name| mentions(body.clone(), name) == 0)
-            || source.body.stmts.iter().any(needs_host))
-}
-
-fn only_prints(source: &syn::ExprForLoop) -> bool {
-    prints(&source.body)
-        && source.body.stmts.iter().all(|statement| matches!(statement, Stmt::Local(_)) || prints(statement))
-        && names::changed(&source.body, &[]).is_empty()
-}
-
 impl Walker<'_> {
     fn scoped<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
         let mark = self.scope.mark();
@@ -150,7 +121,7 @@ impl Walker<'_> {
             is_loop && first_directive(expr.to_token_stream()).is_none() && !has_standalone(expr.to_token_stream());
         match expr {
             // In `kernels`, a `for` needs no directive, unless it only repeats other loops or prints.
-            Expr::ForLoop(source) if in_kernels && !repeats_loops(source) && !only_prints(source) => {
+            Expr::ForLoop(source) if in_kernels && !kernels_region::stays_on_host(source) => {
                 source.attrs.push(syn::parse_quote_spanned!(source.for_token.span=> #[acc(loop)]));
                 self.expr(expr, position)
             }

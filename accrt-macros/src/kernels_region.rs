@@ -1,5 +1,7 @@
-//! Guesses which loops of a `kernels` nest can run in parallel. The launch still checks, and else runs them in order.
+//! Guesses which loops of a `kernels` region stay on the host, and which of a nest can run in parallel. The launch
+//! still checks those, and else runs them in order.
 
+use crate::body::macros::prints;
 use crate::body::names::{self, Locals};
 use crate::path::{VariablePath, compact, mentions};
 use crate::scope::bound_names;
@@ -8,8 +10,38 @@ use proc_macro2::TokenStream;
 use quote::ToTokens;
 use syn::{Block, Expr, ExprForLoop, Stmt, parse_quote};
 
+pub fn stays_on_host(source: &ExprForLoop) -> bool {
+    repeats_loops(source) || only_prints(source)
+}
+
+/// Whether the loop is one of time steps: it holds loops, and either its variable tells none of them what to work on,
+/// or it swaps or prints between them, as only the host can.
+fn repeats_loops(source: &ExprForLoop) -> bool {
+    let body = source.body.to_token_stream();
+    let changed = names::handed_over(&source.body, &bound_names(&source.pat));
+    let is_outer = |argument: &Expr| {
+        let place = if let Expr::Reference(reference) = argument { &reference.expr } else { argument };
+        VariablePath::of(place).is_some_and(|path| changed.contains(&path))
+    };
+    let needs_host = |statement: &Stmt| match statement {
+        Stmt::Expr(Expr::Call(call), _) => {
+            mentions(call.func.to_token_stream(), "swap") > 0 && call.args.iter().all(is_outer)
+        }
+        other => prints(other),
+    };
+    mentions(body.clone(), "for") > 0
+        && (bound_names(&source.pat).iter().all(|name| mentions(body.clone(), name) == 0)
+            || source.body.stmts.iter().any(needs_host))
+}
+
+fn only_prints(source: &ExprForLoop) -> bool {
+    prints(&source.body)
+        && source.body.stmts.iter().all(|statement| matches!(statement, Stmt::Local(_)) || prints(statement))
+        && names::changed(&source.body, &[]).is_empty()
+}
+
 /// Gives how many loops to collapse. If that is only the outermost, it may mark one inside to be tried.
-pub fn choose(source: &mut ExprForLoop) -> usize {
+pub fn choose_depth(source: &mut ExprForLoop) -> usize {
     let depth = independent_depth(&mut source.clone());
     if depth == 1 {
         try_an_inner_loop(&mut source.body);
