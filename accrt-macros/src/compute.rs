@@ -85,12 +85,12 @@ impl Context<'_> {
     fn expand(&mut self, directive: &Directive, written: Expr, nest: &Nest, serial: bool) -> Result<Expr, Failure> {
         // The kernel must know what the directive's own clauses map.
         let mark = self.scope.mark();
-        let enqueue = standalone::enqueue(directive, self.scope).into_iter();
+        let enqueue = standalone::enqueue(directive, self.scope);
         let clauses = region::open(directive, self.scope, None);
         let kernel = kernel::translate(self.function, directive, nest, serial, self.scope, self.errors)
             .inspect_err(|_| self.scope.restore(mark))?;
         let launch = kernel::launch(written, nest, &kernel, self.scope);
-        Ok(Expr::Verbatim(quote!({ #(#enqueue;)* #clauses #launch })))
+        Ok(Expr::Verbatim(quote!({ #enqueue #clauses #launch })))
     }
 }
 

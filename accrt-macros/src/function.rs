@@ -370,7 +370,10 @@ impl Walker<'_> {
     fn data_region(&mut self, directive: &Directive, attribute: &Attribute, body: &mut Expr) -> Expr {
         Awaits(self.errors).visit_expr(body);
         let surroundings = Surroundings { region: quote!(#attribute #body), local_macros: &self.local_macros };
-        let queue = standalone::enqueue(directive, &self.scope).unwrap_or(quote!(::accrt::__private::Activity::SYNC));
+        let enqueue = standalone::enqueue(directive, &self.scope);
+        let queue = enqueue
+            .as_ref()
+            .map_or(quote!(::accrt::__private::Activity::SYNC), |_| region::queue().into_token_stream());
         let mut clauses = region::open(directive, &mut self.scope, Some(&surroundings));
         let [region, enabled, region_enabled] = ["region", "enabled", "region_enabled"].map(hidden);
         match directive.kind {
@@ -381,7 +384,7 @@ impl Walker<'_> {
         let others = take_other_attributes(attributes(body).expect("it had a directive"));
         let before = self.expr(body, Position::Value);
         let is_data = directive.kind == Kind::Data;
-        let waits = quote!(let #region = ::accrt::__private::Region::open(#is_data, #queue););
+        let waits = quote!(#enqueue let #region = ::accrt::__private::Region::open(#is_data, #queue););
         parse_quote!(#(#others)* { #waits #clauses #(#before)* #body })
     }
 

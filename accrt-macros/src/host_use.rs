@@ -13,8 +13,8 @@ use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::{BinOp, Expr, Lit, Pat, Stmt, Token};
 
-/// Methods of slices and `Vec`s that never look at the elements.
-const SIZE_METHODS: [&str; 4] = ["len", "is_empty", "capacity", "shape"];
+/// Methods of arrays that never look at the elements.
+const SIZE_METHODS: [&str; 7] = ["len", "is_empty", "capacity", "shape", "dim", "nrows", "ncols"];
 
 /// Methods of standard traits, which take `&self` whatever its type.
 const TRAIT_METHODS: [&str; 7] = ["clone", "cmp", "eq", "ne", "partial_cmp", "to_owned", "to_string"];
@@ -294,7 +294,12 @@ impl Finder<'_> {
                 let usual =
                     if steps.contains(&String::new()) || is_in(&READING_METHODS) { Use::Read } else { Use::None };
                 // On a whole array `max` moves it, and on a type of the user's any name may mean anything.
-                let question = if is_of_arrays { quote!(has_standard_at) } else { quote!(has_number_at) };
+                let question = match name.as_str() {
+                    // That of a mutable view gives mutable parts.
+                    "split_at" => quote!(has_slice_at),
+                    _ if is_of_arrays => quote!(has_standard_at),
+                    _ => quote!(has_number_at),
+                };
                 self.record(&place, |fields| match fields {
                     Some(fields) => {
                         Claim { usual, unless: Some((quote!(#question(&[#(#fields,)* #(#steps,)*])), Use::Lend)) }

@@ -57,7 +57,7 @@ pub fn open(directive: &Directive, scope: &mut Scope, surroundings: Option<&Surr
     output.extend(directive.data.iter().zip(scope.mapping_count()..).map(|(item, at)| type_root(item, at)));
     for item in &directive.data {
         let named_again = surroundings.is_none_or(|surroundings| is_named_again(item, scope, surroundings));
-        output.extend(enter(item, scope, named_again));
+        output.extend(enter(directive, item, scope, named_again));
     }
     output
 }
@@ -90,34 +90,38 @@ pub fn label(variable: &VariablePath) -> TokenStream {
     quote!(::accrt::__private::Label { name: #name, file: ::core::file!(), line: #line })
 }
 
-/// What must run before the item's section is evaluated, and its `Request`.
-pub fn request(item: &DataItem, scope: &Scope) -> (TokenStream, TokenStream) {
+/// The local that holds the queue of a directive with `async`.
+pub fn queue() -> Ident {
+    hidden("queue")
+}
+
+/// What must run before the item's section is evaluated, and its `Request`, which must be bound by `let`.
+pub fn request(directive: &Directive, item: &DataItem, scope: &Scope) -> (TokenStream, TokenStream) {
     let DataItem { clause, variable, section, if_present, zero, always } = item;
     let prepare = section.iter().flat_map(|range| host_use::prepare(scope, range, Position::Value));
-    let rows = match section {
-        Some(range) => quote!(::core::option::Option::Some(::accrt::__private::rows(#range))),
-        None => quote!(::core::option::Option::None),
-    };
+    let is_async =
+        directive.control.queue.as_ref().map(|_| queue()).map_or(quote!(false), |queue| quote!(#queue.is_async()));
     let (clause, label) = (format_ident!("{clause}"), label(variable));
     let request = quote!(::accrt::__private::Request {
         clause: ::accrt::__private::Clause::#clause,
-        rows: #rows,
+        section: &[#(::accrt::__private::rows(#section)),*],
         label: #label,
         if_present: #if_present,
         zero: #zero,
         always: #always,
+        is_async: #is_async,
     });
     (quote!(#(#prepare)*), request)
 }
 
-fn enter(item: &DataItem, scope: &mut Scope, named_again: bool) -> TokenStream {
+fn enter(directive: &Directive, item: &DataItem, scope: &mut Scope, named_again: bool) -> TokenStream {
     let [guard, root, loans, asked] =
         ["guard", "root", "loans", "request"].map(|role| hidden(format!("{role}{}", scope.mapping_count())));
     let (variable, enabled) = (&item.variable, hidden("enabled"));
     // Nothing runs under an update, so nothing can write the variable there.
     let position = if item.clause.starts_with("Update") { Position::Shared } else { Position::Value };
     let (release, outer) = host_use::guard_or_release(scope, variable, position);
-    let ((prepare, request), (mut borrow, borrowed)) = (request(item, scope), borrow(variable));
+    let ((prepare, request), (mut borrow, borrowed)) = (request(directive, item, scope), borrow(variable));
     if item.clause == "Deviceptr" {
         borrow.extend(quote!(::accrt::__private::only_array(#borrowed);));
     }

@@ -29,39 +29,46 @@ fn queues(Control { queue, awaited, .. }: &Control, scope: &Scope) -> (TokenStre
     (queue.as_ref().map_or(quote!(::accrt::__private::Activity::SYNC), numbered), quote!(&[#(#awaited),*]))
 }
 
-/// Hands the `async` and `wait` clauses to the runtime. The expression gives the directive's queue.
+/// Hands the `async` and `wait` clauses to the runtime. The statement binds [`region::queue`].
 pub fn enqueue(directive: &Directive, scope: &Scope) -> Option<TokenStream> {
     let (own, awaited) = queues(&directive.control, scope);
-    (directive.control.queue.is_some() || !directive.control.awaited.is_empty()).then(|| quote!((#own).after(#awaited)))
+    let (Control { queue, awaited: others, .. }, local) = (&directive.control, region::queue());
+    (queue.is_some() || !others.is_empty()).then(|| quote!(let #local = (#own).after(#awaited);))
 }
 
 /// The statements of a directive that stands alone.
 pub fn expand(directive: &Directive, scope: &mut Scope) -> Vec<TokenStream> {
     match directive.kind {
-        Kind::Declare => directive.data.iter().map(|item| declare(item, scope)).collect(),
+        Kind::Declare => directive.data.iter().map(|item| declare(directive, item, scope)).collect(),
         _ => vec![execute(directive, scope)],
     }
 }
 
 /// Its local keeps the clause in force to the end of the block.
-fn declare(item: &DataItem, scope: &mut Scope) -> TokenStream {
-    let (claim, call) = (hidden("declared"), on_array(item, scope, quote!(declare), quote!()));
+fn declare(directive: &Directive, item: &DataItem, scope: &mut Scope) -> TokenStream {
+    let (claim, call) = (hidden("declared"), on_array(directive, item, scope, quote!(declare), quote!()));
     scope.declare(item.variable.clone());
     quote!(let #claim = #call;)
 }
 
 /// Calls the runtime's `function` with the item's `Array` and its request.
-fn on_array(item: &DataItem, scope: &Scope, function: TokenStream, more: TokenStream) -> TokenStream {
-    let (prepare, request) = region::request(item, scope);
+fn on_array(
+    directive: &Directive,
+    item: &DataItem,
+    scope: &Scope,
+    function: TokenStream,
+    more: TokenStream,
+) -> TokenStream {
+    let (prepare, request) = region::request(directive, item, scope);
     let ((borrow, borrowed), name) = (borrow(&item.variable), hidden("request"));
     quote!({ #prepare let #name = #request; #borrow ::accrt::__private::#function(#borrowed, #name, #more) })
 }
 
 fn execute(directive: &Directive, scope: &mut Scope) -> TokenStream {
     let Directive { control, finalize, .. } = directive;
-    let enqueue = enqueue(directive, scope).map(|enqueue| quote!(#enqueue;));
+    let enqueue = enqueue(directive, scope);
     let each_array = |function: TokenStream, more: TokenStream| {
-        let calls = directive.data.iter().map(|item| on_array(item, scope, function.clone(), more.clone()));
+        let calls = directive.data.iter().map(|item| on_array(directive, item, scope, function.clone(), more.clone()));
         quote!(#enqueue #(#calls;)*)
     };
     let work = match directive.kind {

@@ -1,12 +1,16 @@
 //! OpenACC's activity queues, which `async` and `wait` name.
 //!
-//! A device runs all work in the order in which it is given, so no queue ever has to wait for another. A queue's number
-//! decides only whether the host has anything to wait for.
+//! Kernels run in the order in which they are given, and a transfer follows those that use its data, so no queue ever has
+//! to wait for another. A queue's number decides only what the host waits for.
 
-use crate::device;
+use crate::device::{self, Moment};
 use crate::error::OrPanic;
+use crate::{queue, underway};
 use std::cell::Cell;
 use std::fmt::Display;
+
+/// Numbers that differ by this many share a queue.
+const QUEUES: usize = u64::BITS as usize;
 
 /// In place of a queue's number: this thread's [default queue](default_async). OpenACC's `acc_async_noval`.
 pub const ASYNC_NOVAL: i32 = -1;
@@ -15,8 +19,47 @@ pub const ASYNC_SYNC: i32 = -2;
 
 thread_local! {
     static DEFAULT: Cell<i32> = const { Cell::new(0) };
-    /// A bit for each queue that may have unfinished work. Numbers that differ by 64 share one.
+    /// A bit for each queue that may have unfinished work.
     static BUSY: Cell<u64> = const { Cell::new(0) };
+    /// The bit of the queue that was last given work. All that the device has been given since counts as that queue's.
+    static LATEST: Cell<u64> = const { Cell::new(0) };
+    /// When each of the others stopped being the latest.
+    static ENDS: [Cell<Moment>; QUEUES] = const { [const { Cell::new(Moment(0)) }; QUEUES] };
+}
+
+pub(crate) fn latest() -> u64 {
+    LATEST.get()
+}
+
+fn set_latest(bit: u64) {
+    let before = LATEST.replace(bit);
+    if let Some(device) = device::in_use().filter(|_| before != bit && before != 0) {
+        ENDS.with(|ends| ends[before.trailing_zeros() as usize].set(device.now()));
+    }
+}
+
+fn bits(queues: &[Activity]) -> u64 {
+    queues.iter().fold(0, |bits, queue| bits | queue.bit())
+}
+
+/// Says whether the work on these queues, or with `None` all work, is over. If it `waits`, it is. It raises their faults.
+fn reach(queues: Option<u64>, waits: bool) -> bool {
+    // Only a wait for everything finds a fault.
+    let queues = queues.filter(|queues| BUSY.get() & !queues != 0 && queue::doubtful_queue().is_none());
+    let has_passed = |device: &'static dyn device::Accelerator| match queues {
+        None => Ok(waits || device.is_finished()?),
+        Some(queues) => {
+            set_latest(LATEST.get() & !queues);
+            let own = (0..QUEUES).filter(|at| queues >> at & 1 == 1);
+            device.reach(ENDS.with(|ends| own.map(|at| ends[at].get()).max().unwrap_or_default()), waits)
+        }
+    };
+    let is_over = underway::reach(queues, waits).or_panic() && device::in_use().map_or(Ok(true), has_passed).or_panic();
+    if is_over {
+        BUSY.set(queues.map_or(0, |queues| BUSY.get() & !queues));
+        queues.is_none().then(crate::wait);
+    }
+    is_over
 }
 
 /// An integer of any type that numbers a queue: from 0 to `i32::MAX`, or [`ASYNC_NOVAL`] or [`ASYNC_SYNC`].
@@ -57,23 +100,34 @@ impl Activity {
         BUSY.get() & self.bit() != 0
     }
 
+    pub fn is_async(self) -> bool {
+        self.0.is_some()
+    }
+
     /// A directive is about to put work on this queue, after what is on the others.
-    pub fn after(self, _others: &[Activity]) -> Activity {
-        self.enqueue();
+    pub fn after(self, others: &[Activity]) -> Activity {
+        if self.enqueue() && !others.is_empty() {
+            underway::hand_on(bits(others), self.bit());
+        }
         self
     }
 
     /// Notes that this queue has work. Returns whether the host goes on.
     pub(crate) fn enqueue(self) -> bool {
-        BUSY.set(BUSY.get() | self.bit());
-        self.0.is_some()
+        if self.is_async() {
+            BUSY.set(BUSY.get() | self.bit());
+            set_latest(self.bit());
+        }
+        self.is_async()
     }
 
     /// The `wait` directive: this queue, or else the host, waits for the others. With no others, it waits for all.
     pub fn wait_for(self, others: &[Activity]) {
-        if !self.enqueue() && (others.is_empty() || others.iter().any(|queue| queue.is_busy())) {
-            BUSY.set(0);
-            crate::wait();
+        let queues = Some(bits(others) & BUSY.get()).filter(|_| !others.is_empty());
+        if self.enqueue() {
+            underway::hand_on(queues.unwrap_or(u64::MAX), self.bit());
+        } else if queues != Some(0) {
+            reach(queues, true);
         }
     }
 }
@@ -91,7 +145,8 @@ pub fn wait_any(queues: &[impl QueueNumber]) -> Option<usize> {
     for (at, queue) in queues.iter().enumerate() {
         named.extend(Some((at, Activity::numbered(*queue))).filter(|(_, queue)| queue.0.is_some()));
     }
-    let (at, queue) = named.into_iter().min_by_key(|(_, queue)| queue.is_busy())?;
+    let idle = named.iter().find(|(_, queue)| !queue.is_busy());
+    let (at, queue) = *idle.or_else(|| named.iter().find(|(_, queue)| reach(Some(queue.bit()), false))).or(named.first())?;
     Activity::SYNC.wait_for(&[queue]);
     Some(at)
 }
@@ -99,17 +154,13 @@ pub fn wait_any(queues: &[impl QueueNumber]) -> Option<usize> {
 /// Whether what this thread has put on a queue is finished. It does not wait.
 #[track_caller]
 pub fn async_test(queue: impl QueueNumber) -> bool {
-    !Activity::numbered(queue).is_busy() || async_test_all()
+    let queue = Activity::numbered(queue);
+    !queue.is_busy() || reach(Some(queue.bit()), false)
 }
 
 /// Whether the device has finished all that it was given. It does not wait.
 pub fn async_test_all() -> bool {
-    let is_finished = device::in_use().is_none_or(|device| device.is_finished().or_panic());
-    if is_finished {
-        // A loop's panic surfaces here, as it would at the `wait` that the program now has no need of.
-        Activity::SYNC.wait_for(&[]);
-    }
-    is_finished
+    reach(None, false)
 }
 
 /// The queue of this thread's `async` clauses that have no number. At first it is 0.

@@ -278,6 +278,7 @@ unsafe impl<T: Value, const D: usize> Capture for Array<T, D> {
             element: T::layout(),
             rank: D,
             is_resident: true,
+            strides: None,
             bytes: size_of::<Self>(),
             // SAFETY: the caller has an array there.
             parts: |at| match unsafe { &*at.cast::<Self>() }.storage() {

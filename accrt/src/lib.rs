@@ -25,6 +25,7 @@
 #[allow(missing_docs, reason = "public only for the expansion")]
 mod activity;
 mod array;
+mod backlog;
 #[allow(missing_docs, reason = "public only for the expansion")]
 mod capture;
 #[allow(missing_docs, reason = "public only for the expansion")]
@@ -34,6 +35,7 @@ mod error;
 mod float;
 #[allow(missing_docs, reason = "partly public only for the expansion")]
 mod hand_written;
+mod interop;
 #[allow(missing_docs, reason = "public only for the expansion")]
 mod launch;
 mod passes;
@@ -41,8 +43,10 @@ mod queue;
 mod settings;
 mod stats;
 mod tools;
+mod underway;
 #[allow(missing_docs, reason = "public only for the expansion")]
 mod value;
+mod view;
 
 pub use accrt_macros::{Value, offload, routine};
 pub use activity::{
@@ -65,6 +69,7 @@ pub use queue::{time, wait};
 pub use stats::{Stats, stats};
 pub use tools::{Compare, Profile, Trap, set_compare, set_info, set_profile, set_trap};
 pub use value::Value;
+pub use view::{View, ViewMut};
 
 /// Compiles and runs the code in the manual.
 #[cfg(doctest)]

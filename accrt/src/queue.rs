@@ -5,6 +5,7 @@ use crate::device::{Accelerator, Lane};
 use crate::error::{OrPanic, Result, raise};
 use crate::hand_written::Bound;
 use crate::launch::{Instance, OnCpu};
+use crate::underway;
 use accrt_kernels::Bits;
 use accrt_kernels::footprint::Footprints;
 use once_cell::unsync::OnceCell;
@@ -15,6 +16,7 @@ use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 /// One run of a kernel. It borrows nothing, so it can outlive the loop statement that made it.
+#[derive(Clone)]
 pub(crate) struct Launch {
     pub instance: &'static Instance,
     pub scalars: SmallVec<[Bits; 8]>,
@@ -32,6 +34,12 @@ pub(crate) struct Launch {
 
 #[cfg(feature = "gpu")]
 impl Launch {
+    /// The device is being given it.
+    #[inline]
+    pub fn note_uses(&self, now: crate::device::Moment) {
+        self.arrays.iter().flat_map(|array| &array.buffer).for_each(|buffer| buffer.note_use(now));
+    }
+
     pub fn values(&self) -> accrt_kernels::footprint::LaunchValues<'_> {
         accrt_kernels::footprint::LaunchValues { loops: &self.footprints.loops, scalars: &self.scalars }
     }
@@ -40,12 +48,15 @@ impl Launch {
 /// The launches of one host thread. They run in order, and all threads' launches in the order of their submission.
 pub(crate) struct Queue {
     pub device: &'static dyn Accelerator,
+    pub runs_kernels: bool,
     lane: Box<dyn Lane>,
     owner: ThreadId,
     /// Something has been submitted since the owner last waited.
     busy: AtomicBool,
     /// One of those launches can fault, which puts the output of all later ones in doubt too.
     may_have_faulted: AtomicBool,
+    /// Its owner may have a [backlog](crate::backlog) that has yet to run.
+    has_backlog: AtomicBool,
 }
 
 struct OwnQueue {
@@ -57,10 +68,11 @@ thread_local! {
     static OWN: OnceCell<OwnQueue> = const { OnceCell::new() };
 }
 
-/// Waits until the loops that this thread has launched are finished. `acc!(wait)` does the same.
+/// Waits until the loops and transfers that this thread has started are finished. `acc!(wait)` does the same.
 ///
 /// No result depends on calling it. It serves for timing, and to surface a loop's panic at a known place.
 pub fn wait() {
+    underway::reach(None, true).map(drop).unwrap_or_else(raise);
     own_queue().inspect(|queue| queue.settle());
 }
 
@@ -76,7 +88,12 @@ pub fn time<T>(work: impl FnOnce() -> T) -> (T, Duration) {
 
 /// Waits only if one of this thread's loops may have faulted.
 pub(crate) fn surface_faults() {
-    own_queue().filter(|queue| queue.may_have_faulted.load(Ordering::Relaxed)).inspect(|queue| queue.settle());
+    doubtful_queue().inspect(|queue| queue.settle());
+}
+
+/// This thread's, if one of its loops may have faulted.
+pub(crate) fn doubtful_queue() -> Option<Arc<Queue>> {
+    own_queue().filter(|queue| queue.may_have_faulted.load(Ordering::Relaxed))
 }
 
 /// A thread that is being torn down has none, and has already waited.
@@ -94,14 +111,40 @@ impl Queue {
     pub fn with_own<T>(device: &'static dyn Accelerator, work: impl FnOnce(&Arc<Queue>) -> T) -> Result<T> {
         let open = || {
             let (lane, owner) = (device.open_lane()?, thread::current().id());
-            let queue = Queue { device, lane, owner, busy: false.into(), may_have_faulted: false.into() };
+            let queue = Queue {
+                device,
+                runs_kernels: device.runs_kernels(),
+                lane,
+                owner,
+                busy: false.into(),
+                may_have_faulted: false.into(),
+                has_backlog: false.into(),
+            };
             Ok(OwnQueue { queue: Arc::new(queue), on_main_thread: on_main_thread() })
         };
         OWN.with(|own| own.get_or_try_init(open).map(|own| work(&own.queue)))
     }
 
-    /// Returns whether this launch, or one before it, may yet turn out to have faulted. Only the owner calls it.
     #[inline]
+    pub fn has_backlog(&self) -> bool {
+        self.has_backlog.load(Ordering::Relaxed)
+    }
+
+    pub fn set_has_backlog(&self, has_backlog: bool) {
+        self.has_backlog.store(has_backlog, Ordering::Relaxed);
+    }
+
+    pub fn can_defer(&self, launch: &Launch) -> Result<bool> {
+        self.lane.can_defer(launch)
+    }
+
+    /// Any thread may submit a launch that [could be deferred](Self::can_defer).
+    pub fn submit_deferred(&self, launch: Launch) -> Result<()> {
+        self.lane.submit(launch, &OnCpu::NONE).map(drop)
+    }
+
+    /// Returns whether this launch, or one before it, may yet turn out to have faulted. Only the owner calls it.
+    #[inline(always)]
     pub fn submit(&self, launch: Launch, on_cpu: &OnCpu) -> Result<bool> {
         let may_fault = self.lane.submit(launch, on_cpu)? || self.may_have_faulted.load(Ordering::Relaxed);
         self.busy.store(true, Ordering::Release);

@@ -16,7 +16,19 @@ const PEERS: [(&str, &[&str]); 10] = [
     ("transpose", &["transpose f32", "transpose f64"]),
     ("points", &["points 100000", "points 500000", "points-predict 500000", "points-turn 500000"]),
     ("pressure", &["pressure 160^3"]),
-    ("transfer", &["upload 38MB", "download 38MB", "in-out 38MB", "upload 192MB", "download 192MB", "in-out 192MB"]),
+    (
+        "transfer",
+        &[
+            "upload 38MB",
+            "download 38MB",
+            "in-out 38MB",
+            "upload 192MB",
+            "download 192MB",
+            "in-out 192MB",
+            "small-up",
+            "small-down",
+        ],
+    ),
 ];
 
 pub fn run(sources: &Path, table: &mut Table) -> Result<(), Box<dyn Error>> {

@@ -24,6 +24,9 @@ fn measure<T: accrt::Value + PartialEq>(
 }
 
 pub fn run(table: &mut Table, elements: usize) {
+    if !table.wants_any("shape") {
+        return;
+    }
     flat(table, elements - 13);
     for columns in [3, 37, 1001, elements / 5] {
         nested(table, elements / columns, columns);

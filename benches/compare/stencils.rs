@@ -21,6 +21,7 @@ pub fn run(table: &mut Table) {
     for (name, n) in [("diffusion 512^3", 512), ("diffusion 768^3", 768), ("diffusion 301^3", 301)] {
         Workload { name, shape: [n; 3], streams: if n == 301 { 2 } else { 0 }, step: diffuse_and_copy }.time(table);
     }
+    capped(table, "diffusion 768^3", 768);
     for (name, n) in [("heat 8192^2", 8192), ("heat 1501^2", 1501)] {
         Workload { name, shape: [n; 2], streams: 2, step: heat }.time(table);
     }
@@ -30,6 +31,22 @@ pub fn run(table: &mut Table) {
     Workload { name: "smoother 512^3", shape: [512; 3], streams: 2, step: smooth }.time(table);
     Workload { name: "conduction 512^3", shape: [512; 3], streams: 3, step: conduct }.time(table);
     Workload { name: "advection 2^26", shape: [1 << 26], streams: 2, step: advect }.time(table);
+}
+
+/// From the host's memory and back to it, with less device memory than the two arrays take.
+fn capped(table: &mut Table, name: &str, n: usize) {
+    const STEPS: u32 = 500;
+    if table.wants(name) {
+        let run = |limit| {
+            let mut fields = [0, 1].map(|seed| Array::from(noise(n * n * n, seed).to_vec()).reshape([n; 3]));
+            let usual = accrt::set_device_memory(limit);
+            let ((), time) = accrt::time(|| (0..STEPS).for_each(|_| diffuse_and_copy(&mut fields)));
+            accrt::set_device_memory(usual);
+            (time, fields.map(|field| fingerprint(field.reshape(n * n * n))))
+        };
+        let ((time, found), (_, expected)) = (run(Some(4 << 30)), run(None));
+        table.add(name, "accrt: in 4 GiB", ((time / STEPS).as_secs_f64() * 1e3, "ms/step"), found == expected);
+    }
 }
 
 #[accrt::offload]

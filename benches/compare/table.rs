@@ -19,7 +19,8 @@ impl Row {
 
     /// An expert's one kernel, or one rayon loop, for each loop. Graphs and overlapped launches are shown beside it.
     fn is_reference(&self) -> bool {
-        ["tuned", "rayon", "ideal"].iter().any(|kind| self.variant.starts_with(kind)) && !self.variant.contains('+')
+        ["tuned", "rayon", "ideal", "cudaMemcpy"].iter().any(|kind| self.variant.starts_with(kind))
+            && !self.variant.contains('+')
     }
 
     fn speed(&self) -> f64 {
@@ -72,6 +73,11 @@ impl Table {
 
     pub fn wants(&self, workload: &str) -> bool {
         self.only.is_empty() || self.only.iter().any(|part| workload.contains(part))
+    }
+
+    /// Whether it may want a workload whose name starts with this word.
+    pub fn wants_any(&self, word: &str) -> bool {
+        self.wants(word) || self.only.iter().any(|part| part.starts_with(word))
     }
 
     pub fn push(&mut self, row: Row) {

@@ -24,14 +24,27 @@ void transfers(int megabytes) {
     report(("download" + size).c_str(), variant, bytes / down / 1e9, "GB/s", right);
   };
   both_ways("pinned", pinned, pinned, 2.5);
-  both_ways("plain", input.data(), output.data(), 1.5);
+  both_ways("cudaMemcpy", input.data(), output.data(), 1.5);
 
   const double took = median_seconds([&] {
     copy(device, input.data());
     negate<<<(n + 255) / 256, 256>>>(device, n);
     copy(output.data(), device);
   });
-  report(("in-out" + size).c_str(), "plain", took * 1e3, "ms", output == std::vector<double>(n, -1.5));
+  report(("in-out" + size).c_str(), "cudaMemcpy, kernel, cudaMemcpy", took * 1e3, "ms", output == std::vector<double>(n, -1.5));
 }
 
-int main() { transfers(38), transfers(192); }
+void small_transfers(size_t bytes) {
+  const std::vector<char> input(bytes, 7);
+  std::vector<char> output(bytes);
+  char *device = upload(output);
+  const double up = seconds_each(200, [&] { CHECK(cudaMemcpy(device, input.data(), bytes, cudaMemcpyHostToDevice)); });
+  const double down = seconds_each(200, [&] { CHECK(cudaMemcpy(output.data(), device, bytes, cudaMemcpyDeviceToHost)); });
+  report(("small-up " + std::to_string(bytes)).c_str(), "cudaMemcpy", up * 1e6, "us/call", output == input);
+  report(("small-down " + std::to_string(bytes)).c_str(), "cudaMemcpy", down * 1e6, "us/call", output == input);
+}
+
+int main() {
+  transfers(38), transfers(192);
+  for (size_t bytes : {8, 4096, 65536, 1000000}) small_transfers(bytes);
+}

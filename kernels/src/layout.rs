@@ -7,6 +7,7 @@ pub const MAX_RANK: usize = 4;
 
 /// An array's extents, outermost first, padded with ones.
 pub type Shape = [usize; MAX_RANK];
+pub type Strides = [isize; MAX_RANK];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Layout {
@@ -17,7 +18,7 @@ pub enum Layout {
     Array(Arc<Layout>, usize),
     /// A reference or a box, to something of fixed size.
     Pointer(Arc<Layout>),
-    /// A `Vec`, a slice behind a pointer, or an `accrt::Array`.
+    /// A `Vec`, a slice behind a pointer, a view, or an `accrt::Array`.
     Buffer(Arc<Buffer>),
 }
 
@@ -90,7 +91,9 @@ pub struct Buffer {
     /// Of the `Vec` or the like itself.
     pub bytes: usize,
     pub parts: unsafe fn(*const u8) -> BufferParts,
-    /// Makes a bitwise copy, which is never dropped, point to other elements.
+    /// For one whose elements need not be in row-major order: how many lie between neighbours along each axis.
+    pub strides: Option<unsafe fn(*const u8) -> Strides>,
+    /// Makes a bitwise copy, which is never dropped, point to other elements, in row-major order.
     pub redirect: unsafe fn(*mut u8, *mut u8),
 }
 
@@ -190,6 +193,16 @@ impl Layout {
         member.map_or(String::new(), |member| {
             format!(".{}{}", member.name, member.layout.path_to(offset - member.offset))
         })
+    }
+
+    /// Whether any bytes at all make a value of it.
+    pub fn has_only_numbers(&self) -> bool {
+        match self {
+            Layout::Scalar(ty) => *ty != Type::Bool,
+            Layout::Array(element, _) => element.has_only_numbers(),
+            Layout::Record(record) => record.members.iter().all(|member| member.layout.has_only_numbers()),
+            _ => false,
+        }
     }
 
     pub fn has_enum(&self) -> bool {

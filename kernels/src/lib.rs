@@ -28,6 +28,7 @@ pub mod syntax;
 pub mod tally;
 pub mod trap;
 mod types;
+pub mod wavefront;
 
 pub use footprint::TracedKernel;
 pub use types::{Bits, Type};

@@ -11,6 +11,7 @@ mod observe;
 mod eviction;
 mod random_programs;
 mod slabs;
+mod sweeps;
 
 use accrt::{Array, DeviceType};
 

@@ -9,11 +9,6 @@ use std::mem::swap;
 
 const LEN: usize = 1500;
 
-/// For the plain twin.
-macro_rules! acc {
-    ($($directive:tt)*) => {};
-}
-
 twins! {
     fn run(steps: &[(u8, usize, usize)]) -> (Vec<i64>, [Vec<i64>; 4]) {
         let (mut a, mut b, mut seen) = (ramp(LEN), vec![0_i64; LEN], Vec::new());

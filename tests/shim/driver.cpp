@@ -77,6 +77,21 @@ struct NodeConfig {
   void** parameters;
 };
 
+struct Side {
+  size_t x, y;
+  int memory_type;
+  char *host, *device;
+  Handle array;
+  size_t pitch;
+
+  char* row(size_t at) const { return (memory_type == 1 ? host : device) + (y + at) * pitch + x; }
+};
+
+struct Copy2D {
+  Side source, target;
+  size_t width, height;
+};
+
 size_t knob(const char* name, size_t usual) {
   const char* text = std::getenv(name);
   return text ? std::strtoull(text, nullptr, 10) : usual;
@@ -191,6 +206,7 @@ Status cuEventCreate(Event** event, unsigned) { return in_context([&] { return *
 Status cuEventDestroy_v2(Event* event) { return delete event, SUCCESS; }
 Status cuEventRecord(Event* event, Handle) { return in_context([&] { return *event = kernels_run, SUCCESS; }); }
 Status cuEventSynchronize(Event*) { return SUCCESS; }
+Status cuEventQuery(Event*) { return SUCCESS; }
 
 // Every kernel takes a millisecond, so that tuning comes to the same choice in every run.
 Status cuEventElapsedTime(float* milliseconds, const Event* start, const Event* end) {
@@ -215,7 +231,9 @@ Status cuMemAlloc_v2(char** start, size_t bytes) {
 
 Status cuMemAllocFromPoolAsync(char** start, size_t bytes, Handle, Handle) { return cuMemAlloc_v2(start, bytes); }
 // Kernels can write it, so it is guarded like device memory.
-Status cuMemHostAlloc(char** start, size_t bytes, unsigned) { return cuMemAlloc_v2(start, bytes); }
+Status cuMemHostAlloc(char** start, size_t bytes, unsigned) {
+  return in_context([&] { return (*start = shim::allocate_pinned(bytes)) ? SUCCESS : OUT_OF_MEMORY; });
+}
 
 Status cuMemAllocManaged(char** start, size_t bytes, unsigned) { return cuMemAlloc_v2(start, bytes); }
 
@@ -232,6 +250,20 @@ Status cuMemcpyHtoDAsync_v2(char* target, const void* source, size_t bytes, Hand
 
 Status cuMemcpyDtoHAsync_v2(void* target, const char* source, size_t bytes, Handle) {
   return on_device_range(source, bytes, [&] { std::memcpy(target, source, bytes); });
+}
+
+Status cuMemcpyDtoDAsync_v2(char* target, const char* source, size_t bytes, Handle) {
+  if (size_t(std::abs(target - source)) < bytes || on_device_range(source, bytes, [] {})) return INVALID_VALUE;
+  return on_device_range(target, bytes, [&] { std::memcpy(target, source, bytes); });
+}
+
+// Both sides must be allocations, as accrt gives it only pinned memory.
+Status cuMemcpy2DAsync_v2(const Copy2D* copy, Handle) {
+  const auto& [source, target, width, height] = *copy;
+  for (const Side& side : {source, target})
+    if (side.pitch < width || on_device_range(side.row(0), (height - 1) * side.pitch + width, [] {})) return INVALID_VALUE;
+  for (size_t at = 0; at < height; at++) std::memcpy(target.row(at), source.row(at), width);
+  return SUCCESS;
 }
 
 Status cuMemsetD8Async(char* target, unsigned char value, size_t bytes, Handle) {

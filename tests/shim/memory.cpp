@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <cstring>
 #include <map>
 
@@ -27,6 +28,7 @@ size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * 
 struct Allocation {
   char* mapping;
   size_t bytes;
+  bool is_pinned = false;
 
   size_t open_bytes() const { return round_up(WATCHED + round_up(bytes, ALIGNMENT), PAGE); }
   size_t mapped_bytes() const { return open_bytes() + 2 * GUARD; }
@@ -62,10 +64,16 @@ char* allocate(size_t bytes, size_t capacity) {
   return start;
 }
 
+char* allocate_pinned(size_t bytes) {
+  char* start = allocate(bytes, SIZE_MAX);
+  if (start) allocations[start].is_pinned = true, bytes_in_use -= bytes;
+  return start;
+}
+
 bool release(char* start) {
   const auto entry = allocations.extract(start);
   if (!entry) return false;
-  bytes_in_use -= entry.mapped().bytes;
+  if (!entry.mapped().is_pinned) bytes_in_use -= entry.mapped().bytes;
   return munmap(entry.mapped().mapping, entry.mapped().mapped_bytes()) == 0;
 }
 

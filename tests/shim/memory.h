@@ -8,6 +8,8 @@ namespace shim {
 // Null if more than `capacity` bytes would be in use.
 char* allocate(size_t bytes, size_t capacity);
 // False if no allocation starts there.
+// It takes none of the device's capacity.
+char* allocate_pinned(size_t bytes);
 bool release(char* start);
 size_t bytes_allocated();
 bool is_allocated(const char* start, size_t bytes);

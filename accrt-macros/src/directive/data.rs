@@ -15,7 +15,8 @@ pub struct DataItem {
     /// The name of the runtime's `Clause`.
     pub clause: &'static str,
     pub variable: VariablePath,
-    pub section: Option<Expr>,
+    /// A range for each dimension, the outermost first.
+    pub section: Vec<Expr>,
     pub if_present: bool,
     pub zero: bool,
     pub always: bool,
@@ -91,7 +92,7 @@ impl Directive {
         }
         for item in parse_list(input)? {
             let (variable, section) = parse_variable(clause, &item)?;
-            if name == "use_device" && (section.is_some() || !variable.is_bare() || variable.is_constant()) {
+            if name == "use_device" && (!section.is_empty() || !variable.is_bare() || variable.is_constant()) {
                 let problem = "`use_device` takes the names of local variables, to which it gives a new meaning";
                 return Err(Error::new_spanned(item, with_help(problem, "borrow this with `let` first")));
             }
@@ -130,7 +131,7 @@ impl Directive {
             // Nothing that is to be copied out may be deleted first.
             Kind::ExitData => self.data.sort_by_key(|item| item.clause == "Delete"),
             // A section inside a whole that is already mapped is present; the other way round is a clash.
-            _ => self.data.sort_by_key(|item| item.section.is_some()),
+            _ => self.data.sort_by_key(|item| item.section.len()),
         }
         Ok(())
     }
@@ -146,19 +147,29 @@ pub fn split_section(place: &Expr) -> Option<(VariablePath, Option<&Expr>)> {
     }
 }
 
-fn parse_variable(clause: &Ident, item: &Expr) -> Result<(VariablePath, Option<Expr>)> {
-    let Some((variable, section)) = split_section(item) else {
+/// A variable, with the ranges of `a[[r, s]]` or `a[r][s]`.
+fn split_dimensions(place: &Expr) -> Option<(VariablePath, Vec<Expr>)> {
+    let Expr::Index(index) = unwrapped(place) else { return Some((VariablePath::of(place)?, Vec::new())) };
+    let (variable, mut ranges) = split_dimensions(&index.expr)?;
+    match unwrapped(&index.index) {
+        Expr::Array(several) => ranges.extend(several.elems.iter().map(unwrapped).cloned()),
+        one => ranges.push(one.clone()),
+    }
+    ranges.iter().all(|range| matches!(range, Expr::Range(_))).then_some((variable, ranges))
+}
+
+fn parse_variable(clause: &Ident, item: &Expr) -> Result<(VariablePath, Vec<Expr>)> {
+    split_dimensions(item).ok_or_else(|| {
         let problem = format!("`{clause}` takes a variable, a field, or a section such as `a[lo..hi]`");
         let mend = match unwrapped(item) {
             Expr::Index(index) if matches!(*index.index, Expr::Array(_)) => {
-                "a section of an `Array` is a range of its outermost index"
+                "give a range for each dimension, as in `a[[j..j + 1, ..]]`"
             }
             Expr::Index(_) => {
                 "write `a[lo..lo + len]` for OpenACC's `a[lo:len]`, or bind this to a variable with `let` first"
             }
             _ => "bind this to a variable with `let` first",
         };
-        return Err(Error::new_spanned(item, with_help(problem, mend)));
-    };
-    Ok((variable, section.cloned()))
+        Error::new_spanned(item, with_help(problem, mend))
+    })
 }

@@ -29,6 +29,7 @@ fn made_up(syntax: &Loop, captures: &[Captured], sources: &[SlotSource]) -> Vec<
     for (capture, rank) in syntax.captures.iter().zip(captures).filter_map(|(capture, own)| Some((capture, own.rank?)))
     {
         let buffer = Buffer {
+            strides: None,
             element: NUMBER,
             rank,
             is_resident: false,

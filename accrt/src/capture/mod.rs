@@ -2,9 +2,11 @@
 
 mod derived;
 mod place;
+mod strides;
 
 pub use derived::{DerivesEq, DerivesOrd, Field, Opaque, Sample, enumeration, member, nominal, record};
 pub use place::{Address, Direct, Held, Local, Place, Private};
+pub(crate) use strides::{padded, strided};
 
 use crate::Value;
 use crate::data::flat;
@@ -179,6 +181,7 @@ macro_rules! buffers {
             element: T::layout(),
             rank: 1,
             is_resident: false,
+            strides: None,
             bytes: size_of::<Self>(),
             parts: |at| {
                 let $own = at.cast::<Self>();

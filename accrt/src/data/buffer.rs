@@ -2,12 +2,12 @@
 
 use super::Label;
 use super::budget::{self, Share};
-use crate::device::Accelerator;
+use crate::device::{Accelerator, Direction, Moment};
 use crate::error::{Error, Result};
 use parking_lot::Mutex;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 /// How many allocations an out-of-memory error lists.
@@ -22,18 +22,51 @@ pub(crate) struct Buffer {
     address: AtomicU64,
     pub bytes: usize,
     serial: u64,
+    /// The moment of the last work that uses it.
+    last_use: AtomicU64,
+    /// Later work than this touches only what is current in it.
+    settled: AtomicU64,
+    /// Each keeps its address from changing.
+    loans: AtomicUsize,
     _share: Option<Share>,
 }
 
+/// A transfer's hold on a buffer.
+pub(super) struct Loan(Arc<Buffer>);
+
+impl Loan {
+    pub fn new(buffer: Arc<Buffer>) -> Loan {
+        buffer.loans.fetch_add(1, Relaxed);
+        Loan(buffer)
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        self.0.loans.fetch_sub(1, Relaxed);
+    }
+}
+
 impl Buffer {
+    fn new(
+        device: &'static dyn Accelerator,
+        (address, free): (u64, Moment),
+        bytes: usize,
+        serial: u64,
+        _share: Option<Share>,
+    ) -> Buffer {
+        let (last_use, settled) = (free.0.into(), free.0.into());
+        Buffer { device, address: address.into(), bytes, serial, last_use, settled, loans: 0.into(), _share }
+    }
+
     /// `None` if there is no room.
     pub fn allocate(device: &'static dyn Accelerator, bytes: usize, label: Label) -> Result<Option<Buffer>> {
         static MADE: AtomicU64 = AtomicU64::new(0);
         let Some(share) = Share::take(bytes) else { return Ok(None) };
-        let Some(address) = device.allocate(bytes)? else { return Ok(None) };
+        let Some(memory) = device.allocate(bytes)? else { return Ok(None) };
         let serial = MADE.fetch_add(1, Relaxed);
         ALLOCATIONS.lock().insert(serial, (label, bytes));
-        Ok(Some(Buffer { device, address: address.into(), bytes, serial, _share: Some(share) }))
+        Ok(Some(Buffer::new(device, memory, bytes, serial, Some(share))))
     }
 
     /// As much memory again, for the optimiser to trade with.
@@ -52,9 +85,7 @@ impl Buffer {
     /// The optimiser trades only whole buffers with others of their size, and so never this one.
     pub fn foreign(device: &'static dyn Accelerator) -> Arc<Buffer> {
         static BUFFER: OnceLock<Arc<Buffer>> = OnceLock::new();
-        BUFFER
-            .get_or_init(|| Arc::new(Buffer { device, address: 0.into(), bytes: 0, serial: u64::MAX, _share: None }))
-            .clone()
+        BUFFER.get_or_init(|| Arc::new(Buffer::new(device, (0, device.now()), 0, u64::MAX, None))).clone()
     }
 
     /// Of the variable that it was allocated for.
@@ -67,11 +98,35 @@ impl Buffer {
         self.address.load(Relaxed)
     }
 
+    #[inline]
+    pub fn note_use(&self, now: Moment) {
+        self.last_use.store(now.0, Relaxed);
+    }
+
+    /// Some of it is no longer current, though work that is queued may still use that part.
+    pub fn unsettle(&self) {
+        self.settled.store(self.last_use.load(Relaxed), Relaxed);
+    }
+
+    /// What a download must follow, or an upload to a part that is not current.
+    pub(super) fn free_for(&self, direction: Direction) -> Moment {
+        Moment(if direction == Direction::Up { &self.settled } else { &self.last_use }.load(Relaxed))
+    }
+
+    #[cfg(feature = "gpu")]
+    pub fn can_trade(&self) -> bool {
+        self.loans.load(Relaxed) == 0
+    }
+
     /// Gives each the other's memory.
     #[cfg(feature = "gpu")]
     pub fn trade(first: &Buffer, second: &Buffer) {
         assert_eq!(first.bytes, second.bytes);
         first.address.store(second.address.swap(first.address(), Relaxed), Relaxed);
+        for buffer in [first, second] {
+            buffer.note_use(buffer.device.now());
+            buffer.unsettle();
+        }
     }
 }
 

@@ -1,8 +1,13 @@
 //! What a data clause asks of one variable.
 
-use super::Label;
 use super::mirror::Demand;
+use super::variable::{Variable, row_bytes};
+use super::{Label, Spacing};
+use crate::capture::Capture;
+use accrt_kernels::layout::{Layout, Shape};
+use std::iter::once;
 use std::ops::{Bound, Range, RangeBounds};
+use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Clause {
@@ -23,17 +28,6 @@ impl Clause {
         matches!(self, Clause::Copy | Clause::Copyin | Clause::UpdateDevice)
     }
 
-    /// What the clause wants on entry. Results never depend on it: loops ask for whatever else they need.
-    pub(super) fn demand(self, section: Range<usize>) -> Option<Demand> {
-        let data = match self {
-            _ if section.is_empty() => return None,
-            _ if self.uploads() => section.clone(),
-            Clause::Copyout | Clause::Create => 0..0,
-            _ => return None,
-        };
-        Some(Demand { room: section, data, overwritten: 0..0, writes: false })
-    }
-
     /// What to do about absent data, if the clause refuses that.
     pub(super) fn mend_for_absence(self) -> Option<&'static str> {
         match self {
@@ -47,9 +41,10 @@ impl Clause {
 }
 
 #[derive(Clone, Copy)]
-pub struct Request {
+pub struct Request<'a> {
     pub clause: Clause,
-    pub rows: Option<Rows>,
+    /// The outermost dimension first. Those that are left out are whole.
+    pub section: &'a [Rows],
     pub label: Label,
     /// The clause does nothing to absent data. That makes `no_create` of `present`.
     pub if_present: bool,
@@ -57,21 +52,69 @@ pub struct Request {
     pub zero: bool,
     /// The section comes back when the clause ends, even if another keeps it mapped.
     pub always: bool,
+    pub is_async: bool,
 }
 
-impl Request {
-    /// In bytes, of a variable with `len` rows; `None` if the clause names all of it.
-    #[track_caller]
-    pub(super) fn section(&self, len: usize, row_bytes: usize) -> Option<Range<usize>> {
-        let Range { start, end } = resolve(self.rows?, len);
-        let label = self.label;
-        assert!(start.max(end) <= len, "the section {start}..{end} of {label} is out of range: the len is {len}");
-        // `a[1..n - 1]` is reversed for one element, and then as empty as the loop over it.
-        Some(start * row_bytes..end.max(start) * row_bytes)
+/// What a clause names of a variable.
+#[derive(Clone)]
+pub(super) struct Part {
+    /// The bytes of its rows.
+    pub rows: Range<usize>,
+    /// Present if it leaves out some of each.
+    pub comb: Option<Arc<Spacing>>,
+}
+
+impl Part {
+    pub fn whole(bytes: usize) -> Part {
+        Part { rows: 0..bytes, comb: None }
     }
 }
 
-/// The bounds of a section, along the outermost dimension.
+impl Request<'_> {
+    /// The dimensions of a section are the variable's own, and then those of the fixed arrays that are its elements.
+    #[track_caller]
+    pub(super) fn part<V: Variable<Element: Capture> + ?Sized>(&self, shape: Shape) -> Part {
+        let (row_bytes, label) = (row_bytes::<V>(shape), self.label);
+        let pick = |(bounds, len): (&Rows, &usize)| {
+            let Range { start, end } = resolve(*bounds, *len);
+            assert!(start.max(end) <= *len, "the section {start}..{end} of {label} is out of range: the len is {len}");
+            // `a[1..n - 1]` is reversed for one element, and then as empty as the loop over it.
+            start..end.max(start)
+        };
+        let rows = self.section.first().map_or(0..shape[0], |bounds| pick((bounds, &shape[0])));
+        let mut part = Part { rows: rows.start * row_bytes..rows.end * row_bytes, comb: None };
+        if self.section.len() > 1 && !V::has_parts() {
+            let (mut extents, mut element) = (shape[..V::RANK].to_vec(), V::Element::layout());
+            while let Layout::Array(inner, len) = element {
+                extents.push(len);
+                element = (*inner).clone();
+            }
+            let (given, most) = (self.section.len(), extents.len());
+            assert!(given <= most, "the section of {label} has {given} dimensions, and the array has {most}");
+            let inner = self.section[1..].iter().chain(std::iter::repeat(&(Bound::Unbounded, Bound::Unbounded)));
+            let picks = once(0..shape[0]).chain(inner.zip(&extents[1..]).map(pick));
+            let dimensions = Vec::from_iter(extents.iter().copied().zip(picks));
+            if dimensions.iter().any(|(_, picked)| picked.is_empty()) {
+                part.rows.end = part.rows.start;
+            }
+            part.comb = Spacing::of_section(element.bytes(), &dimensions);
+        }
+        part
+    }
+
+    /// What the clause wants on entry. Results never depend on it: loops ask for whatever else they need.
+    pub(super) fn demand(&self, Part { rows, comb }: &Part) -> Option<Demand> {
+        let data = match self.clause {
+            _ if rows.is_empty() => return None,
+            clause if clause.uploads() => rows.clone(),
+            Clause::Copyout | Clause::Create => 0..0,
+            _ => return None,
+        };
+        Some(Demand { room: rows.clone(), data, comb: comb.clone(), is_async: self.is_async, ..Demand::default() })
+    }
+}
+
+/// The bounds of a section, along one dimension.
 pub type Rows = (Bound<usize>, Bound<usize>);
 
 #[diagnostic::on_unimplemented(

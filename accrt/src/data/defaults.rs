@@ -11,7 +11,7 @@ use crate::error::OrPanic;
 /// The plain arrays that a clause on the variable would map.
 fn plain_arrays<V: Variable<Element: Capture> + ?Sized>(variable: &V) -> impl Iterator<Item = Memory> {
     let elements = memory(variable);
-    let parts = elements.filter(|_| V::has_parts()).map(|elements| {
+    let parts = elements.as_ref().filter(|_| V::has_parts()).map(|elements| {
         // SAFETY: those are the variable's elements.
         unsafe { arrays(&V::Element::layout(), elements) }
     });
@@ -44,7 +44,7 @@ impl<P: Variable<Element: Capture>> Held<P> {
     pub unsafe fn require_present(&self, label: Label) {
         // SAFETY: the caller's promise.
         let variable = unsafe { &*self.address().0.cast::<P>() };
-        for addresses in plain_arrays(variable).map(Memory::addresses) {
+        for addresses in plain_arrays(variable).map(|memory| memory.addresses()) {
             if table::lookup(&addresses) == Presence::Absent {
                 table::check(Clause::Present, &addresses, label).or_panic();
             }
@@ -52,7 +52,7 @@ impl<P: Variable<Element: Capture>> Held<P> {
     }
 }
 
-impl<P: Variable<Kind = Elements>> Held<P> {
+impl<P: Variable<Kind = Elements<STRIDED_RANK>>, const STRIDED_RANK: usize> Held<P> {
     pub fn unlisted(&self) -> Unlisted {
         Unlisted
     }

@@ -4,17 +4,25 @@
 //! [`Tenancy`]'s own. A buffer that a launch or a transfer holds is in use, and stays.
 
 use super::{Buffer, Label, budget, transfers};
-use crate::device::Accelerator;
+use crate::device::{Accelerator, Direction, Ticket, Transfer};
 use crate::error::{Error, Result};
+use crate::stats::LAUNCHES;
+use crate::underway;
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::mem::MaybeUninit;
 use std::ops::Bound::{Excluded, Unbounded};
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+use std::{mem, thread};
 
 /// The driver rounds allocations up, and kernels need memory too, so one part in this many of what is free is left.
 const HEADROOM: usize = 16;
+
+/// How long to wait for memory that other threads are using, if none of them launches anything.
+const PATIENCE: Duration = Duration::from_secs(10);
+const PAUSE: Duration = Duration::from_millis(1);
 
 /// A time of use, and the address of the tenancy.
 type Key = (u64, usize);
@@ -38,14 +46,14 @@ pub(super) struct Tenancy {
     pub device: &'static dyn Accelerator,
     /// What it adds to [`FIXED_BYTES`].
     fixed_bytes: usize,
+    last_used: AtomicU64,
+    /// Something there may be newer than on the host. It is set only while the buffer is held.
+    is_written: AtomicBool,
     state: Mutex<State>,
 }
 
 struct State {
     place: Place,
-    last_used: u64,
-    /// Something there may be newer than on the host.
-    is_written: bool,
     listing: Option<Listing>,
 }
 
@@ -68,10 +76,16 @@ impl Drop for Listing {
 impl Tenancy {
     /// The caller uses the buffer next, as if it had claimed it.
     pub fn new(buffer: &Arc<Buffer>, writes: bool, may_be_evicted: bool) -> Arc<Tenancy> {
-        let state = State { place: Place::Device(buffer.clone()), last_used: now(), is_written: writes, listing: None };
+        let state = Mutex::new(State { place: Place::Device(buffer.clone()), listing: None });
         let fixed_bytes = if may_be_evicted { 0 } else { buffer.bytes };
         FIXED_BYTES.fetch_add(fixed_bytes, Ordering::Relaxed);
-        let tenancy = Arc::new(Tenancy { device: buffer.device, fixed_bytes, state: Mutex::new(state) });
+        let tenancy = Arc::new(Tenancy {
+            device: buffer.device,
+            fixed_bytes,
+            last_used: now().into(),
+            is_written: writes.into(),
+            state,
+        });
         if may_be_evicted {
             tenancy.list(&mut tenancy.state.lock());
         }
@@ -80,37 +94,38 @@ impl Tenancy {
 
     fn list(self: &Arc<Self>, state: &mut State) {
         state.listing = None;
-        let key = (state.last_used, Arc::as_ptr(self).addr());
+        let key = (self.last_used.load(Ordering::Relaxed), Arc::as_ptr(self).addr());
         TENANTS.lock().insert(key, Arc::downgrade(self));
         state.listing = Some(Listing(key));
     }
 
-    /// The buffer, unless it has been evicted. It cannot be for as long as the result lives.
+    /// The caller holds the buffer, which cannot be evicted until it lets go.
     #[inline]
-    pub fn claim(&self, writes: bool) -> Option<Arc<Buffer>> {
-        let State { place: Place::Device(buffer), last_used, is_written, .. } = &mut *self.state.lock() else {
-            return None;
-        };
-        (*last_used, *is_written) = (now(), *is_written || writes);
-        Some(buffer.clone())
+    pub fn note_use(&self, writes: bool) {
+        self.last_used.store(now(), Ordering::Relaxed);
+        if writes {
+            self.is_written.store(true, Ordering::Relaxed);
+        }
     }
 
-    /// Like [`Self::claim`], but it brings back what was saved. Only the mirror's one user may call it.
-    pub fn restore(self: &Arc<Self>, writes: bool) -> Result<Option<Arc<Buffer>>> {
-        if let Some(buffer) = self.claim(writes) {
-            return Ok(Some(buffer));
-        }
+    /// The buffer, with what was saved brought back. Only the mirror's one user may call it.
+    pub fn restore(self: &Arc<Self>) -> Result<Option<Arc<Buffer>>> {
         let (bytes, label) = match &self.state.lock().place {
+            Place::Device(buffer) => return Ok(Some(buffer.clone())),
             Place::Saved(saved, label) => (saved.len(), *label),
-            _ => return Ok(None),
+            Place::Dropped => return Ok(None),
         };
         // Without the lock, since this takes those of others.
         let buffer = Arc::new(allocate(self.device, bytes, label)?);
         let mut state = self.state.lock();
-        let Place::Saved(saved, _) = &state.place else { unreachable!("an eviction leaves saved data alone") };
+        let Place::Saved(saved, _) = &mut state.place else { unreachable!("an eviction leaves saved data alone") };
+        let whole = Transfer::dense(Direction::Up, saved.as_mut_ptr().cast(), 0, bytes);
         // SAFETY: both are of that size.
-        unsafe { transfers::upload(self.device, buffer.address(), saved.as_ptr().cast(), bytes, label)? };
-        (state.place, state.last_used) = (Place::Device(buffer.clone()), now());
+        unsafe { transfers::run(&buffer, &mut [whole], || Some(label))? };
+        // That filled the parts that are not current too.
+        buffer.unsettle();
+        state.place = Place::Device(buffer.clone());
+        self.note_use(false);
         self.list(&mut state);
         Ok(Some(buffer))
     }
@@ -119,27 +134,41 @@ impl Tenancy {
     ///
     /// # Safety
     ///
-    /// They lie in the buffer, and `target` has room for them.
-    pub unsafe fn read(&self, offset: u64, bytes: usize, target: *mut u8) -> Result<()> {
-        self.device.flush()?;
+    /// As for [`transfers::run`].
+    pub unsafe fn read(&self, downloads: &mut [Transfer]) -> Result<()> {
         match &self.state.lock().place {
             // SAFETY: the caller's promise.
-            Place::Device(buffer) => unsafe {
-                transfers::download(self.device, target, buffer.address() + offset, bytes, || buffer.label())?
-            },
-            // SAFETY: the caller's promise.
-            Place::Saved(saved, _) => unsafe {
-                target.copy_from_nonoverlapping(saved[offset as usize..][..bytes].as_ptr().cast(), bytes)
-            },
+            Place::Device(buffer) => unsafe { transfers::run(buffer, downloads, || buffer.label())? },
+            Place::Saved(saved, _) => downloads.iter_mut().for_each(|download| {
+                download.device = download.device.wrapping_add(saved.as_ptr().expose_provenance() as u64);
+                // SAFETY: the caller's promise.
+                unsafe { download.run_on_cpu() }
+            }),
             Place::Dropped => unreachable!("what is written is saved"),
         }
         Ok(())
     }
 
+    /// Starts to download, unless the buffer has been evicted. The `last` download frees it.
+    ///
+    /// # Safety
+    ///
+    /// As for [`transfers::start`].
+    pub unsafe fn start_reading(self: &Arc<Self>, downloads: &mut [Transfer], last: bool) -> Result<Option<Ticket>> {
+        let buffer = match &self.state.lock().place {
+            Place::Device(buffer) => buffer.clone(),
+            _ => return Ok(None),
+        };
+        let (label, vacated) = (buffer.label(), last.then(|| self.clone()));
+        let vacate = move || vacated.into_iter().for_each(|tenancy| tenancy.state.lock().place = Place::Dropped);
+        // SAFETY: the caller's promise.
+        unsafe { transfers::start(buffer, downloads, || label, vacate) }.map(Some)
+    }
+
     /// The host has all that is wanted of it.
     pub fn mark_clean(&self) {
         let mut state = self.state.lock();
-        state.is_written = false;
+        self.is_written.store(false, Ordering::Relaxed);
         if let Place::Saved(..) = state.place {
             state.place = Place::Dropped;
         }
@@ -148,30 +177,42 @@ impl Tenancy {
     /// Returns whether it freed the buffer. `key` is where it was found.
     fn evict(self: &Arc<Self>, key: Key) -> Result<bool> {
         let state = &mut *self.state.lock();
-        let Place::Device(buffer) = &mut state.place else { return Ok(false) };
-        if state.last_used > key.0 {
+        if !matches!(state.place, Place::Device(_)) {
+            return Ok(false);
+        }
+        if self.last_used.load(Ordering::Relaxed) > key.0 {
             self.list(state);
             return Ok(false);
         }
-        let Some(buffer) = Arc::get_mut(buffer) else { return Ok(false) };
-        state.place = if state.is_written {
-            let (mut saved, label) = (Vec::new(), buffer.label().expect("accrt allocated it"));
-            if saved.try_reserve_exact(buffer.bytes).is_err() {
-                return Ok(false);
-            }
-            // SAFETY: both are of that size, and these bytes need no value.
-            unsafe {
-                saved.set_len(buffer.bytes);
-                let target = saved.as_mut_ptr() as *mut u8;
-                transfers::download(self.device, target, buffer.address(), buffer.bytes, || Some(label))?;
-            }
-            Place::Saved(saved, label)
-        } else {
-            Place::Dropped
+        let Place::Device(shared) = std::mem::replace(&mut state.place, Place::Dropped) else { unreachable!("it is") };
+        // Once it is unwrapped, the mirror cannot take it up.
+        let (place, outcome) = match Arc::try_unwrap(shared) {
+            Err(in_use) => (Place::Device(in_use), Ok(false)),
+            Ok(_) if !self.is_written.load(Ordering::Relaxed) => (Place::Dropped, Ok(true)),
+            Ok(buffer) => match save(&buffer) {
+                Ok(Some(saved)) => (saved, Ok(true)),
+                failure => (Place::Device(Arc::new(buffer)), failure.map(|_| false)),
+            },
         };
-        state.listing = None;
-        Ok(true)
+        state.place = place;
+        state.listing.take_if(|_| matches!(outcome, Ok(true)));
+        outcome
     }
+}
+
+/// `None` if the host has no room for it.
+fn save(buffer: &Buffer) -> Result<Option<Place>> {
+    let (mut saved, label) = (Vec::<MaybeUninit<u8>>::new(), buffer.label().expect("accrt allocated it"));
+    if saved.try_reserve_exact(buffer.bytes).is_err() {
+        return Ok(None);
+    }
+    let whole = Transfer::dense(Direction::Down, saved.as_mut_ptr().cast(), 0, buffer.bytes);
+    // SAFETY: both are of that size, and these bytes need no value.
+    unsafe {
+        saved.set_len(buffer.bytes);
+        transfers::run(buffer, &mut [whole], || Some(label))?;
+    }
+    Ok(Some(Place::Saved(saved, label)))
 }
 
 impl Drop for Tenancy {
@@ -207,6 +248,10 @@ pub(crate) fn allocate(device: &'static dyn Accelerator, bytes: usize, label: La
         return Ok(buffer);
     }
     if bytes <= room(device)? {
+        underway::finish_all_transfers()?;
+        if let Some(buffer) = Buffer::allocate(device, bytes, label)? {
+            return Ok(buffer);
+        }
         let next = |after| TENANTS.lock().range((after, Unbounded)).next().map(|(key, next)| (*key, next.clone()));
         let mut after = Unbounded;
         while let Some((key, tenant)) = next(after) {
@@ -219,6 +264,22 @@ pub(crate) fn allocate(device: &'static dyn Accelerator, bytes: usize, label: La
         }
     }
     Err(Buffer::shortage(bytes, label))
+}
+
+/// Tries again for as long as the memory that is wanted may come free.
+pub(crate) fn patiently<T>(device: &'static dyn Accelerator, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+    let (mut launches, mut start) = (LAUNCHES.get(), Instant::now());
+    loop {
+        match attempt() {
+            Err(Error::OutOfMemory { bytes, .. }) if start.elapsed() < PATIENCE && bytes <= room(device)? => {
+                thread::sleep(PAUSE);
+                if mem::replace(&mut launches, LAUNCHES.get()) != launches {
+                    start = Instant::now();
+                }
+            }
+            outcome => return outcome,
+        }
+    }
 }
 
 /// A buffer that is never evicted.

@@ -43,7 +43,7 @@ impl<const KEPT: u64> Handover<KEPT> {
         let Some((_, caller, layout)) = self.0.iter().find(|(position, ..)| *position == at) else {
             return Mapped::default();
         };
-        let memory = Memory { bytes: size_of_val(parameter), start: parameter.as_mut_ptr().cast() };
+        let memory = Memory::dense(parameter.as_mut_ptr().cast(), size_of_val(parameter));
         Mapped::holding(table::adopt(caller, memory, label), layout.clone())
     }
 }

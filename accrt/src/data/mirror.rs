@@ -1,14 +1,19 @@
 //! The device's copy of one host allocation. All ranges are in bytes from the start of that allocation.
 
+mod flights;
+
 use super::eviction::{self, Tenancy};
 use super::ranges::Ranges;
+use super::spacing::{Spacing, Transfers};
 use super::{Buffer, Label, Location, transfers};
-use crate::device::Accelerator;
-use crate::error::Result;
+use crate::device::{Accelerator, Direction, Transfer};
+use crate::error::{Result, raise};
 use crate::queue::Queue;
+use accrt_kernels::footprint::Reach;
+use flights::{Cargo, Flight};
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 
 /// A window starts at a multiple of this, so that an element is as aligned in it as in a copy of the whole array.
 pub(super) const WINDOW_ALIGNMENT: usize = 256;
@@ -29,7 +34,10 @@ pub(super) struct Mirror {
     bytes: usize,
     may_be_evicted: bool,
     window: Option<Window>,
-    /// Up to date on the device.
+    /// With a comb, the ranges below count only its teeth.
+    spacing: Option<Arc<Spacing>>,
+    flights: Vec<Flight>,
+    /// Up to date on the device, or on its way there.
     current: Ranges,
     /// The part of `current` that is stale on the host.
     ahead: Ranges,
@@ -46,6 +54,8 @@ pub(super) struct Mirror {
 /// The part of the allocation that has device memory.
 struct Window {
     tenancy: Arc<Tenancy>,
+    /// The tenancy's, until it is evicted.
+    buffer: Weak<Buffer>,
     range: Range<usize>,
     /// Where in the buffer it starts.
     offset: u64,
@@ -60,8 +70,8 @@ fn is_in_place(device: u64, host: *mut u8) -> bool {
 
 impl Window {
     #[inline]
-    fn has_room_for(&self, demand: &Demand) -> bool {
-        self.range.start <= demand.room.start && demand.room.end <= self.range.end
+    fn has_room_for(&self, room: &Range<usize>) -> bool {
+        self.range.start <= room.start && room.end <= self.range.end
     }
 
     /// Of a byte, in the buffer. It wraps for one that lies before the window.
@@ -71,13 +81,14 @@ impl Window {
     }
 
     #[inline]
-    fn locate(&self, buffer: Arc<Buffer>, bytes: usize) -> Location {
+    fn locate(&self, buffer: Arc<Buffer>, bytes: usize, writes: bool) -> Location {
+        self.tenancy.note_use(writes);
         Location { buffer: Some(buffer), offset: self.position(0), bytes }
     }
 }
 
 /// What a launch or a clause wants of the device's copy.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Demand {
     /// Must have device memory.
     pub room: Range<usize>,
@@ -86,6 +97,12 @@ pub(super) struct Demand {
     pub overwritten: Range<usize>,
     /// Something in the room will be written.
     pub writes: bool,
+    /// What a launch touches of the data, with the position of the array that it counts from.
+    pub reach: Option<(Reach, usize)>,
+    /// All that is wanted of the data. A mirror that has nothing on the device yet will move no more than that.
+    pub comb: Option<Arc<Spacing>>,
+    /// The data is wanted only later.
+    pub is_async: bool,
 }
 
 impl Demand {
@@ -101,11 +118,13 @@ impl Demand {
 }
 
 impl Mirror {
-    pub const fn new(bytes: usize, may_be_evicted: bool) -> Mirror {
+    pub const fn new(bytes: usize, may_be_evicted: bool, view: Option<Arc<Spacing>>) -> Mirror {
         Mirror {
             bytes,
             may_be_evicted,
             window: None,
+            spacing: view,
+            flights: Vec::new(),
             current: Ranges::new(),
             ahead: Ranges::new(),
             suspect: None,
@@ -117,17 +136,18 @@ impl Mirror {
 
     /// Takes the memory at `address`, which accrt did not allocate, for the only copy.
     pub fn wrap(&mut self, device: &'static dyn Accelerator, address: u64) {
-        let tenancy = Tenancy::new(&Buffer::foreign(device), true, false);
-        self.window = Some(Window { tenancy, range: 0..self.bytes, offset: address, is_wrapped: true });
+        let buffer = Buffer::foreign(device);
+        let (tenancy, buffer) = (Tenancy::new(&buffer, true, false), Arc::downgrade(&buffer));
+        self.window = Some(Window { tenancy, buffer, range: 0..self.bytes, offset: address, is_wrapped: true });
         self.mark_written(0..self.bytes, None);
     }
 
-    /// Where the allocation is, if the device meets `demand` as it is.
-    #[inline]
-    pub fn ready(&self, demand: &Demand) -> Option<Location> {
-        let is_ready = |window: &&Window| window.has_room_for(demand) && self.current.surely_holds(&demand.data);
-        let window = self.window.as_ref().filter(is_ready)?;
-        window.tenancy.claim(demand.writes).map(|buffer| window.locate(buffer, self.bytes))
+    /// Where the allocation is, if the device has the bytes that a launch touches as it is.
+    #[inline(always)]
+    pub fn ready(&self, touched: &Range<usize>, writes: bool) -> Option<Location> {
+        let is_plain = self.flights.is_empty() && self.spacing.as_ref().is_none_or(|spacing| !spacing.is_comb());
+        let window = self.window.as_ref().filter(|_| is_plain && self.current.surely_holds(touched))?;
+        window.buffer.upgrade().map(|buffer| window.locate(buffer, self.bytes, writes))
     }
 
     /// Meets `demand`, whose room must not be empty. A null `host` stands for zeros.
@@ -143,38 +163,81 @@ impl Mirror {
         demand: &Demand,
         label: Label,
     ) -> Result<Location> {
-        let kept = match self.window.as_ref().filter(|window| window.has_room_for(demand)) {
-            Some(window) => window.tenancy.restore(demand.writes)?.map(|buffer| window.locate(buffer, self.bytes)),
-            None => None,
-        };
+        self.land(|flight| flight.is_in_the_way(demand))?;
+        // SAFETY: the caller's promise.
+        unsafe { self.choose_comb(host, demand)? };
+        let mut kept = None;
+        if let Some(window) = self.window.as_mut().filter(|window| window.has_room_for(&demand.room))
+            && let Some(buffer) = window.tenancy.restore()?
+        {
+            window.buffer = Arc::downgrade(&buffer);
+            kept = Some(window.locate(buffer, self.bytes, demand.writes));
+        }
         // SAFETY: the caller's promise.
         let location = kept.map_or_else(|| unsafe { self.widen(device, host, demand, label) }, Ok)?;
         // SAFETY: as above.
-        unsafe { self.fill(device, host, demand, &location, label) }.map(|()| location)
+        unsafe { self.fill(host, demand, location.buffer.as_ref().expect("it has room"), label) }.map(|()| location)
+    }
+
+    /// Takes up the demand's comb, or gives up one that is not enough for it.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::stage`].
+    unsafe fn choose_comb(&mut self, host: *mut u8, Demand { data, reach, comb, .. }: &Demand) -> Result<()> {
+        let suffices = |own: &Arc<Spacing>| {
+            data.is_empty()
+                || comb.as_ref() == Some(own)
+                || reach.as_ref().is_some_and(|(reach, at)| own.holds(reach, *at))
+        };
+        match &self.spacing {
+            None if self.window.is_none() && !host.is_null() => self.spacing = comb.clone(),
+            Some(own) if own.is_comb() && !suffices(own) => {
+                // SAFETY: a mirror with a comb has a host side.
+                unsafe { self.withdraw(host)? };
+                self.spacing = None;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// What moves `range`, with positions in the window's buffer.
+    fn transfers(
+        &self,
+        direction: Direction,
+        host: *mut u8,
+        spacing: Option<&Spacing>,
+        range: Range<usize>,
+    ) -> Transfers {
+        let window = self.window.as_ref().expect("only what has a window moves");
+        match window.is_wrapped && is_in_place(window.position(0), host) {
+            true => Transfers::new(),
+            false => Spacing::transfers(spacing, &Transfer::dense(direction, host, window.position(0), 0), range),
+        }
     }
 
     /// # Safety
     ///
-    /// The window is at `location`, and has the room. `host` is null, or readable where the device lacks data.
-    unsafe fn fill(
-        &mut self,
-        device: &'static dyn Accelerator,
-        host: *mut u8,
-        demand: &Demand,
-        location: &Location,
-        label: Label,
-    ) -> Result<()> {
+    /// The window has this buffer, and the room. `host` is null, or readable where the device lacks data.
+    unsafe fn fill(&mut self, host: *mut u8, demand: &Demand, buffer: &Arc<Buffer>, label: Label) -> Result<()> {
         for range in demand.needed() {
             while let Some(gap) = self.current.first_gap(&range) {
-                // The address may change as earlier launches start.
-                device.flush()?;
-                let target = location.address().wrapping_add(gap.start as u64);
-                if host.is_null() {
-                    // SAFETY: the window holds the gap.
-                    unsafe { device.zero(target, gap.len())? };
-                } else if !is_in_place(target, host.wrapping_add(gap.start)) {
-                    // SAFETY: the window and the host allocation both hold the gap.
-                    unsafe { transfers::upload(device, target, host.add(gap.start), gap.len(), label)? };
+                let mut uploads = self.transfers(Direction::Up, host, self.spacing.as_deref(), gap.clone());
+                // SAFETY: the window and the host allocation both hold the gap, and a flight lands before either is used.
+                unsafe {
+                    if host.is_null() {
+                        // The address may change as earlier launches start.
+                        buffer.device.flush()?;
+                        let position = self.window.as_ref().expect("it has the room").position(gap.start);
+                        buffer.device.zero(buffer.address().wrapping_add(position), gap.len())?;
+                        buffer.note_use(buffer.device.now());
+                    } else if demand.is_async {
+                        let ticket = transfers::start(buffer.clone(), &mut uploads, || Some(label), || ())?;
+                        self.flights.push(Flight { range: gap.clone(), cargo: Cargo::Upload, ticket });
+                    } else {
+                        transfers::run(buffer, &mut uploads, || Some(label))?;
+                    }
                 }
                 self.current.insert(&gap);
             }
@@ -187,22 +250,19 @@ impl Mirror {
     /// # Safety
     ///
     /// As for [`Self::stage`]. The elements have no padding.
-    pub unsafe fn make_zeros(
-        &mut self,
-        device: Option<&'static dyn Accelerator>,
-        host: *mut u8,
-        section: Range<usize>,
-        label: Label,
-    ) -> Result<bool> {
+    pub unsafe fn make_zeros(&mut self, host: *mut u8, section: Range<usize>, label: Label) -> Result<bool> {
         // SAFETY: the caller's promise.
         let bytes = || unsafe { std::slice::from_raw_parts(host.add(section.start), section.len()) };
-        let has_zeros = self.ahead.within(&section).next().is_none()
+        self.land(|_| true)?;
+        let has_zeros = self.spacing.as_ref().is_none_or(|spacing| spacing.is_comb())
+            && self.ahead.within(&section).next().is_none()
             && (host.is_null() || bytes().iter().fold(0, |bits, byte| bits | byte) == 0);
-        let room = Demand { room: section.clone(), data: 0..0, overwritten: 0..0, writes: false };
-        if let Some((device, location)) = device.filter(|_| has_zeros).zip(self.ready(&room)) {
+        let window = self.window.as_ref().filter(|window| has_zeros && window.has_room_for(&section));
+        if let Some(buffer) = window.and_then(|window| window.buffer.upgrade()) {
             // SAFETY: the host is not used.
-            let outcome =
-                unsafe { self.fill(device, std::ptr::null_mut(), &Demand { data: section, ..room }, &location, label) };
+            let outcome = unsafe {
+                self.fill(std::ptr::null_mut(), &Demand { data: section, ..Demand::default() }, &buffer, label)
+            };
             outcome.map_err(|error| error.about(label))?;
         }
         Ok(has_zeros)
@@ -221,8 +281,7 @@ impl Mirror {
         label: Label,
     ) -> Result<Location> {
         // SAFETY: a window that is ahead is replaced only if it is not the whole allocation, and so has a host side.
-        unsafe { self.download(host)? };
-        self.current = Ranges::new();
+        unsafe { self.withdraw(host)? };
         let old = self.window.take().map_or(room.clone(), |window| window.range);
         let start =
             if room.start < old.start { room.start.min(old.start.saturating_sub(old.len())) } else { old.start };
@@ -230,7 +289,20 @@ impl Mirror {
         let range = start - start % WINDOW_ALIGNMENT..end;
         let buffer = Arc::new(eviction::allocate(device, range.len(), label)?);
         let tenancy = Tenancy::new(&buffer, *writes, self.may_be_evicted);
-        Ok(self.window.insert(Window { tenancy, range, offset: 0, is_wrapped: false }).locate(buffer, self.bytes))
+        let window = Window { tenancy, buffer: Arc::downgrade(&buffer), range, offset: 0, is_wrapped: false };
+        Ok(self.window.insert(window).locate(buffer, self.bytes, *writes))
+    }
+
+    /// Leaves the host with the only copy.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::download`].
+    unsafe fn withdraw(&mut self, host: *mut u8) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.download(host)? };
+        self.forget(&(0..self.bytes));
+        Ok(())
     }
 
     /// Records that a submitted launch writes within `range`, all of which it was given or overwrites.
@@ -260,25 +332,36 @@ impl Mirror {
         self.window.is_some()
     }
 
+    /// Whether the host's copy may be stale.
     pub fn is_ahead(&self) -> bool {
-        !self.ahead.is_empty()
+        !self.ahead.is_empty() || self.flights.iter().any(|flight| flight.cargo == Cargo::Backlog)
     }
 
-    /// Copies out what only the device has of `part`.
+    /// Copies out what only the device has of `part`, in row-major order.
     ///
     /// # Safety
     ///
     /// `target` is as large as `part`, and writable where the device is ahead.
-    pub unsafe fn copy_out(&self, part: Range<usize>, target: *mut u8) -> Result<()> {
-        let Some(window) = &self.window else { return Ok(()) };
-        for range in self.ahead.within(&part) {
-            let (offset, target) = (window.position(range.start), target.wrapping_add(range.start - part.start));
-            if !(window.is_wrapped && is_in_place(offset, target)) {
-                // SAFETY: the window holds whatever is ahead.
-                unsafe { window.tenancy.read(offset, range.len(), target)? };
-            }
+    pub unsafe fn copy_out(&mut self, part: Range<usize>, target: *mut u8) -> Result<()> {
+        self.land_writers()?;
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.read(&part, target.wrapping_sub(part.start), self.spacing.as_deref().filter(|own| own.is_comb()))
         }
-        Ok(())
+    }
+
+    /// What brings `part` of the host up to date.
+    fn downloads(&self, part: &Range<usize>, host: *mut u8, spacing: Option<&Spacing>) -> Transfers {
+        self.ahead.within(part).flat_map(|range| self.transfers(Direction::Down, host, spacing, range)).collect()
+    }
+
+    unsafe fn read(&self, part: &Range<usize>, host: *mut u8, spacing: Option<&Spacing>) -> Result<()> {
+        let mut downloads = self.downloads(part, host, spacing);
+        // SAFETY: the window holds whatever is ahead.
+        self.window
+            .as_ref()
+            .filter(|_| !downloads.is_empty())
+            .map_or(Ok(()), |window| unsafe { window.tenancy.read(&mut downloads) })
     }
 
     /// Brings the host up to date.
@@ -295,14 +378,15 @@ impl Mirror {
     ///
     /// As for [`Self::download`].
     pub unsafe fn download_part(&mut self, host: *mut u8, part: &Range<usize>) -> Result<()> {
+        self.land(|flight| flight.cargo != Cargo::Upload && flight.meets(part))?;
         // SAFETY: the caller's promise.
-        unsafe { self.copy_out(part.clone(), host.wrapping_add(part.start))? };
+        unsafe { self.read(part, host, self.spacing.as_deref())? };
         self.catch_up(part);
         Ok(())
     }
 
     fn catch_up(&mut self, part: &Range<usize>) {
-        if self.is_ahead() {
+        if !self.ahead.is_empty() {
             self.ahead.remove(part);
             self.window.iter().filter(|_| self.ahead.is_empty()).for_each(|window| window.tenancy.mark_clean());
         }
@@ -331,13 +415,23 @@ impl Mirror {
     /// Nothing will read `part` before it is overwritten.
     pub fn discard(&mut self, part: &Range<usize>) {
         self.mark_changed();
-        self.current.remove(part);
+        self.forget(part);
         self.catch_up(part);
+    }
+
+    fn forget(&mut self, part: &Range<usize>) {
+        self.land(|flight| flight.meets(part)).unwrap_or_else(raise);
+        if !self.current.is_empty() {
+            self.current.remove(part);
+            self.window.iter().filter_map(|window| window.buffer.upgrade()).for_each(|buffer| buffer.unsettle());
+        }
     }
 
     /// Frees the device's copy, which is not ahead.
     pub fn release(&mut self) {
+        self.land_all();
         (self.window, self.current) = (None, Ranges::new());
+        self.spacing.take_if(|spacing| spacing.is_comb());
     }
 
     /// The host, which is up to date, may now change anything. Returns whether the device thereby loses any data.

@@ -4,7 +4,7 @@
 //! device, and which only there. An `Array` owns one through [`Resident`]. A plain variable has one for as long as a
 //! `data` region maps it, in the thread's [`table`], or else for the length of one loop. The table counts the clauses
 //! on plain variables, and an `Array` carries its counts with it, in [`lifetimes`]. A mirror may lose its device memory
-//! to [`eviction`].
+//! to [`eviction`], and its [`spacing`] says how the bytes of a view or a section lie.
 
 mod advice;
 pub(crate) mod budget;
@@ -24,8 +24,9 @@ mod ranges;
 pub mod receivers;
 mod region;
 mod resident;
+mod spacing;
 mod table;
-mod transfers;
+pub(crate) mod transfers;
 mod unstructured;
 mod use_device;
 mod variable;
@@ -38,13 +39,14 @@ pub use defaults::{NoClause, is_present};
 pub use handover::{Handover, check_callee};
 pub use loans::{RootType, Unshared};
 pub(crate) use mirror::Version;
-pub(crate) use operand::{Home, LoopUse, Operand, Staged};
+pub(crate) use operand::{Home, Homes, LoopUse, Operand};
 pub use region::{Mapped, Region, is_std_swap};
 pub(crate) use resident::Resident;
+pub use spacing::Spacing;
 pub use unstructured::{declare, enter_data, exit_data, only_array};
 pub use use_device::{DeviceSlice, UseDevice, use_device};
-pub(crate) use variable::flat;
 pub use variable::{Elements, Fields, Storage, Variable, whole};
+pub(crate) use variable::{flat, view_of};
 
 use std::fmt;
 

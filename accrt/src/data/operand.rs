@@ -3,21 +3,27 @@
 use super::mirror::{Demand, Version, WINDOW_ALIGNMENT};
 use super::table::{self, Binding, Memory};
 use super::variable::Storage;
-use super::{Label, Location, Mapped, Resident};
-use crate::device::Accelerator;
+use super::{Label, Location, Mapped, Resident, Spacing};
+use crate::device::{Accelerator, Ticket};
 use crate::error::Result;
 use crate::launch::Placement;
 use crate::queue::Queue;
 use accrt_kernels::footprint::ArrayFootprint;
+use smallvec::SmallVec;
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
 /// It stands for a borrow of the array, a mutable one if the loop writes it.
+#[derive(Clone)]
 pub(crate) struct Operand<'a> {
     pub storage: Storage<'a>,
     pub len: usize,
     pub element_bytes: usize,
+    /// Present if its elements are not in row-major order on the host.
+    pub view: Option<Arc<Spacing>>,
+    /// So it does no harm for parts of an element to be left behind.
+    pub has_only_numbers: bool,
 }
 
 /// What one launch does to an array, in bytes.
@@ -28,13 +34,14 @@ pub(crate) struct LoopUse {
     pub(super) label: Label,
 }
 
-fn guarded(guards: &[&Mapped], memory: Memory) -> Option<Binding> {
+fn guarded(guards: &[&Mapped], memory: &Memory) -> Option<Binding> {
     guards.iter().find_map(|guard| guard.binding(memory))
 }
 
-/// Also says whether a guard maps it, and so will bring it back.
-fn binding(guards: &[&Mapped], memory: Memory) -> Option<(Binding, bool)> {
-    guarded(guards, memory).map(|binding| (binding, true)).or_else(|| Some((table::find(memory)?, false)))
+fn binding(guards: &[&Mapped], memory: &Memory) -> Option<(Binding, Keeper)> {
+    guarded(guards, memory)
+        .map(|binding| (binding, Keeper::Guard))
+        .or_else(|| Some((table::find(memory)?, Keeper::Table)))
 }
 
 impl<'a> Operand<'a> {
@@ -43,7 +50,12 @@ impl<'a> Operand<'a> {
     }
 
     fn memory(&self, start: *mut u8) -> Memory {
-        Memory { start, bytes: self.bytes() }
+        Memory { start, bytes: self.bytes(), view: self.view.clone() }
+    }
+
+    #[inline(always)]
+    pub fn in_bytes(&self, elements: &Range<usize>) -> Range<usize> {
+        elements.start * self.element_bytes..elements.end * self.element_bytes
     }
 
     /// Whether a loop that indexed the array itself would be taken for host code, and be refused or recorded as that.
@@ -67,10 +79,10 @@ impl<'a> Operand<'a> {
 
     #[inline]
     pub fn used(&self, footprint: &ArrayFootprint, is_read: bool, label: Label) -> LoopUse {
-        let bytes = |range: &Range<usize>| range.start * self.element_bytes..range.end * self.element_bytes;
+        let bytes = |range| self.in_bytes(range);
         let touched = bytes(&footprint.touched);
         let (overwritten, writes) = (bytes(&footprint.overwritten), !footprint.written.is_empty());
-        let demand = Demand { room: touched.clone(), data: touched, overwritten, writes };
+        let demand = Demand { room: touched.clone(), data: touched, overwritten, writes, ..Demand::default() };
         LoopUse { demand, written: bytes(&footprint.written), is_read, label }
     }
 
@@ -100,7 +112,7 @@ impl<'a> Operand<'a> {
     pub fn version(&self, guards: &[&Mapped]) -> Option<Version> {
         match self.storage {
             Storage::Resident(resident) => Some(resident.version()),
-            Storage::Plain(start) => binding(guards, self.memory(start)).map(|(binding, _)| binding.version()),
+            Storage::Plain(start) => binding(guards, &self.memory(start)).map(|(binding, _)| binding.version()),
         }
     }
 
@@ -108,11 +120,11 @@ impl<'a> Operand<'a> {
     pub fn contents(&self, guards: &[&Mapped]) -> Result<Cow<'a, [u8]>> {
         match self.storage {
             Storage::Resident(resident) => Ok(resident.contents()),
-            Storage::Plain(start) => {
-                // SAFETY: this operand borrows the elements.
-                let host = unsafe { std::slice::from_raw_parts(start, self.bytes()) };
-                binding(guards, self.memory(start)).map_or(Ok(host.into()), |(binding, _)| binding.contents(host))
-            }
+            // SAFETY: this operand borrows the elements.
+            Storage::Plain(start) => unsafe {
+                let memory = self.memory(start);
+                binding(guards, &memory).map_or_else(|| Ok(memory.contents()), |(binding, _)| binding.contents(&memory))
+            },
         }
     }
 
@@ -124,7 +136,7 @@ impl<'a> Operand<'a> {
             Storage::Resident(resident) if declined => resident.for_host_code(written),
             Storage::Resident(resident) => resident.on_host(written),
             Storage::Plain(start) => {
-                if let Some(binding) = (declined || written).then(|| guarded(guards, self.memory(start))).flatten() {
+                if let Some(binding) = (declined || written).then(|| guarded(guards, &self.memory(start))).flatten() {
                     // SAFETY: the guard has seen every use of the variable.
                     unsafe { binding.read() };
                     written.then(|| binding.invalidate());
@@ -138,21 +150,17 @@ impl<'a> Operand<'a> {
         matches!(self.storage, Storage::Resident(resident) if resident.is_device_only())
     }
 
+    /// `None` for an `Array`, which has its own mirror.
     #[inline(always)]
-    pub fn home(&self, guards: &[&Mapped]) -> Home<'a> {
-        Home(match self.storage {
-            Storage::Resident(resident) => Owner::Resident(resident),
-            Storage::Plain(start) => {
-                let memory = self.memory(start);
-                let (binding, is_guarded) = binding(guards, memory).unwrap_or_else(|| (Binding::new(memory), false));
-                Owner::Plain { binding, start, is_guarded }
-            }
-        })
+    pub fn home(&self, guards: &[&Mapped]) -> Option<Home> {
+        let Storage::Plain(start) = self.storage else { return None };
+        let bound = binding(guards, &self.memory(start));
+        Some(bound.map_or_else(|| self.passing_home(start), |(binding, keeper)| Home { binding, start, keeper }))
     }
 
-    /// A new mirror of the host copy at `start`, which [`Self::for_streaming`] gave. It keeps nothing from the host.
-    pub fn passing_home(&self, start: *mut u8) -> Home<'a> {
-        Home(Owner::Plain { binding: Binding::new(self.memory(start)), start, is_guarded: false })
+    /// A new mirror of the host copy at `start`, which is current.
+    pub fn passing_home(&self, start: *mut u8) -> Home {
+        Home { binding: Binding::new(self.memory(start)), start, keeper: Keeper::None }
     }
 
     /// The host copy, up to date, for a loop that takes it to the device in slabs.
@@ -161,45 +169,74 @@ impl<'a> Operand<'a> {
     }
 
     #[inline(always)]
-    fn meet(&self, home: &Home, device: &'static dyn Accelerator, demand: Demand, label: Label) -> Result<Location> {
-        match &home.0 {
+    fn resident(&self) -> &'a Resident {
+        let Storage::Resident(resident) = self.storage else { unreachable!("a plain array is given a home") };
+        resident
+    }
+
+    /// With nothing in it yet.
+    fn demand(&self, home: Option<&Home>, footprint: &ArrayFootprint) -> Demand {
+        let (room, reach) = (self.in_bytes(&footprint.touched), footprint.reach.as_ref());
+        let may_comb = self.has_only_numbers && home.is_some_and(|home| home.keeper == Keeper::None);
+        let comb = reach.filter(|_| may_comb).and_then(|reach| Spacing::around(reach, room.len(), self.bytes()));
+        Demand { room, reach: reach.map(|reach| (reach.clone(), 0)), comb, ..Demand::default() }
+    }
+
+    fn meet(
+        &self,
+        home: Option<&Home>,
+        device: &'static dyn Accelerator,
+        demand: Demand,
+        label: Label,
+    ) -> Result<Location> {
+        match home {
             _ if demand.room.is_empty() => Ok(Location::default()),
-            Owner::Resident(resident) => {
-                resident.ready(&demand).map_or_else(|| resident.stage(device, demand, label), Ok)
-            }
+            None => self.resident().stage(device, demand, label),
             // SAFETY: this operand borrows the variable, and the binding is new or of a live entry.
-            Owner::Plain { binding, .. } => unsafe { binding.stage(device, &demand, label) },
+            Some(home) => unsafe { home.binding.stage(device, demand, label) },
         }
     }
 
     /// Gives it the device memory for this footprint, which it keeps for as long as the result lives.
     pub fn make_room(
         &self,
-        home: &Home,
+        home: Option<&Home>,
         device: &'static dyn Accelerator,
         footprint: &ArrayFootprint,
         label: Label,
     ) -> Result<Location> {
-        let room = self.used(footprint, true, label).demand.room;
-        self.meet(home, device, Demand { room, data: 0..0, overwritten: 0..0, writes: false }, label)
+        self.meet(home, device, self.demand(home, footprint), label)
     }
 
-    /// Puts on the device what a launch with this footprint needs. `home` is this operand's.
+    /// Where it is, if the device has what a launch with this footprint needs.
     #[inline(always)]
+    pub fn ready(&self, home: Option<&Home>, footprint: &ArrayFootprint) -> Option<Location> {
+        let (touched, writes) = (self.in_bytes(&footprint.touched), !footprint.written.is_empty());
+        match home {
+            _ if touched.is_empty() => None,
+            None => self.resident().ready(&touched, writes),
+            Some(home) => home.binding.ready(&touched, writes),
+        }
+    }
+
+    /// Puts on the device what a launch with this footprint needs, or if it `is_async` starts to.
+    #[inline(never)]
     pub fn stage(
         &self,
-        home: Home<'a>,
+        home: Option<&Home>,
         device: &'static dyn Accelerator,
         footprint: &ArrayFootprint,
         label: Label,
-    ) -> Result<(Location, Staged<'a>)> {
-        let LoopUse { demand, written, .. } = self.used(footprint, true, label);
-        let touched = demand.room.clone();
-        let location = self.meet(&home, device, demand, label)?;
-        let or_nothing = |range: Range<usize>| if range.is_empty() { 0..0 } else { range };
-        let placement =
-            Placement { address: location.address(), touched: or_nothing(touched), written: or_nothing(written) };
-        Ok((location, Staged { placement, owner: home.0 }))
+        is_async: bool,
+    ) -> Result<Location> {
+        let (Demand { reach, comb, .. }, used) = (self.demand(home, footprint), self.used(footprint, true, label));
+        self.meet(home, device, Demand { reach, comb, is_async, ..used.demand }, label)
+    }
+
+    /// Its address holds only while no launch is being held back.
+    pub fn placement(&self, address: u64, footprint: &ArrayFootprint) -> Placement {
+        let bytes = |range: &Range<usize>| if range.is_empty() { 0..0 } else { self.in_bytes(range) };
+        Placement { address, touched: bytes(&footprint.touched), written: bytes(&footprint.written) }
     }
 
     /// The device memory that a [passing home](Self::passing_home) takes for this footprint.
@@ -207,52 +244,102 @@ impl<'a> Operand<'a> {
         let lead = touched.start * self.element_bytes % WINDOW_ALIGNMENT;
         if touched.is_empty() { 0 } else { lead + touched.len() * self.element_bytes }
     }
-}
 
-/// What has an operand's mirror.
-#[derive(Clone)]
-pub(crate) struct Home<'a>(Owner<'a>);
-
-/// An operand whose data is on the device.
-pub(crate) struct Staged<'a> {
-    /// Its address holds only while no launch is being held back.
-    pub placement: Placement,
-    owner: Owner<'a>,
-}
-
-#[derive(Clone)]
-enum Owner<'a> {
-    Resident(&'a Resident),
-    Plain { binding: Binding, start: *mut u8, is_guarded: bool },
-}
-
-impl Staged<'_> {
-    /// Records the writes of a launch that has been submitted. Returns whether some later use will check `suspect`.
-    #[inline]
-    pub fn mark_written(&self, suspect: Option<&Arc<Queue>>) -> bool {
-        let written = &self.placement.written;
-        match &self.owner {
-            _ if written.is_empty() => false,
-            Owner::Resident(resident) => {
-                resident.mark_written(written.clone(), suspect);
-                true
-            }
-            Owner::Plain { binding, start, is_guarded } => {
-                binding.mark_written(*start, written, suspect);
-                *is_guarded
-            }
+    /// Records that a launch has been submitted which writes these elements.
+    #[inline(always)]
+    pub fn mark_written(&self, home: Option<&Home>, elements: &Range<usize>, suspect: Option<&Arc<Queue>>) {
+        match home {
+            None => self.resident().mark_written(self.in_bytes(elements), suspect),
+            Some(home) => home.binding.mark_written(home.start, &self.in_bytes(elements), suspect),
         }
     }
 
-    /// Copies back a plain variable that no region guards. Returns whether it did.
-    #[inline]
-    pub fn write_back(&self) -> Result<bool> {
-        match &self.owner {
-            Owner::Plain { binding, is_guarded: false, .. } if !self.placement.written.is_empty() => {
-                // SAFETY: the operand still borrows the variable mutably.
-                unsafe { binding.download_at_last() }.map(|()| true)
-            }
-            _ => Ok(false),
+    pub fn is_lent_to(&self, home: Option<&Home>, backlog: &Ticket) -> bool {
+        home.map_or_else(|| self.resident().is_lent_to(backlog), |home| home.binding.is_lent_to(backlog))
+    }
+
+    /// Whether its host copy outlives the loop statement, with every later use of it seen.
+    pub fn can_be_lent(&self, home: Option<&Home>, written: bool) -> bool {
+        match home {
+            None => self.resident().is_ordinary(),
+            Some(home) => self.view.is_none() && (home.is_guarded() || (home.keeper == Keeper::Table && !written)),
         }
+    }
+
+    /// Gives the host copy, which [can be lent](Self::can_be_lent), to the backlog.
+    pub fn lend_to(&self, home: Option<&Home>, backlog: &Ticket, written: bool) -> Result<*mut u8> {
+        match home {
+            None => self.resident().lend_to(backlog, written),
+            // SAFETY: the guard has seen every use of the variable, and will land the flight.
+            Some(home) => unsafe { home.binding.lend_to(backlog, written.then_some(home.start)) }.map(|()| home.start),
+        }
+    }
+}
+
+/// What holds a plain operand's mirror.
+#[derive(Clone, Copy, PartialEq)]
+enum Keeper {
+    /// It lasts for one launch.
+    None,
+    /// A region of some caller.
+    Table,
+    /// A region around the loop, which will bring the data back.
+    Guard,
+}
+
+/// A plain operand's mirror.
+#[derive(Clone)]
+pub(crate) struct Home {
+    binding: Binding,
+    start: *mut u8,
+    keeper: Keeper,
+}
+
+impl Home {
+    pub fn is_guarded(&self) -> bool {
+        self.keeper == Keeper::Guard
+    }
+
+    /// The variable is not used after this.
+    pub fn land_all(&self) {
+        self.binding.land_all();
+    }
+
+    /// Copies back what has been written.
+    ///
+    /// # Safety
+    ///
+    /// The variable is borrowed mutably.
+    pub unsafe fn write_back(&self) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.binding.download_at_last() }
+    }
+
+    /// Starts to copy back these bytes.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::write_back`], until that has been called or the home is dropped.
+    pub unsafe fn start_writing_back(&self, part: &Range<usize>) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.binding.start_download(part) }
+    }
+}
+
+/// The home of each of a launch's operands. It is empty, which is quick, if all are `Array`s.
+#[derive(Default)]
+pub(crate) struct Homes(pub SmallVec<[Option<Home>; 4]>);
+
+impl Homes {
+    #[inline(always)]
+    pub fn find(&mut self, operands: &[Operand], guards: &[&Mapped]) {
+        if operands.iter().any(|operand| matches!(operand.storage, Storage::Plain(_))) {
+            operands.iter().for_each(|operand| self.0.push(operand.home(guards)));
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, at: usize) -> Option<&Home> {
+        self.0.get(at)?.as_ref()
     }
 }

@@ -1,6 +1,7 @@
 //! The entries of a variable that holds several arrays, such as a struct or a `Vec<Vec<T>>`.
 
 use super::table::{self, Binding, EntryRef, Memory};
+use super::variable::view_of;
 use super::{Clause, Label};
 use crate::error::Result;
 use accrt_kernels::layout::Layout;
@@ -39,9 +40,10 @@ unsafe fn add_arrays(layout: &Layout, start: *mut u8, len: usize, found: &mut Ve
                 Layout::Pointer(target) => add_arrays(target, at.cast::<*mut u8>().read(), 1, found),
                 Layout::Buffer(buffer) if !buffer.is_resident => {
                     let parts = (buffer.parts)(at);
-                    let memory = Memory { start: parts.start, bytes: parts.shape[0] * buffer.element.bytes() };
+                    let (len, view) = (parts.shape.iter().product::<usize>(), view_of(buffer, at));
+                    let memory = Memory { start: parts.start, bytes: len * buffer.element.bytes(), view };
                     found.extend((memory.bytes > 0 && buffer.element.primitives().is_some()).then_some(memory));
-                    add_arrays(&buffer.element, parts.start, parts.shape[0], found);
+                    add_arrays(&buffer.element, parts.start, len, found);
                 }
                 _ => {}
             }
@@ -54,7 +56,7 @@ unsafe fn add_arrays(layout: &Layout, start: *mut u8, len: usize, found: &mut Ve
 /// # Safety
 ///
 /// `elements` holds values of the layout.
-pub(super) unsafe fn arrays(layout: &Layout, elements: Memory) -> Vec<Memory> {
+pub(super) unsafe fn arrays(layout: &Layout, elements: &Memory) -> Vec<Memory> {
     let mut found = Vec::new();
     // SAFETY: the caller's promise.
     unsafe { add_arrays(layout, elements.start, elements.bytes / layout.bytes().max(1), &mut found) };
@@ -74,10 +76,10 @@ impl Parts {
     /// # Safety
     ///
     /// `elements` holds values of the layout.
-    pub unsafe fn enter(&mut self, elements: Memory, clause: Clause) -> Result<()> {
+    pub unsafe fn enter(&mut self, elements: &Memory, clause: Clause) -> Result<()> {
         // SAFETY: the caller's promise.
         for memory in unsafe { arrays(&self.layout, elements) } {
-            self.entries.push((memory, table::enter(None, memory, clause, None, self.label)?));
+            self.entries.push((memory.clone(), table::enter(None, memory, clause, None, self.label)?));
         }
         Ok(())
     }
@@ -103,14 +105,14 @@ impl Parts {
     /// # Safety
     ///
     /// As for [`Self::enter`].
-    pub unsafe fn reclaim(&mut self, elements: Memory) -> Result<()> {
+    pub unsafe fn reclaim(&mut self, elements: &Memory) -> Result<()> {
         if !std::mem::take(&mut self.is_lent) {
             return Ok(());
         }
         // SAFETY: the caller's promise, and lent entries have nothing to download.
         unsafe {
             if arrays(&self.layout, elements).iter().eq(self.entries.iter().map(|(memory, _)| memory)) {
-                self.entries.iter().for_each(|(memory, entry)| entry.borrow_mut().reclaim(*memory));
+                self.entries.iter().for_each(|(memory, entry)| entry.borrow_mut().reclaim(memory.clone()));
                 return Ok(());
             }
             self.exit()?;
@@ -118,8 +120,9 @@ impl Parts {
         }
     }
 
-    pub fn binding(&self, memory: Memory) -> Option<Binding> {
-        let at = self.entries.binary_search_by_key(&order(&memory), |(own, _)| order(own)).ok()?;
-        Some(self.entries[at].1.borrow().binding.clone())
+    pub fn binding(&self, memory: &Memory) -> Option<Binding> {
+        let from = self.entries.partition_point(|(own, _)| order(own) < order(memory));
+        let mut alike = self.entries[from..].iter().take_while(|(own, _)| order(own) == order(memory));
+        alike.find(|(own, _)| own == memory).map(|(_, entry)| entry.borrow().binding.clone())
     }
 }

@@ -1,11 +1,11 @@
 //! The guards that a `data` directive expands to, and the calls that keep host code from seeing stale data.
 
-use super::clause::{Clause, Request};
+use super::clause::{Clause, Part, Request};
 use super::lifetimes::Claim;
 use super::parts::{self, Parts};
 use super::presence::Presence;
 use super::table::{self, Binding, EntryRef, Memory};
-use super::variable::{Kind, Storage, Variable, memory, row_bytes};
+use super::variable::{Kind, Storage, Variable, memory};
 use super::{advice, zeros};
 use crate::activity::Activity;
 use crate::capture::Capture;
@@ -64,8 +64,10 @@ pub struct Mapped {
     claim: Option<Claim>,
     /// The bytes that come back when it closes, even if another clause keeps them mapped.
     copies_out: Option<Range<usize>>,
+    is_async: bool,
     shared: bool,
     inline: bool,
+    is_view: bool,
     /// Nothing can look at the variable after the region.
     dies_unseen: bool,
 }
@@ -88,16 +90,16 @@ fn is_absent(addresses: Range<usize>) -> bool {
 /// # Safety
 ///
 /// The variable is borrowed, and the entry has just been made or reclaimed.
-unsafe fn fill(entry: &EntryRef, request: &Request, section: Range<usize>) -> Result<()> {
-    let (entry, device, label) = (entry.borrow(), device::accelerator(), request.label);
+unsafe fn fill(entry: &EntryRef, request: &Request, part: &Part) -> Result<()> {
+    let (entry, section, label) = (entry.borrow(), &part.rows, request.label);
     // In a callee that has the variable on loan, the copy would be freed before anything used it.
     let is_futile = request.clause == Clause::UpdateDevice && !entry.outlives_clause();
     // SAFETY: the caller's promise, and `zero` is left only on clauses that make room for elements without padding.
     unsafe {
-        if let Some((device, demand)) = device.zip(request.clause.demand(section.clone())).filter(|_| !is_futile) {
-            entry.binding.stage(device, &demand, label).map(drop).or_else(Error::unless_shortage)?;
+        if let Some((device, demand)) = device::accelerator().zip(request.demand(part)).filter(|_| !is_futile) {
+            entry.binding.stage(device, demand, label).map(drop).or_else(Error::unless_shortage)?;
         }
-        if request.zero && !section.is_empty() && !entry.binding.make_zeros(device, &section, label)? {
+        if request.zero && !section.is_empty() && !entry.binding.make_zeros(section, label)? {
             advice::zero_has_no_effect(label);
         }
     }
@@ -121,23 +123,22 @@ impl Mapped {
         named_again: bool,
     ) -> Mapped {
         let (storage, shape) = variable.storage();
-        let (request, row) = (zeros::check_zero::<V::Element>(request), row_bytes::<V>(shape));
-        let section = request.section(shape[0], row);
+        let (request, part) = (zeros::check_zero::<V::Element>(request), request.part::<V>(shape));
         let mut mapped = Mapped::inactive(outer);
         (mapped.shared, mapped.inline) = (V::SHARED || shared_root, V::INLINE);
-        mapped.dies_unseen = V::OWNED && !named_again;
-        let (layout, bytes) = (V::Element::layout(), shape[0] * row);
+        (mapped.dies_unseen, mapped.is_async) = (V::OWNED && !named_again, request.is_async);
+        mapped.is_view = variable.strides().is_some();
+        let layout = V::Element::layout();
         mapped.layout =
             Some(if V::Kind::IS_ARRAY { Layout::Array(Arc::new(layout.clone()), 0) } else { layout.clone() });
+        let elements = || memory(variable).expect("it is plain");
         let outcome = match storage {
-            Storage::Resident(resident) => {
-                resident.open(&request, section.unwrap_or(0..bytes)).map(|claim| mapped.claim = claim)
-            }
+            Storage::Resident(resident) => resident.open(&request, part).map(|claim| mapped.claim = claim),
             // SAFETY: those are the variable's elements.
-            Storage::Plain(start) if V::has_parts() => unsafe {
-                mapped.open_parts(layout, Memory { start, bytes }, Request { zero: false, ..request })
+            Storage::Plain(_) if V::has_parts() => unsafe {
+                mapped.open_parts(layout, &elements(), Request { zero: false, ..request })
             },
-            Storage::Plain(start) => mapped.open(Memory { start, bytes }, &request, section),
+            Storage::Plain(_) => mapped.open(elements(), &request, part),
         };
         outcome.or_panic();
         mapped
@@ -164,19 +165,19 @@ impl Mapped {
         }
     }
 
-    fn open(&mut self, memory: Memory, request: &Request, section: Option<Range<usize>>) -> Result<()> {
+    fn open(&mut self, memory: Memory, request: &Request, part: Part) -> Result<()> {
+        let section = (!request.section.is_empty()).then(|| part.rows.clone());
         if request.if_present {
-            self.entry().inspect(|outer| outer.borrow_mut().reclaim(memory));
+            self.entry().inspect(|outer| outer.borrow_mut().reclaim(memory.clone()));
             if is_absent(memory.addresses_of(section.clone())) {
                 return Ok(());
             }
         }
-        let entry = table::enter(self.entry(), memory, request.clause, section.clone(), request.label)?;
-        let section = section.unwrap_or(0..memory.bytes);
+        let entry = table::enter(self.entry(), memory, request.clause, section, request.label)?;
         (self.entries, self.open) = (Entries::One(entry.clone()), true);
-        self.copies_out = request.always.then(|| section.clone());
+        self.copies_out = request.always.then(|| part.rows.clone());
         // SAFETY: the variable is borrowed here, and the entry has just been made or reclaimed.
-        unsafe { fill(&entry, request, section) }
+        unsafe { fill(&entry, request, &part) }
     }
 
     /// Under another clause on the same variable only an update has anything to do, as loops fetch whatever they lack.
@@ -184,16 +185,16 @@ impl Mapped {
     /// # Safety
     ///
     /// As for [`Parts::enter`].
-    unsafe fn open_parts(&mut self, layout: Layout, elements: Memory, request: Request) -> Result<()> {
+    unsafe fn open_parts(&mut self, layout: Layout, elements: &Memory, request: Request) -> Result<()> {
         self.copies_out = request.always.then_some(0..usize::MAX);
         // SAFETY: the caller's promise.
         unsafe {
-            let has_absent = || parts::arrays(&layout, elements).into_iter().map(Memory::addresses).any(is_absent);
+            let has_absent = || parts::arrays(&layout, elements).iter().map(Memory::addresses).any(is_absent);
             let parts = match &self.entries {
                 Entries::Parts(parts) if request.clause == Clause::UpdateDevice => {
                     parts.borrow_mut().reclaim(elements)?;
                     return parts.borrow().entries().try_for_each(|(memory, entry)| {
-                        fill(entry, &Request { clause: Clause::Copyin, ..request }, 0..memory.bytes)
+                        fill(entry, &Request { clause: Clause::Copyin, ..request }, &Part::whole(memory.bytes))
                     });
                 }
                 Entries::Parts(_) => return Ok(()),
@@ -202,7 +203,7 @@ impl Mapped {
             };
             (self.entries, self.open) = (Entries::Parts(parts.clone()), true);
             parts.borrow_mut().enter(elements, request.clause)?;
-            parts.borrow().entries().try_for_each(|(memory, entry)| fill(entry, &request, 0..memory.bytes))
+            parts.borrow().entries().try_for_each(|(memory, entry)| fill(entry, &request, &Part::whole(memory.bytes)))
         }
     }
 
@@ -244,6 +245,12 @@ impl Mapped {
     /// Whether that part's methods are the standard library's.
     pub fn has_standard_at(&self, steps: &[&str]) -> bool {
         matches!(self.part(steps), Some(Layout::Scalar(_) | Layout::Array(..) | Layout::Buffer(_)))
+    }
+
+    /// Likewise, and it is no view, whose methods may mean other things than a slice's.
+    pub fn has_slice_at(&self, steps: &[&str]) -> bool {
+        let is_view = matches!(self.part(steps), Some(Layout::Buffer(buffer)) if buffer.strides.is_some());
+        self.has_standard_at(steps) && !is_view && !self.is_view
     }
 
     fn part(&self, steps: &[&str]) -> Option<&Layout> {
@@ -312,13 +319,13 @@ impl Mapped {
         match (&self.entries, memory(variable)) {
             (Entries::One(entry), Some(memory)) => entry.borrow_mut().reclaim(memory),
             // SAFETY: the caller's promise.
-            (Entries::Parts(parts), Some(elements)) => unsafe { parts.borrow_mut().reclaim(elements) }.or_panic(),
+            (Entries::Parts(parts), Some(elements)) => unsafe { parts.borrow_mut().reclaim(&elements) }.or_panic(),
             _ => {}
         }
     }
 
     /// That of the array at `memory`, if this guard, which has been reclaimed, maps it.
-    pub(super) fn binding(&self, memory: Memory) -> Option<Binding> {
+    pub(super) fn binding(&self, memory: &Memory) -> Option<Binding> {
         match &self.entries {
             Entries::None => None,
             Entries::One(entry) => Some(&entry.borrow().binding).filter(|binding| binding.is_of(memory)).cloned(),
@@ -363,7 +370,12 @@ impl Drop for Mapped {
             if let Some(section) = &self.copies_out {
                 self.for_each(|entry| {
                     if copied.is_ok() {
-                        copied = entry.borrow().binding.download_part(section, false);
+                        let binding = &entry.borrow().binding;
+                        copied = if self.is_async {
+                            binding.start_download(section)
+                        } else {
+                            binding.download_part(section, false)
+                        };
                     }
                 });
             }

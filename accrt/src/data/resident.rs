@@ -6,7 +6,7 @@ use super::Label;
 use super::host_memory::HostMemory;
 use super::lifetimes::Lifetimes;
 use super::mirror::{Demand, Mirror, Version};
-use crate::device::{self, Accelerator, HostKind};
+use crate::device::{self, Accelerator, HostKind, Ticket};
 use crate::error::{OrPanic, Result, raise};
 use crate::queue::Queue;
 use parking_lot::{Mutex, MutexGuard};
@@ -59,7 +59,7 @@ impl Resident {
             created: Location::caller(),
             host: AtomicPtr::new(ptr::null_mut()),
             access: AtomicU8::new(NOTHING),
-            mirror: Mutex::new(Mirror::new(layout.size(), !device_only)),
+            mirror: Mutex::new(Mirror::new(layout.size(), !device_only, None)),
             lifetimes: OnceLock::new(),
             is_tracked: AtomicBool::new(false),
         }
@@ -232,15 +232,21 @@ impl Resident {
         }
     }
 
-    fn download(&self, mirror: &mut Mirror, part: &Range<usize>) -> Result<()> {
-        if self.host.load(Ordering::Relaxed).is_null() {
+    /// Allocates it if need be, under the mirror's lock.
+    fn host_side(&self, _locked: &Mirror) -> *mut u8 {
+        if self.start().is_null() {
             self.host.store(self.allocate(), Ordering::Relaxed);
         }
+        self.start()
+    }
+
+    fn download(&self, mirror: &mut Mirror, part: &Range<usize>) -> Result<()> {
+        let host = self.host_side(mirror);
         // Even a loop that only reads it must be over before the host writes.
         self.manager().map_or(Ok(()), Accelerator::finish_all)?;
         // SAFETY: the allocation is this array's own. Nothing refers to a part where the device is ahead, because a
         // loop that writes the array borrows it mutably.
-        unsafe { mirror.download_part(self.host.load(Ordering::Relaxed), part)? };
+        unsafe { mirror.download_part(host, part)? };
         // Still under the lock, so that no other thread reads the output of a failed loop in the meantime.
         mirror.take_suspect().inspect(|queue| queue.settle());
         Ok(())
@@ -324,10 +330,28 @@ impl Resident {
             .map_err(|error| error.about(label))
     }
 
-    /// Where the array is, if the device has what `demand` asks for.
-    #[inline]
-    pub(super) fn ready(&self, demand: &Demand) -> Option<super::Location> {
-        self.watched_mirror().ready(demand)
+    /// As [`Mirror::ready`].
+    #[inline(always)]
+    pub(super) fn ready(&self, touched: &Range<usize>, writes: bool) -> Option<super::Location> {
+        self.watched_mirror().ready(touched, writes)
+    }
+
+    /// It has a host copy, and a device copy apart from that.
+    pub(super) fn is_ordinary(&self) -> bool {
+        !self.device_only && self.owns_device_memory()
+    }
+
+    pub(super) fn is_lent_to(&self, backlog: &Ticket) -> bool {
+        self.mirror.lock().is_lent_to(backlog)
+    }
+
+    /// As [`Mirror::lend_to`], for an ordinary array. Gives the host copy.
+    pub(super) fn lend_to(&self, backlog: &Ticket, writes: bool) -> Result<*mut u8> {
+        let mut mirror = self.mirror.lock();
+        let host = self.host_side(&mirror);
+        self.access.store(NOTHING, Ordering::Release);
+        // SAFETY: as in `download`, and the array's next use or its drop lands the flight.
+        unsafe { mirror.lend_to(backlog, host, writes) }.map(|()| host)
     }
 
     #[inline]
@@ -339,6 +363,7 @@ impl Resident {
 
 impl Drop for Resident {
     fn drop(&mut self) {
+        self.mirror.get_mut().land_all();
         let host = *self.host.get_mut();
         match self.source {
             // Its owner may use or free the memory next.

@@ -5,7 +5,7 @@
 //! marked callee, which has an entry of its own, or to code that writes one element.
 
 use super::advice::RoundTrips;
-use super::presence::{Cover, Presence, contains};
+use super::presence::{Cover, Presence};
 use super::{Clause, Label};
 use crate::error::Result;
 use index::Slot;
@@ -57,13 +57,15 @@ impl Entry {
     fn mapped_addresses(&self) -> impl Iterator<Item = (Range<usize>, Label)> {
         let Range { start, end } = self.binding.memory.addresses();
         self.sections.iter().map(move |section| match &section.range {
-            Some(range) => (end.min(start + range.start)..end.min(start + range.end), section.label),
-            None => (start..end, section.label),
+            Some(range) if self.binding.memory.view.is_none() => {
+                (end.min(start + range.start)..end.min(start + range.end), section.label)
+            }
+            _ => (start..end, section.label),
         })
     }
 
-    fn holds(&self, memory: Memory) -> bool {
-        contains(&self.binding.memory.addresses(), &memory.addresses())
+    fn holds(&self, memory: &Memory) -> bool {
+        self.binding.memory.holds(memory)
     }
 
     fn describe(&self) -> String {
@@ -157,22 +159,23 @@ pub(super) fn lookup(addresses: &Range<usize>) -> Presence {
     let mut cover = Cover::of(addresses);
     index::for_each(addresses, |entry| {
         let entry = entry.borrow();
-        // A lent variable may have moved, so its old addresses prove no clash.
-        entry.mapped_addresses().for_each(|(mapped, _)| cover.add(mapped, entry.lent.is_none()));
+        // A lent variable may have moved, so its old addresses prove no clash. Nor do a view's.
+        let is_certain = entry.lent.is_none() && entry.binding.memory.view.is_none();
+        entry.mapped_addresses().for_each(|(mapped, _)| cover.add(mapped, is_certain));
     });
     cover.presence()
 }
 
 /// The mirror of a live variable that holds all of `memory`.
-pub(super) fn find(memory: Memory) -> Option<Binding> {
+pub(super) fn find(memory: &Memory) -> Option<Binding> {
     index::find_map(&memory.first_byte(), |entry| {
         let entry = entry.borrow();
-        (entry.lent.is_none() && entry.holds(memory)).then(|| entry.binding.part(memory))
+        (entry.lent.is_none() && entry.holds(memory)).then(|| entry.binding.part(memory.clone()))
     })
 }
 
 /// `memory` is getting a device copy of its own, which is a round trip if a region has lent it out.
-fn count_detour(memory: Memory) {
+fn count_detour(memory: &Memory) {
     index::for_each(&memory.first_byte(), |entry| {
         Some(entry.borrow()).filter(|entry| entry.holds(memory)).inspect(|entry| entry.count_round_trip());
     });
@@ -186,9 +189,9 @@ pub(super) fn enter(
     range: Option<Range<usize>>,
     label: Label,
 ) -> Result<EntryRef> {
-    outer.inspect(|entry| entry.borrow_mut().reclaim(memory));
+    outer.inspect(|entry| entry.borrow_mut().reclaim(memory.clone()));
     check(clause, &memory.addresses_of(range.clone()), label)?;
-    let entry = outer.cloned().unwrap_or_else(|| Entry::new(find(memory).unwrap_or_else(|| Binding::new(memory))));
+    let entry = outer.cloned().unwrap_or_else(|| Entry::new(find(&memory).unwrap_or_else(|| Binding::new(memory))));
     entry.borrow_mut().sections.push(Section { range, label });
     Ok(entry)
 }
@@ -196,10 +199,10 @@ pub(super) fn enter(
 /// Opens an entry for a marked callee's parameter, which is `memory`, within the variable that `caller` handed over.
 pub(super) fn adopt(caller: &EntryRef, memory: Memory, label: Label) -> EntryRef {
     let caller = caller.borrow();
-    let mut binding = Binding::new(memory);
+    let mut binding = Binding::new(memory.clone());
     // An empty section need not lie in its array.
-    if caller.holds(memory) {
-        binding = caller.binding.part(memory);
+    if caller.holds(&memory) {
+        binding = caller.binding.part(memory.clone());
         binding.is_callers = true;
         // While the callee runs, nothing but its parameter may reach those elements.
         binding.reach_through(memory.start);
@@ -226,6 +229,9 @@ pub(super) unsafe fn exit(entry: &EntryRef, wanted: bool) -> Result<bool> {
     }
     let Entry { binding, slot, .. } = &*entry.borrow();
     slot.remove(binding.memory.addresses());
+    if !binding.is_callers && binding.is_alone() {
+        binding.land_all();
+    }
     if wanted && !binding.is_callers {
         // SAFETY: the caller's promise.
         unsafe { binding.download_at_last()? };

@@ -1,59 +1,88 @@
 //! Moves an array's bytes, and accounts for them.
 
-use super::Label;
-use crate::device::Accelerator;
+use super::buffer::Loan;
+use super::{Buffer, Label};
+use crate::device::{Direction, Ticket, Transfer};
 use crate::error::Result;
-use crate::stats;
 use crate::tools::profile::{self, Category, Work};
 use crate::tools::{self, PROFILE, info};
+use crate::{stats, underway};
+use std::sync::Arc;
 
-/// # Safety
-///
-/// As for [`Accelerator::upload`].
-pub(super) unsafe fn upload(
-    device: &'static dyn Accelerator,
-    target: u64,
-    source: *const u8,
-    bytes: usize,
-    label: Label,
-) -> Result<()> {
-    // SAFETY: the caller's promise.
-    observed(device, true, bytes, || Some(label), || unsafe { device.upload(target, source, bytes) })
-        .map(|()| stats::BYTES_TO_DEVICE.add(bytes))
+/// Turns positions in the buffer into addresses, which hold only when no launch is being held back.
+fn place(buffer: &Buffer, transfers: &mut [Transfer]) -> Result<()> {
+    buffer.device.flush()?;
+    transfers.iter_mut().for_each(|transfer| transfer.device = transfer.device.wrapping_add(buffer.address()));
+    Ok(())
 }
 
-/// An error names the array.
+/// The transfers go one way, and have positions in the buffer for addresses. An error in a download names the array.
 ///
 /// # Safety
 ///
-/// As for [`Accelerator::download`].
-pub(super) unsafe fn download(
-    device: &'static dyn Accelerator,
-    target: *mut u8,
-    source: u64,
-    bytes: usize,
+/// Both sides are valid, and the target of an upload is not current.
+pub(crate) unsafe fn run(buffer: &Buffer, transfers: &mut [Transfer], label: impl Fn() -> Option<Label>) -> Result<()> {
+    let Some(direction) = transfers.first().map(|first| first.direction) else { return Ok(()) };
+    place(buffer, transfers)?;
+    // SAFETY: the caller's promise.
+    let run = || unsafe { buffer.device.transfer(transfers, buffer.free_for(direction)) };
+    observed(buffer, transfers, &label, run).map_err(|error| match direction {
+        Direction::Up => error,
+        Direction::Down => label().into_iter().fold(error, crate::Error::about),
+    })
+}
+
+/// Likewise, while the host goes on. `then` runs if they succeed.
+///
+/// # Safety
+///
+/// As for [`run`], until the ticket has been waited for.
+pub(super) unsafe fn start(
+    buffer: Arc<Buffer>,
+    transfers: &mut [Transfer],
     label: impl Fn() -> Option<Label>,
-) -> Result<()> {
-    // SAFETY: the caller's promise.
-    observed(device, false, bytes, &label, || unsafe { device.download(target, source, bytes) })
-        .map(|()| stats::BYTES_TO_HOST.add(bytes))
-        .map_err(|error| label().into_iter().fold(error, crate::Error::about))
+    then: impl FnOnce() + Send + 'static,
+) -> Result<Ticket> {
+    place(&buffer, transfers)?;
+    let after = buffer.free_for(transfers.first().map_or(Direction::Up, |first| first.direction));
+    let loan = Loan::new(buffer.clone());
+    let sequel = move |has_succeeded: bool| {
+        has_succeeded.then(then);
+        drop(loan);
+    };
+    observed(&buffer, transfers, label, || {
+        // SAFETY: the caller's promise.
+        let ticket = unsafe { buffer.device.start(transfers, after, Box::new(sequel))? };
+        // A profile times one thing at a time.
+        let _ = PROFILE.is_on().then(|| ticket.wait());
+        underway::add(&ticket, true);
+        Ok(ticket)
+    })
 }
 
-fn observed(
-    device: &'static dyn Accelerator,
-    is_upload: bool,
-    bytes: usize,
+fn observed<T>(
+    buffer: &Buffer,
+    transfers: &[Transfer],
     label: impl FnOnce() -> Option<Label>,
-    transfer: impl FnOnce() -> Result<()>,
-) -> Result<()> {
-    let Some(label) = tools::any_on().then(label).flatten() else { return transfer() };
-    info::transfer(is_upload, label, bytes);
-    // The transfer would wait for earlier loops, in time that is not its own.
-    if PROFILE.is_on() {
-        device.finish_all()?;
+    transfer: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    let (bytes, is_upload) =
+        (transfers.iter().map(Transfer::bytes).sum(), transfers.iter().all(|each| each.direction == Direction::Up));
+    let outcome = match tools::any_on().then(label).flatten() {
+        None => transfer()?,
+        Some(label @ Label { name, file, line }) => {
+            info::transfer(is_upload, label, bytes);
+            // The transfer would wait for earlier loops, in time that is not its own.
+            let finish = || PROFILE.is_on().then(|| buffer.device.finish_all()).transpose();
+            finish()?;
+            let name = format!("{file}:{line} `{name}` to the {}", if is_upload { "device" } else { "host" });
+            let work = || Work { category: Category::Transfers, name, bytes: bytes as u64 };
+            profile::timed(work, || transfer().and_then(|outcome| finish().map(|_| outcome)))?
+        }
+    };
+    if is_upload {
+        buffer.note_use(buffer.device.now());
     }
-    let Label { name, file, line } = label;
-    let name = format!("{file}:{line} `{name}` to the {}", if is_upload { "device" } else { "host" });
-    profile::timed(|| Work { category: Category::Transfers, name, bytes: bytes as u64 }, transfer)
+    if is_upload { &stats::BYTES_TO_DEVICE } else { &stats::BYTES_TO_HOST }.add(bytes);
+    Ok(outcome)
 }

@@ -1,27 +1,25 @@
 //! `enter data`, `exit data` and `declare`, whose lifetimes no guard watches over, and which so take only an `Array`.
 
 use super::Resident;
-use super::clause::Request;
+use super::clause::{Part, Request};
 use super::lifetimes::Claim;
 use super::variable::{ArrayVariable, Storage, row_bytes};
 use super::zeros::check_zero;
 use crate::capture::Capture;
 use crate::error::OrPanic;
-use std::ops::Range;
 
 /// Lets a clause that takes only an `Array` say so.
 pub fn only_array<V: ArrayVariable + ?Sized>(_variable: &V) {}
 
-/// The array, its section in bytes, and the size of a row. `None` for an empty section, which has no count.
+/// The array, its section, and the size of a row. `None` for an empty section, which has no count.
 #[track_caller]
-fn locate<'a, V: ArrayVariable + ?Sized>(
+fn locate<'a, V: ArrayVariable<Element: Capture> + ?Sized>(
     variable: &'a V,
     request: &Request,
-) -> Option<(&'a Resident, Range<usize>, usize)> {
+) -> Option<(&'a Resident, Part, usize)> {
     let (Storage::Resident(resident), shape) = variable.storage() else { unreachable!("an `Array` is resident") };
-    let row_bytes = row_bytes::<V>(shape);
-    let section = request.section(shape[0], row_bytes).unwrap_or(resident.bytes());
-    (!section.is_empty()).then_some((resident, section, row_bytes))
+    let section = request.part::<V>(shape);
+    (!section.rows.is_empty()).then_some((resident, section, row_bytes::<V>(shape)))
 }
 
 #[track_caller]
@@ -32,9 +30,9 @@ pub fn enter_data<V: ArrayVariable<Element: Capture> + ?Sized>(variable: &V, req
 }
 
 #[track_caller]
-pub fn exit_data<V: ArrayVariable + ?Sized>(variable: &V, request: Request, finalize: bool) {
+pub fn exit_data<V: ArrayVariable<Element: Capture> + ?Sized>(variable: &V, request: Request, finalize: bool) {
     if let Some((resident, section, row_bytes)) = locate(variable, &request) {
-        resident.exit(&request, finalize, section, row_bytes).or_panic();
+        resident.exit(&request, finalize, section.rows, row_bytes).or_panic();
     }
 }
 

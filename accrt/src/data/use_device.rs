@@ -1,7 +1,7 @@
 //! `host_data use_device`: lends an array's device memory to code that accrt cannot see.
 
 use super::variable::{Storage, Variable};
-use super::{Label, Mapped, Operand, Staged};
+use super::{Home, Label, Mapped, Operand};
 use crate::device::{self, Accelerator};
 use crate::error::{OrPanic, raise};
 use crate::{Array, Value};
@@ -13,7 +13,7 @@ use std::ptr::{self, NonNull};
 pub struct Borrowed<'a, T, const MUTABLE: bool>(Operand<'a>, PhantomData<T>);
 
 fn borrowed<T, const MUTABLE: bool>(storage: Storage<'_>, len: usize) -> Borrowed<'_, T, MUTABLE> {
-    Borrowed(Operand { storage, len, element_bytes: size_of::<T>() }, PhantomData)
+    Borrowed(Operand { storage, len, element_bytes: size_of::<T>(), view: None, has_only_numbers: false }, PhantomData)
 }
 
 /// Methods, so that rustc finds the array behind any pointer or guard. Its "not found" shows their names.
@@ -80,14 +80,15 @@ impl<T> DeviceSlice<'_, T, true> {
 struct Loan<'a> {
     device: &'static dyn Accelerator,
     guard: &'a Mapped,
-    staged: Staged<'a>,
+    /// Present if the array is written.
+    written: Option<(Operand<'a>, Option<Home>)>,
     _memory: super::Location,
 }
 
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
         self.guard.end_loan();
-        self.staged.mark_written(None);
+        self.written.iter().for_each(|(operand, home)| operand.mark_written(home.as_ref(), &(0..operand.len), None));
         // The borrower may have queued its work on a stream of its own.
         self.device.finish_all().unwrap_or_else(raise);
     }
@@ -110,10 +111,12 @@ pub unsafe fn use_device<'a, T, const MUTABLE: bool>(
     crate::wait();
     let (start, _loan) = match device::accelerator().filter(|_| guard.is_in_force()) {
         Some(device) => {
-            let (location, staged) = operand.stage(operand.home(&[guard]), device, &footprint, label).or_panic();
+            let home = operand.home(&[guard]);
+            let location = operand.stage(home.as_ref(), device, &footprint, label, false).or_panic();
             device.finish_all().or_panic();
             let start = ptr::with_exposed_provenance_mut(location.address() as usize);
-            (start, Some(Loan { device, guard, staged, _memory: location }))
+            let written = (MUTABLE && len > 0).then(|| (operand.clone(), home));
+            (start, Some(Loan { device, guard, written, _memory: location }))
         }
         None => {
             if MUTABLE {

@@ -1,10 +1,10 @@
 //! The kinds of variable that directives take as arrays.
 
-use super::Resident;
 use super::table::Memory;
+use super::{Resident, Spacing};
 use crate::Array;
 use crate::capture::Capture;
-use accrt_kernels::layout::{Buffer, MAX_RANK, Shape};
+use accrt_kernels::layout::{Buffer, MAX_RANK, Shape, Strides};
 use std::borrow::Cow;
 use std::cell::{Ref, RefMut};
 use std::rc::Rc;
@@ -34,15 +34,26 @@ impl Storage<'_> {
     }
 }
 
+/// # Safety
+///
+/// That buffer is at the address.
+#[inline(always)]
+pub(crate) unsafe fn view_of(buffer: &Buffer, address: *const u8) -> Option<Arc<Spacing>> {
+    let strides = buffer.strides?;
+    // SAFETY: the caller's promise.
+    unsafe { Spacing::of_view(buffer.element.bytes(), &(buffer.parts)(address).shape, &strides(address)) }
+}
+
 pub trait Kind {
     const IS_ARRAY: bool;
 }
 
-pub struct Elements;
+/// An array. One that may have gaps gives its rank.
+pub struct Elements<const STRIDED_RANK: usize = 0>;
 /// A struct, which is its own one element.
 pub struct Fields;
 
-impl Kind for Elements {
+impl<const STRIDED_RANK: usize> Kind for Elements<STRIDED_RANK> {
     const IS_ARRAY: bool = true;
 }
 
@@ -73,8 +84,15 @@ pub unsafe trait Variable {
     const INLINE: bool = false;
     /// The elements die with the variable.
     const OWNED: bool = false;
+    const RANK: usize = 1;
 
     fn storage(&self) -> (Storage<'_>, Shape);
+
+    /// Present if the elements need not be in row-major order.
+    #[inline(always)]
+    fn strides(&self) -> Option<Strides> {
+        None
+    }
 
     /// Whether a clause on it maps the arrays that it points to, and not its own elements.
     fn has_parts() -> bool
@@ -102,7 +120,11 @@ impl<V: ArrayVariable, F: FnOnce() -> V> ArrayVariable for LazyLock<V, F> {}
 #[inline]
 pub(super) fn memory<V: Variable + ?Sized>(variable: &V) -> Option<Memory> {
     match variable.storage() {
-        (Storage::Plain(start), shape) => Some(Memory { start, bytes: shape[0] * size_of::<V::Element>() }),
+        (Storage::Plain(start), shape) => {
+            let view =
+                variable.strides().and_then(|strides| Spacing::of_view(size_of::<V::Element>(), &shape, &strides));
+            Some(Memory { start, bytes: shape[0] * row_bytes::<V>(shape), view })
+        }
         (Storage::Resident(_), _) => None,
     }
 }
@@ -159,6 +181,7 @@ unsafe impl<T> Variable for Vec<T> {
 unsafe impl<T, const D: usize> Variable for Array<T, D> {
     type Element = T;
     type Kind = Elements;
+    const RANK: usize = D;
 
     #[inline]
     fn storage(&self) -> (Storage<'_>, Shape) {
@@ -178,6 +201,12 @@ macro_rules! pointers {
             const SHARED: bool = $shared;
             const INLINE: bool = V::INLINE;
             const OWNED: bool = $owned;
+            const RANK: usize = V::RANK;
+
+            #[inline(always)]
+            fn strides(&self) -> Option<Strides> {
+                (**self).strides()
+            }
 
             #[inline]
             fn storage(&self) -> (Storage<'_>, Shape) {
@@ -210,6 +239,11 @@ unsafe impl<V: Variable, F: FnOnce() -> V> Variable for LazyLock<V, F> {
     type Kind = V::Kind;
     type Element = V::Element;
     const INLINE: bool = V::INLINE;
+    const RANK: usize = V::RANK;
+
+    fn strides(&self) -> Option<Strides> {
+        (**self).strides()
+    }
 
     fn storage(&self) -> (Storage<'_>, Shape) {
         (**self).storage()

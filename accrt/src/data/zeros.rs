@@ -20,7 +20,7 @@ fn is_dense(layout: &Layout) -> bool {
 
 /// Takes `zero` from a clause whose elements have padding, tags or pointers.
 #[inline]
-pub(super) fn check_zero<Element: Capture>(request: Request) -> Request {
+pub(super) fn check_zero<Element: Capture>(request: Request<'_>) -> Request<'_> {
     if request.zero && !is_dense(&Element::layout()) {
         advice::zero_has_no_effect(request.label);
         return Request { zero: false, ..request };

@@ -1,6 +1,6 @@
 //! A device with separate memory, on the CPU. Like a GPU, it reports a loop's panic only when the host waits.
 
-use super::{Accelerator, Hardware, HostKind, Lane};
+use super::{Accelerator, Direction, Hardware, HostKind, Lane, Moment, Sequel, Ticket, Transfer, Underway};
 use crate::error::{Error, Result};
 use crate::launch::OnCpu;
 use crate::queue::Launch;
@@ -11,6 +11,7 @@ use std::alloc::{self, Layout};
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
 
 /// Fills new memory, so that data which was never uploaded reads as NaN and not, by luck, as zero.
 const POISON: u8 = 0xff;
@@ -35,6 +36,31 @@ fn begin(step: &str) -> Result<()> {
     if fails { Err(Error::Device(format!("the emulated device failed while {step}"))) } else { Ok(()) }
 }
 
+fn begin_transfer(transfers: &[Transfer]) -> Result<()> {
+    begin(if transfers.iter().all(|each| each.direction == Direction::Up) { "uploading" } else { "downloading" })
+}
+
+/// Transfers that are made as late as they may be, so that whatever fails to wait for them goes wrong.
+struct Late {
+    work: Mutex<Option<(Vec<Transfer>, Sequel)>>,
+    fails: bool,
+}
+
+impl Underway for Late {
+    fn wait(&self) -> Result<()> {
+        if let Some((transfers, sequel)) = self.work.lock().take() {
+            // SAFETY: promised to `start`.
+            transfers.iter().filter(|_| !self.fails).for_each(|transfer| unsafe { transfer.run_on_cpu() });
+            sequel(!self.fails);
+        }
+        if self.fails { Err(Error::Device("the emulated device failed in a transfer".to_string())) } else { Ok(()) }
+    }
+
+    fn is_over(&self) -> bool {
+        self.work.lock().is_none()
+    }
+}
+
 fn layout(bytes: usize) -> Option<Layout> {
     Layout::from_size_align(bytes, 256).ok()
 }
@@ -56,13 +82,13 @@ impl Accelerator for Emulate {
         Ok(None)
     }
 
-    fn allocate(&self, bytes: usize) -> Result<Option<u64>> {
+    fn allocate(&self, bytes: usize) -> Result<Option<(u64, Moment)>> {
         begin("allocating")?;
         // SAFETY: the size is not zero.
         let memory = layout(bytes).map(|layout| unsafe { alloc::alloc(layout) }).filter(|memory| !memory.is_null());
         // SAFETY: the allocation is of this size.
         memory.inspect(|memory| unsafe { memory.write_bytes(POISON, bytes) });
-        Ok(memory.map(|memory| memory.expose_provenance() as u64))
+        Ok(memory.map(|memory| (memory.expose_provenance() as u64, self.now())))
     }
 
     unsafe fn free(&self, address: u64, bytes: usize) {
@@ -72,7 +98,7 @@ impl Accelerator for Emulate {
 
     fn allocate_host(&self, _kind: HostKind, bytes: usize) -> Result<*mut u8> {
         let shortage = || Error::Device(format!("the host has no room for {bytes} bytes"));
-        let start = self.allocate(bytes)?.map(pointer).ok_or_else(shortage)?;
+        let start = self.allocate(bytes)?.map(|(address, _)| pointer(address)).ok_or_else(shortage)?;
         // SAFETY: the allocation is of this size.
         unsafe { start.write_bytes(0, bytes) };
         Ok(start)
@@ -83,18 +109,16 @@ impl Accelerator for Emulate {
         unsafe { self.free(start.expose_provenance() as u64, bytes) };
     }
 
-    unsafe fn upload(&'static self, target: u64, source: *const u8, bytes: usize) -> Result<()> {
-        begin("uploading")?;
+    unsafe fn transfer(&'static self, transfers: &[Transfer], _after: Moment) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { pointer(target).copy_from_nonoverlapping(source, bytes) };
-        Ok(())
+        begin_transfer(transfers).map(|()| transfers.iter().for_each(|transfer| unsafe { transfer.run_on_cpu() }))
     }
 
-    unsafe fn download(&'static self, target: *mut u8, source: u64, bytes: usize) -> Result<()> {
-        begin("downloading")?;
-        // SAFETY: the caller's promise.
-        unsafe { target.copy_from_nonoverlapping(pointer(source), bytes) };
-        Ok(())
+    unsafe fn start(&'static self, transfers: &[Transfer], _after: Moment, sequel: Sequel) -> Result<Ticket> {
+        Ok(Arc::new(Late {
+            fails: begin_transfer(transfers).is_err(),
+            work: Mutex::new(Some((transfers.into(), sequel))),
+        }))
     }
 
     unsafe fn zero(&self, target: u64, bytes: usize) -> Result<()> {
@@ -102,6 +126,19 @@ impl Accelerator for Emulate {
         // SAFETY: the caller's promise.
         unsafe { pointer(target).write_bytes(0, bytes) };
         Ok(())
+    }
+
+    unsafe fn copy(&self, target: u64, source: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        begin("copying").map(|()| unsafe { pointer(target).copy_from_nonoverlapping(pointer(source), bytes) })
+    }
+
+    fn now(&self) -> Moment {
+        Moment::default()
+    }
+
+    fn reach(&'static self, _moment: Moment, _waits: bool) -> Result<bool> {
+        Ok(true)
     }
 
     fn flush(&'static self) -> Result<()> {
@@ -146,6 +183,10 @@ impl Lane for EmulatedLane {
         }
         *self.results.lock() = partials;
         Ok(self.fault.lock().is_some())
+    }
+
+    fn can_defer(&self, _launch: &Launch) -> Result<bool> {
+        Ok(false)
     }
 
     fn finish(&self, clear: bool) -> Result<Option<String>> {

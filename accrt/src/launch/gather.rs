@@ -3,7 +3,7 @@
 //! The functions here are safe to call where `base` holds a value of the layout that the inputs were made from.
 
 use crate::capture::Address;
-use crate::data::{Operand, Storage};
+use crate::data::{Operand, Storage, view_of};
 use crate::value::load;
 use accrt_kernels::Bits;
 use accrt_kernels::footprint::ArrayFootprint;
@@ -41,6 +41,42 @@ unsafe fn locate<'a>(base: *mut u8, elements: &Elements) -> (Storage<'a>, usize)
             Elements::Inline { len, .. } => (Storage::Plain(at), *len),
             Elements::Buffer(_, buffer) => Storage::of(buffer, at),
         }
+    }
+}
+
+#[inline(always)]
+unsafe fn operand<'a>(base: *mut u8, elements: &Elements, shared: &Shared) -> Operand<'a> {
+    // SAFETY: the path leads to that buffer or array.
+    unsafe {
+        let ((storage, len), Shared { element_bytes, has_only_numbers, .. }) = (locate(base, elements), *shared);
+        let view = match elements {
+            Elements::Buffer(path, buffer) if buffer.strides.is_some() => {
+                follow(base, path).and_then(|at| view_of(buffer, at))
+            }
+            _ => None,
+        };
+        Operand { storage, len, element_bytes, view, has_only_numbers }
+    }
+}
+
+/// What every launch needs to know of one of a kernel's shared arrays.
+#[derive(Clone, Copy)]
+pub(super) struct Shared {
+    pub id: ArrayId,
+    pub is_written: bool,
+    element_bytes: usize,
+    has_only_numbers: bool,
+}
+
+impl Shared {
+    pub fn all_of(kernel: &Kernel, inputs: &Inputs) -> Vec<Shared> {
+        let describe = |(id, (_, input)): (ArrayId, &(usize, ArrayInput))| Shared {
+            id,
+            is_written: kernel[id].written,
+            element_bytes: kernel[id].element_bytes,
+            has_only_numbers: matches!(input, ArrayInput::Direct(elements) if elements.element().has_only_numbers()),
+        };
+        kernel.shared_arrays().zip(&inputs.arrays).map(describe).collect()
     }
 }
 
@@ -106,24 +142,23 @@ impl<'a> Gathered<'a> {
 
     /// The captures must stay borrowed for as long as this lives.
     #[inline]
-    pub unsafe fn fill(&mut self) {
-        let Gathered { kernel, inputs, captures, scalars, operands, spans } = self;
+    pub(super) unsafe fn fill(&mut self, shared: &[Shared]) {
+        let Gathered { inputs, captures, scalars, operands, spans, .. } = self;
         // A loop that only prints has no capture.
         let base = |capture: &usize| captures.get(*capture).map_or(std::ptr::null_mut(), |address| address.0);
-        for (array, (capture, input)) in kernel.shared_arrays().zip(&inputs.arrays) {
+        for (shared, (capture, input)) in shared.iter().zip(&inputs.arrays) {
             let (base, first) = (base(capture), operands.len());
-            let operand = |(storage, len)| Operand { storage, len, element_bytes: kernel[array].element_bytes };
             // SAFETY: the caller's promise.
             unsafe {
                 match input {
-                    ArrayInput::Direct(elements) => operands.push(operand(locate(base, elements))),
+                    ArrayInput::Direct(elements) => operands.push(operand(base, elements, shared)),
                     ArrayInput::Rows { list, stride, row } => {
-                        operands.extend(entries(base, list, *stride).map(|entry| operand(locate(entry, row))));
+                        operands.extend(entries(base, list, *stride).map(|entry| operand(entry, row, shared)));
                     }
                     ArrayInput::Table { .. } | ArrayInput::Log => {}
                 }
             }
-            spans.push((array, first..operands.len()));
+            spans.push((shared.id, first..operands.len()));
         }
         for (capture, input) in &inputs.scalars {
             scalars.push(match input {

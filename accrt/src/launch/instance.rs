@@ -1,5 +1,6 @@
 //! A loop with its types known, and what is remembered about it from one launch to the next.
 
+use super::gather::Shared;
 use super::probe::{Slots, described};
 use super::reduce::Reducer;
 use super::verdicts::Verdicts;
@@ -8,7 +9,7 @@ use crate::tools;
 use crate::tools::profile::{self, Work};
 use accrt_kernels::TracedKernel;
 use accrt_kernels::elaborate::{Refusal, Request, elaborate};
-use accrt_kernels::inputs::Inputs;
+use accrt_kernels::inputs::{ArrayInput, Inputs};
 use accrt_kernels::syntax::{self, Inferred, Loop, Prelude};
 use accrt_kernels::tally::{self, Tally};
 use accrt_kernels::trap::Traps;
@@ -94,6 +95,11 @@ pub(crate) struct Instance {
     describe: Describe,
     pub kernel: TracedKernel,
     pub(super) inputs: Inputs,
+    pub(super) shared: Vec<Shared>,
+    /// Each shared array is one operand.
+    pub(super) is_direct: bool,
+    /// It has a reduction into a variable, which the host waits for.
+    pub gives_results: bool,
     pub capture_bytes: Vec<usize>,
     pub reducers: Vec<Reducer>,
     pub tallies: Vec<Tally>,
@@ -140,6 +146,9 @@ impl Instance {
             needs_inspection: kernel.ir.prints.is_some() || kernel.ir.arrays.iter().any(|array| array.trusted),
             trapping: Default::default(),
             describe,
+            shared: Shared::all_of(&kernel.ir, &inputs),
+            is_direct: inputs.arrays.iter().all(|(_, input)| matches!(input, ArrayInput::Direct(_))),
+            gives_results: kernel.ir.reductions.iter().any(|reduction| reduction.target.is_none()),
             inputs,
             capture_bytes,
             reducers: Reducer::all_of(&kernel.ir),

@@ -130,7 +130,8 @@ owners! {
 }
 
 /// A subscript in the order of `iter`. It suits an `Array` of any rank, and no type that may have an `iter` of its own.
-pub struct Flat<I>(pub(super) I);
+#[derive(Debug)]
+pub struct Flat<I>(pub(crate) I);
 
 #[inline(always)]
 pub fn flat<I>(subscript: I) -> Flat<I> {

@@ -11,6 +11,7 @@ mod log;
 pub mod lookalikes;
 pub mod operators;
 pub mod output;
+mod packing;
 pub mod probe;
 pub(crate) mod reduce;
 mod sequence;
@@ -29,8 +30,10 @@ pub(crate) use instance::Instance;
 pub use instance::{Instances, Source};
 pub use sequence::Sequence;
 pub(crate) use shadow::Placement;
-pub(crate) use view::flat_index;
+#[cfg(feature = "ndarray")]
+pub(crate) use view::unravel;
 pub use view::view;
+pub(crate) use view::{flat_index, strided_index};
 
 use crate::capture::Address;
 use crate::data::{Label, Mapped};

@@ -164,8 +164,9 @@ impl<T> Overwritten<T> {
 /// Only its name can tell, in generic code.
 impl<T> Slots for Overwritten<T> {
     fn describe(slots: &mut Vec<Inferred>) {
-        let is_pointer =
-            ["&", "alloc::", "accrt::array::"].iter().any(|start| std::any::type_name::<T>().starts_with(start));
+        let is_pointer = ["&", "alloc::", "accrt::array::", "accrt::view::", "ndarray::"]
+            .iter()
+            .any(|start| std::any::type_name::<T>().starts_with(start));
         slots.push(if is_pointer { Inferred::Type(<()>::layout()) } else { Inferred::Nothing });
     }
 }

@@ -27,6 +27,7 @@ pub(super) trait Tables {
     fn contents(&self, array: ArrayId) -> Contents<'_>;
 }
 
+#[derive(Clone)]
 pub(super) struct Permit {
     pub footprints: Arc<Footprints>,
     /// The loop is `auto`, and its iterations are not independent.

@@ -2,40 +2,41 @@
 
 use super::items::Flat;
 use crate::data::{Elements, Fields, Storage, Variable};
-use accrt_kernels::layout::Shape;
+use accrt_kernels::layout::{Shape, Strides};
 use std::ops::{
     Deref, DerefMut, Index, IndexMut, Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive,
 };
 
-/// The loop as written has shown that its subscripts suit the array.
-pub struct View<T> {
+/// The loop as written has shown that its subscripts suit the array. `R` is as for [`Elements`].
+pub struct Subscripted<T, const R: usize> {
     /// Element zero. On the emulated device only the elements in the loop's footprint have memory.
     start: *mut T,
     shape: Shape,
+    strides: Strides,
 }
 
-impl<T> Clone for View<T> {
+impl<T, const R: usize> Clone for Subscripted<T, R> {
     #[inline(always)]
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<T> Copy for View<T> {}
+impl<T, const R: usize> Copy for Subscripted<T, R> {}
 
 /// How a kind of variable is indexed.
 pub trait Viewed {
     type View<T>: Copy;
 
-    fn view<T>(start: *mut T, shape: Shape) -> Self::View<T>;
+    fn view<T>(start: *mut T, shape: Shape, strides: Strides) -> Self::View<T>;
 }
 
-impl Viewed for Elements {
-    type View<T> = View<T>;
+impl<const R: usize> Viewed for Elements<R> {
+    type View<T> = Subscripted<T, R>;
 
     #[inline(always)]
-    fn view<T>(start: *mut T, shape: Shape) -> View<T> {
-        View { start, shape }
+    fn view<T>(start: *mut T, shape: Shape, strides: Strides) -> Subscripted<T, R> {
+        Subscripted { start, shape, strides }
     }
 }
 
@@ -43,7 +44,7 @@ impl Viewed for Fields {
     type View<T> = OwnIndex;
 
     #[inline(always)]
-    fn view<T>(_start: *mut T, _shape: Shape) -> OwnIndex {
+    fn view<T>(_start: *mut T, _shape: Shape, _strides: Strides) -> OwnIndex {
         OwnIndex
     }
 }
@@ -53,9 +54,10 @@ impl Viewed for Fields {
 /// The view is used only as the loop's IR says, for independent iterations of a launch that has readied the array.
 #[inline(always)]
 pub unsafe fn view<V: Variable<Kind: Viewed>>(variable: &V) -> <V::Kind as Viewed>::View<V::Element> {
+    let strides = variable.strides().unwrap_or_default();
     match variable.storage() {
-        (Storage::Plain(start), shape) => V::Kind::view(start.cast(), shape),
-        (Storage::Resident(resident), shape) => V::Kind::view(resident.start().cast(), shape),
+        (Storage::Plain(start), shape) => V::Kind::view(start.cast(), shape, strides),
+        (Storage::Resident(resident), shape) => V::Kind::view(resident.start().cast(), shape, strides),
     }
 }
 
@@ -101,7 +103,7 @@ impl<V> DerefMut for Indexable<V> {
     }
 }
 
-impl<T> View<T> {
+impl<T, const R: usize> Subscripted<T, R> {
     /// What one iteration indexes.
     ///
     /// # Safety
@@ -121,7 +123,17 @@ impl<T> View<T> {
     #[inline(always)]
     #[track_caller]
     fn element<const D: usize>(&self, subscripts: [usize; D]) -> *mut T {
-        self.start.wrapping_add(flat_index(*self.shape.first_chunk().expect("no array has a higher rank"), subscripts))
+        match R {
+            0 => self.start.wrapping_add(flat_index(first(&self.shape), subscripts)),
+            _ => self.start.wrapping_offset(strided_index(first(&self.shape), first(&self.strides), subscripts)),
+        }
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn in_order(&self, at: usize) -> *mut T {
+        let at = flat_index([self.len()], [at]);
+        if R == 0 { self.start.wrapping_add(at) } else { self.element(unravel::<R>(first(&self.shape), at)) }
     }
 
     #[inline(always)]
@@ -151,6 +163,29 @@ pub(crate) fn flat_index<const D: usize>(shape: [usize; D], subscripts: [usize; 
     flat
 }
 
+/// The distance of an element from the first. Panics likewise.
+#[inline(always)]
+#[track_caller]
+pub(crate) fn strided_index<const D: usize>(shape: [usize; D], strides: [isize; D], subscripts: [usize; D]) -> isize {
+    flat_index(shape, subscripts);
+    (0..D).map(|axis| subscripts[axis] as isize * strides[axis]).sum()
+}
+
+/// The subscripts at a row-major position.
+#[inline(always)]
+pub(crate) fn unravel<const D: usize>(shape: [usize; D], mut at: usize) -> [usize; D] {
+    let mut subscripts = [0; D];
+    for axis in (0..D).rev() {
+        (subscripts[axis], at) = if axis == 0 { (at, 0) } else { (at % shape[axis], at / shape[axis]) };
+    }
+    subscripts
+}
+
+#[inline(always)]
+fn first<N: Copy, const D: usize>(numbers: &[N]) -> [N; D] {
+    *numbers.first_chunk().expect("no array has a higher rank")
+}
+
 #[cold]
 #[track_caller]
 fn out_of_bounds(index: usize, len: usize, axis: Option<usize>) -> ! {
@@ -164,7 +199,7 @@ macro_rules! index {
     )*};
     (@each $generics:tt $rest:tt $($subscript:ty),*) => {$(index!(@one $generics $subscript, $rest);)*};
     (@one [$($generics:tt)*] $subscript:ty, {$output:ty, |$view:ident, $at:ident| $place:expr}) => {
-        impl<$($generics)*> Index<$subscript> for View<T> {
+        impl<$($generics)*, const R: usize> Index<$subscript> for Subscripted<T, R> {
             type Output = $output;
 
             #[inline(always)]
@@ -175,7 +210,7 @@ macro_rules! index {
             }
         }
 
-        impl<$($generics)*> IndexMut<$subscript> for View<T> {
+        impl<$($generics)*, const R: usize> IndexMut<$subscript> for Subscripted<T, R> {
             #[inline(always)]
             fn index_mut(&mut self, $at: $subscript) -> &mut $output {
                 let $view = self;
@@ -188,7 +223,8 @@ macro_rules! index {
 
 index! {
     [T] usize => T, |view, at| *view.element([at]);
-    [T] Flat<usize> => T, |view, at| *view.start.wrapping_add(flat_index([view.len()], [at.0]));
+    [T] Flat<usize> => T, |view, at| *view.in_order(at.0);
+    [T] (usize, usize), (usize, usize, usize), (usize, usize, usize, usize) => T, |view, at| *view.element(at.into());
     [T] Flat<Range<usize>> => [T], |view, part| (&mut *view.elements())[part.0];
     [T, const D: usize] [usize; D] => T, |view, subscripts| *view.element(subscripts);
     [T] Range<usize>, RangeInclusive<usize>, RangeFrom<usize>, RangeTo<usize>, RangeToInclusive<usize>, RangeFull

@@ -5,17 +5,15 @@
 namespace acc {
 
 // In a folded group each lane does the turns of this many lanes of a wider one, and keeps their float sums apart.
-constexpr u32 FOLDS = 4;
+constexpr u32 FOLDS = 2;
 
 template <class T> struct Folds {
   T parts[FOLDS];
 
-  ACC_FUNCTION Folds(T own, T identity) : parts{own, identity, identity, identity} {}
+  ACC_FUNCTION Folds(T own, T identity) : parts{own, identity} {}
 
-  // The first steps of the wider group's `combine`, so that the bits are the same.
-  template <class Combine> ACC_FUNCTION T total(Combine combine) const {
-    return combine(combine(parts[0], parts[2]), combine(parts[1], parts[3]));
-  }
+  // The first step of the wider group's `combine`, so that the bits are the same.
+  template <class Combine> ACC_FUNCTION T total(Combine combine) const { return combine(parts[0], parts[1]); }
 };
 
 template <u32 Lanes, bool IsFolded> struct Group {

@@ -82,6 +82,8 @@ impl Plan {
             ir.reductions.is_empty() && !tallies.is_empty() && tallies.iter().all(|tally| !tally.is_ordered);
         let max_threads = match schedule {
             Schedule::Staged => staging::max_threads(&stages),
+            // A block lasts as long as its longest inner loop, so small ones waste less.
+            Schedule::Dealt { lanes: 2.. } if ir.reductions.is_empty() && tallies.is_empty() => MAX_THREADS / 2,
             _ if has_several_in_flight && only_tallies => MAX_TALLYING_THREADS,
             _ => MAX_THREADS,
         };

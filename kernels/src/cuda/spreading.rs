@@ -10,11 +10,11 @@ use std::collections::HashSet;
 const SEGMENT_LANES: u32 = 8;
 
 /// Mirrors `acc::FOLDS`.
-pub(super) const FOLDS: u32 = 4;
+pub(super) const FOLDS: u32 = 2;
 /// The longest mean segment for which a folded group is the faster.
-pub(super) const SHORT_SEGMENT: u64 = 20;
+pub(super) const SHORT_SEGMENT: u64 = 40;
 
-/// Whether a quarter of the lanes can do a group's work with the same results, which suits short segments.
+/// Whether half of the lanes can do a group's work with the same results, which suits short segments.
 pub(super) fn can_fold(kernel: &TracedKernel) -> bool {
     let (ir, spread) = (&kernel.ir, loops(&kernel.ir, Variant::Proved));
     let proved = kernel.accesses.provable_checks().collect();

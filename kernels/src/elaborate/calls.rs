@@ -6,6 +6,7 @@ use super::environment::{Closure, Environment, Frame, TargetKind};
 use super::places::is_place;
 use super::value::{Atom, Sequence, Shared, Store, Value};
 use super::{Elaborator, Flow};
+use crate::inputs::{ArrayInput, Elements};
 use crate::ir::ExprKind;
 use crate::operations::{Operation, Receiver};
 use crate::syntax::{self, Function, Inferred, Kind, Literal, Node, Passing, Routine, Slot};
@@ -15,6 +16,24 @@ use std::sync::Arc;
 
 /// Far above any kernel that NVRTC compiles in reasonable time.
 const MOST_EXPRESSIONS: usize = 1 << 21;
+
+/// Those that mean on a view what they do on a slice.
+const VIEW_METHODS: [&str; 14] = [
+    "len",
+    "is_empty",
+    "shape",
+    "dim",
+    "nrows",
+    "ncols",
+    "iter",
+    "iter_mut",
+    "into_iter",
+    "item",
+    "fill",
+    "first",
+    "last",
+    "last_mut",
+];
 
 /// Routines that have been read, by the address of their syntax.
 #[derive(Default)]
@@ -135,6 +154,17 @@ impl Elaborator {
         }
     }
 
+    fn is_view(&self, sequence: &Sequence) -> bool {
+        let Store::Elements { array, .. } = sequence.store else { return false };
+        let position = self.kernel.shared_arrays().position(|shared| shared == array);
+        position.is_some_and(|at| match &self.inputs.arrays[at].1 {
+            ArrayInput::Direct(elements) | ArrayInput::Rows { row: elements, .. } => {
+                matches!(elements, Elements::Buffer(_, buffer) if buffer.strides.is_some())
+            }
+            _ => false,
+        })
+    }
+
     fn kind(&self, target: &Value) -> &'static str {
         match target {
             Value::Sequence(_) | Value::Ref(_) | Value::Closure(_) => "Slice",
@@ -180,6 +210,11 @@ impl Elaborator {
         let target = self.deref(&arguments[0])?;
         let kind = self.kind(&target);
         match (name, &target) {
+            (_, Value::Sequence(sequence))
+                if environment.frame.file.is_some() && self.is_view(sequence) && !VIEW_METHODS.contains(&name) =>
+            {
+                return self.refuse(format!("a kernel cannot call `{name}` on a view"), "index it, or use `iter`");
+            }
             ("clone", _) => return self.load(&target),
             ("swap" | "reverse", Value::Sequence(sequence)) if matches!(sequence.store, Store::List(_)) => {
                 return self.refuse("a kernel cannot reorder a list of arrays", "reorder subscripts into it instead");

@@ -77,7 +77,7 @@ impl Elaborator {
                 let base = self.place_for(base, mutable, environment)?;
                 let (sequence, subscript) = (self.sequence(&base)?, self.evaluate(subscript, environment)?);
                 self.locate(whole, environment);
-                if !matches!(subscript, Value::Record(..)) {
+                if subscript.nominal().is_none_or(|nominal| nominal.name.is_empty()) {
                     return self.index(&sequence, &subscript);
                 }
                 self.standard_method("index", vec![subscript, Value::from(sequence).reference()], environment)?

@@ -36,7 +36,7 @@ impl Elaborator {
         Sequence::array(Store::Items(Shared::new(Items { values, marker, copy: Default::default() })), len, true)
     }
 
-    /// `sequence[subscript]`, for a number or for an array of them.
+    /// `sequence[subscript]`, for a number or for an array or tuple of them.
     pub(super) fn index(&mut self, sequence: &Sequence, subscript: &Value) -> Flow<Value> {
         let mut subscripts = Vec::new();
         match subscript {
@@ -45,6 +45,9 @@ impl Elaborator {
                     let subscript = self.element_at(several, Atom::size(axis))?;
                     subscripts.push(self.atom(&subscript)?);
                 }
+            }
+            Value::Record(_, fields) => {
+                subscripts = fields.iter().map(|(_, subscript)| self.atom(subscript)).collect::<Flow<_>>()?;
             }
             one => subscripts.push(self.atom(one)?),
         }

@@ -4,7 +4,7 @@ use super::brick::{Brick, Copying};
 use super::domain::Evaluator;
 use super::independence::{self, Verdict};
 use super::placement::{Placed, place};
-use super::{Check, Guard, TracedKernel};
+use super::{Check, Guard, Reach, TracedKernel};
 use crate::conflict::Conflict;
 use crate::ir::{Adaptor, ArrayId, ExprId, Kernel, Storage, VariableId};
 use crate::{Bits, Type};
@@ -98,6 +98,9 @@ pub struct ArrayFootprint {
     pub overwritten: Range<usize>,
     /// Likewise, for a part that may have gaps.
     pub filled: Option<Brick>,
+    /// Nothing is touched but what is filled.
+    pub is_confined: bool,
+    pub reach: Option<Reach>,
 }
 
 #[derive(Debug)]
@@ -145,7 +148,7 @@ impl Footprints {
         for (array, positions) in (0..).map(ArrayId).zip(positions) {
             let (len, shared) = (values.len(kernel, array), kernel[array].storage.is_shared());
             let placed: Vec<_> = positions.into_iter().filter_map(|at| place(&evaluator, at, len)).collect();
-            arrays.push(if shared { ArrayFootprint::of(kernel, array, &placed) } else { ArrayFootprint::default() });
+            arrays.push(if shared { ArrayFootprint::of(traced, array, &placed) } else { ArrayFootprint::default() });
             if kernel[array].trusted {
                 continue;
             }
@@ -193,6 +196,18 @@ impl Footprints {
         })
     }
 
+    pub fn iterations(&self) -> u64 {
+        self.loops.iter().map(|steps| steps.count).product()
+    }
+
+    /// Those of the launch's part in which the [outermost](outermost) loop's counter lies in `counters`.
+    pub fn of_slab(traced: &TracedKernel, whole: &LaunchValues, counters: Range<u64>) -> Footprints {
+        let mut loops = whole.loops.to_vec();
+        let steps = &mut loops[outermost(whole.loops)];
+        *steps = Steps { first: steps.value(counters.start), count: counters.end - counters.start, ..*steps };
+        Footprints::of(traced, &LaunchValues { loops: &loops, ..*whole }).expect("the whole launch is permitted")
+    }
+
     /// The bytes that a launch reads and writes, if it does so once for each element in its ranges.
     pub fn traffic(&self, TracedKernel { ir, accesses }: &TracedKernel) -> u64 {
         let bytes = |array: ArrayId| {
@@ -214,11 +229,15 @@ fn passes(evaluator: &Evaluator, check: &Check) -> bool {
 }
 
 impl ArrayFootprint {
-    fn of(kernel: &Kernel, array: ArrayId, placed: &[Placed]) -> ArrayFootprint {
+    fn of(TracedKernel { ir: kernel, accesses }: &TracedKernel, array: ArrayId, placed: &[Placed]) -> ArrayFootprint {
+        // Equal forms name one element only if neither wraps round.
+        let is_followed = placed.iter().all(|placed| placed.addresses.is_some());
+        let reads_old =
+            |placed: &Placed| placed.access.reads && !(is_followed && accesses.reads_own_store(placed.position));
         // A fault leaves some elements unwritten, and only a number is valid whatever fresh device memory holds.
         let may_skip_upload = matches!(kernel[array].storage, Storage::Device { .. })
             && kernel[array].scalar.is_some_and(|ty| ty != Type::Bool)
-            && !placed.iter().any(|placed| placed.access.reads);
+            && !placed.iter().any(reads_old);
         let mut footprint = ArrayFootprint::default();
         for Placed { access, elements, addresses, .. } in placed {
             footprint.include(elements, access.writes);
@@ -231,6 +250,9 @@ impl ArrayFootprint {
             }
         }
         footprint.filled = placed.iter().filter(|_| may_skip_upload).filter_map(Brick::of).max_by_key(Brick::elements);
+        footprint.is_confined =
+            footprint.filled.is_some() && placed.iter().all(|own| Brick::of(own) == footprint.filled);
+        footprint.reach = Reach::of(kernel, placed);
         footprint
     }
 
@@ -247,6 +269,11 @@ impl ArrayFootprint {
             self.written = hull(&self.written, elements);
         }
     }
+}
+
+/// The first loop that has several iterations. Slabs along any other would change the order of ties and faults.
+pub fn outermost(loops: &[Steps]) -> usize {
+    loops.iter().position(|steps| steps.count > 1).unwrap_or(0)
 }
 
 /// The smallest range that holds both.

@@ -14,6 +14,7 @@ mod domain;
 mod independence;
 mod launch;
 mod placement;
+mod reach;
 mod records;
 mod streams;
 mod symbolic;
@@ -28,8 +29,9 @@ pub use brick::{Brick, Copying};
 pub(crate) use collision::Axis;
 pub use crossing::Crossing;
 pub use deciders::Deciders;
-pub use launch::{ArrayFootprint, Footprints, LaunchValues, Steps, hull};
+pub use launch::{ArrayFootprint, Footprints, LaunchValues, Steps, hull, outermost};
 pub(crate) use launch::{Doubt, length_scalars};
+pub use reach::Reach;
 pub use records::{RecordAccess, Records};
 pub use streams::Stream;
 pub use symbolic::Objection;
@@ -77,6 +79,16 @@ pub struct Accesses {
 impl Accesses {
     pub fn reads(&self, array: ArrayId) -> bool {
         self.list.iter().any(|access| access.array == array && access.reads)
+    }
+
+    /// Whether the access at this position reads what its own iteration has stored.
+    fn reads_own_store(&self, position: usize) -> bool {
+        let read = &self.list[position];
+        self.list[..position].iter().any(|store| {
+            (store.array, store.reads, &store.index.form, &store.part.form)
+                == (read.array, false, &read.index.form, &read.part.form)
+                && self.enclosing(read.scope).any(|scope| scope == store.scope)
+        })
     }
 }
 

@@ -2,6 +2,16 @@
 
 impl Slice {
     fn is_empty(&self) { self.len() == 0 }
+    /// These three are ndarray's.
+    fn nrows(&self) { self.shape()[0usize] }
+    fn ncols(&self) { self.shape()[1usize] }
+    fn dim(&self) {
+        let (shape, rank) = (self.shape(), self.shape().len());
+        if rank == 1 { return shape[0usize]; }
+        if rank == 2 { return (shape[0usize], shape[1usize]); }
+        if rank == 3 { return (shape[0usize], shape[1usize], shape[2usize]); }
+        (shape[0usize], shape[1usize], shape[2usize], shape[3usize])
+    }
     fn as_slice(&self) { part(self, 0, self.len()) }
     fn as_mut_slice(&mut self) { self.as_slice() }
     fn get(&self, at: _) { at.get_from(self) }

@@ -1,7 +1,7 @@
 //! What directives do to an `Array`.
 
 use super::{NOTHING, Resident};
-use crate::data::clause::{Clause, Request};
+use crate::data::clause::{Clause, Part, Request};
 use crate::data::lifetimes::{Claim, Exit, Lifetimes};
 use crate::data::presence::Presence;
 use crate::data::{LoopUse, advice};
@@ -65,7 +65,8 @@ impl Resident {
 
     /// Opens a structured clause. `None` if it is to do nothing, as the section is absent.
     #[track_caller]
-    pub(in crate::data) fn open(&self, request: &Request, section: Range<usize>) -> Result<Option<Claim>> {
+    pub(in crate::data) fn open(&self, request: &Request, part: Part) -> Result<Option<Claim>> {
+        let section = part.rows.clone();
         if request.if_present && self.presence(&section) == Presence::Absent {
             return Ok(None);
         }
@@ -78,17 +79,17 @@ impl Resident {
                 });
             }
             Clause::UpdateHost if self.device_only => self.refuse_host_access(),
-            Clause::UpdateHost => self.copy_out(&section)?,
-            _ => self.fill(request, section.clone())?,
+            Clause::UpdateHost => self.copy_out(request, &section, false)?,
+            _ => self.fill(request, &part)?,
         }
         Ok(Some(Claim::new(self.lifetimes(), section, request.label, request.always)))
     }
 
     /// `enter data`, of a section that is not empty.
-    pub(in crate::data) fn enter(&self, request: &Request, section: Range<usize>, row_bytes: usize) -> Result<()> {
+    pub(in crate::data) fn enter(&self, request: &Request, part: Part, row_bytes: usize) -> Result<()> {
         // First, so that a failure leaves the counts as they were.
-        self.fill(request, section.clone())?;
-        self.change_lifetimes(|lifetimes| lifetimes.enter(request.clause, &section, request.label, row_bytes))
+        self.fill(request, &part)?;
+        self.change_lifetimes(|lifetimes| lifetimes.enter(request.clause, &part.rows, request.label, row_bytes))
     }
 
     /// `exit data`, likewise. The device memory is freed, unless it has the only copy of something.
@@ -102,7 +103,8 @@ impl Resident {
         let Request { clause, label, always, .. } = *request;
         let exit = self.change_lifetimes(|lifetimes| lifetimes.exit((clause, finalize), &section, label, row_bytes))?;
         if clause == Clause::Copyout && (always || exit.is_some()) {
-            self.copy_out(&section)?;
+            let frees = exit.as_ref().is_some_and(|exit| exit.is_unmapped) && self.owns_device_memory();
+            self.copy_out(request, &section, frees)?;
         }
         if let Some(Exit { discarded, is_unmapped }) = exit {
             let mut mirror = self.mirror.lock();
@@ -110,32 +112,43 @@ impl Resident {
             if is_unmapped && !mirror.is_ahead() && self.owns_device_memory() {
                 mirror.release();
             }
-            mirror.take_suspect().inspect(|queue| queue.settle());
+            (!mirror.is_ahead() || !request.is_async).then(|| mirror.take_suspect().inspect(|queue| queue.settle()));
         }
         Ok(())
     }
 
     /// Gives the device what the clause wants on entry.
-    fn fill(&self, request: &Request, section: Range<usize>) -> Result<()> {
-        let device = device::accelerator();
-        if let Some((device, demand)) = device.zip(request.clause.demand(section.clone())) {
+    fn fill(&self, request: &Request, part: &Part) -> Result<()> {
+        let section = part.rows.clone();
+        if let Some((device, demand)) = device::accelerator().zip(request.demand(part)) {
+            // A comb leaves the rest to the host's copy.
+            if demand.comb.is_some() && !self.device_only {
+                self.host_side(&self.mirror.lock());
+            }
             let outcome = self.stage(device, demand, request.label).map(drop);
             if self.device_only { outcome } else { outcome.or_else(Error::unless_shortage) }?;
         }
         if request.zero && !section.is_empty() {
             let (mut mirror, host) = (self.watched_mirror(), self.host.load(Ordering::Relaxed));
             // SAFETY: the host side is null or this array's own.
-            if !unsafe { mirror.make_zeros(device, host, section, request.label)? } {
+            if !unsafe { mirror.make_zeros(host, section, request.label)? } {
                 advice::zero_has_no_effect(request.label);
             }
         }
         Ok(())
     }
 
-    fn copy_out(&self, section: &Range<usize>) -> Result<()> {
+    /// `frees` says that the device's copy is wanted no more.
+    fn copy_out(&self, request: &Request, section: &Range<usize>, frees: bool) -> Result<()> {
         if !self.device_only {
             let mut mirror = self.mirror.lock();
-            self.download(&mut mirror, section)?;
+            if request.is_async && self.owns_device_memory() {
+                let (host, last) = (self.host_side(&mirror), frees && !mirror.is_ahead_beyond(section));
+                // SAFETY: as in `download`, and the array's next use or its drop lands the flight.
+                unsafe { mirror.start_download(host, section.clone(), last)? };
+            } else {
+                self.download(&mut mirror, section)?;
+            }
         }
         self.change_lifetimes(|lifetimes| lifetimes.mark_seen(section));
         Ok(())

@@ -2,8 +2,9 @@
 
 use super::count_detour;
 use crate::data::mirror::{Demand, Mirror, Version};
-use crate::data::{Label, Location};
-use crate::device::Accelerator;
+use crate::data::presence::contains;
+use crate::data::{Label, Location, Spacing};
+use crate::device::{Accelerator, Direction, Ticket};
 use crate::error::{Error, OrPanic, Result};
 use crate::queue::Queue;
 use std::borrow::Cow;
@@ -13,25 +14,55 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 /// The elements of a plain variable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(in crate::data) struct Memory {
     pub start: *mut u8,
     pub bytes: usize,
+    /// Present if they are not in row-major order.
+    pub view: Option<Arc<Spacing>>,
 }
 
 impl Memory {
-    pub fn addresses(self) -> Range<usize> {
-        self.start.addr()..self.start.addr() + self.bytes
+    pub fn dense(start: *mut u8, bytes: usize) -> Memory {
+        Memory { start, bytes, view: None }
     }
 
-    /// Those of a section, or with `None` of it all.
-    pub fn addresses_of(self, section: Option<Range<usize>>) -> Range<usize> {
-        let Range { start, end } = section.unwrap_or(0..self.bytes);
+    pub fn addresses(&self) -> Range<usize> {
+        self.addresses_of(None)
+    }
+
+    /// Those of a section, or with `None` of it all. A view's gaps may be another's, so it is known by its first byte.
+    pub fn addresses_of(&self, section: Option<Range<usize>>) -> Range<usize> {
+        let Range { start, end } = if self.view.is_some() { 0..1 } else { section.unwrap_or(0..self.bytes) };
         self.start.addr() + start..self.start.addr() + end
     }
 
-    pub(super) fn first_byte(self) -> Range<usize> {
+    pub(super) fn first_byte(&self) -> Range<usize> {
         self.addresses_of(Some(0..1))
+    }
+
+    /// Whether its mirror can serve for the other.
+    pub(super) fn holds(&self, other: &Memory) -> bool {
+        match (&self.view, &other.view) {
+            (None, None) => contains(&self.addresses(), &other.addresses()),
+            _ => self == other,
+        }
+    }
+
+    /// The host's bytes, in row-major order.
+    ///
+    /// # Safety
+    ///
+    /// They are borrowed for as long as the result lives.
+    pub unsafe fn contents<'a>(&self) -> Cow<'a, [u8]> {
+        // SAFETY: the caller's promise.
+        let Some(view) = &self.view else {
+            return unsafe { std::slice::from_raw_parts(self.start, self.bytes) }.into();
+        };
+        let mut copy = vec![0; self.bytes];
+        // SAFETY: as above, and the copy is as large.
+        unsafe { view.run_on_cpu(Direction::Up, self.start, copy.as_mut_ptr(), 0..self.bytes) };
+        copy.into()
     }
 }
 
@@ -53,7 +84,8 @@ pub(in crate::data) struct Binding {
 
 impl Binding {
     pub fn new(memory: Memory) -> Binding {
-        let shared = Rc::new(RefCell::new(Mirrored { memory, mirror: Mirror::new(memory.bytes, true) }));
+        let mirror = Mirror::new(memory.bytes, true, memory.view.clone());
+        let shared = Rc::new(RefCell::new(Mirrored { memory: memory.clone(), mirror }));
         Binding { shared, memory, is_callers: false }
     }
 
@@ -94,24 +126,36 @@ impl Binding {
         range.start + self.offset()..range.end + self.offset()
     }
 
+    fn own_part(&self, whole: Location) -> Location {
+        Location { offset: whole.offset.wrapping_add(self.offset() as u64), bytes: self.memory.bytes, ..whole }
+    }
+
+    /// As [`Mirror::ready`].
+    #[inline]
+    pub fn ready(&self, touched: &Range<usize>, writes: bool) -> Option<Location> {
+        self.shared.borrow().mirror.ready(&self.shift(touched), writes).map(|whole| self.own_part(whole))
+    }
+
     /// Meets `demand`.
     ///
     /// # Safety
     ///
     /// The variable is alive, and has not been written since the binding was last invalidated.
-    pub unsafe fn stage(&self, device: &'static dyn Accelerator, demand: &Demand, label: Label) -> Result<Location> {
-        let [room, data, overwritten] =
-            [&demand.room, &demand.data, &demand.overwritten].map(|range| self.shift(range));
-        let offset = self.offset();
-        if !self.shared.borrow().mirror.has_window() {
-            count_detour(self.memory);
+    pub unsafe fn stage(&self, device: &'static dyn Accelerator, mut demand: Demand, label: Label) -> Result<Location> {
+        for range in [&mut demand.room, &mut demand.data, &mut demand.overwritten] {
+            *range = self.shift(range);
         }
-        let Mirrored { memory, mirror } = &mut *self.shared.borrow_mut();
-        // SAFETY: the caller's promise, and the invariant of `Mirrored::memory`.
-        let whole =
-            unsafe { mirror.stage(device, memory.start, &Demand { room, data, overwritten, ..*demand }, label) };
-        let whole = whole.map_err(|error| error.about(label))?;
-        Ok(Location { offset: whole.offset.wrapping_add(offset as u64), bytes: self.memory.bytes, ..whole })
+        demand.reach.iter_mut().for_each(|(_, offset)| *offset = self.offset());
+        demand.comb.take_if(|_| !self.is_whole());
+        if !self.shared.borrow().mirror.has_window() {
+            count_detour(&self.memory);
+        }
+        let whole = {
+            let Mirrored { memory, mirror } = &mut *self.shared.borrow_mut();
+            // SAFETY: the caller's promise, and the invariant of `Mirrored::memory`.
+            unsafe { mirror.stage(device, memory.start, &demand, label) }
+        };
+        whole.map(|whole| self.own_part(whole)).map_err(|error| error.about(label))
     }
 
     /// As [`Mirror::make_zeros`].
@@ -119,16 +163,11 @@ impl Binding {
     /// # Safety
     ///
     /// As for that and for [`Self::stage`].
-    pub unsafe fn make_zeros(
-        &self,
-        device: Option<&'static dyn Accelerator>,
-        section: &Range<usize>,
-        label: Label,
-    ) -> Result<bool> {
+    pub unsafe fn make_zeros(&self, section: &Range<usize>, label: Label) -> Result<bool> {
         let section = self.shift(section);
         let Mirrored { memory, mirror } = &mut *self.shared.borrow_mut();
         // SAFETY: the caller's promise.
-        unsafe { mirror.make_zeros(device, memory.start, section, label) }
+        unsafe { mirror.make_zeros(memory.start, section, label) }
     }
 
     /// `start` is the variable's, from the `&mut` of the launch.
@@ -177,6 +216,39 @@ impl Binding {
         Ok(())
     }
 
+    /// As [`Mirror::start_download`].
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::download_part`].
+    pub unsafe fn start_download(&self, part: &Range<usize>) -> Result<()> {
+        let part = self.clip_and_shift(part);
+        let Mirrored { memory, mirror } = &mut *self.shared.borrow_mut();
+        // SAFETY: as in `download_part`, and the host's next use lands it.
+        unsafe { mirror.start_download(memory.start, part, false) }
+    }
+
+    pub fn is_lent_to(&self, backlog: &Ticket) -> bool {
+        self.shared.borrow().mirror.is_lent_to(backlog)
+    }
+
+    /// As [`Mirror::lend_to`]. `written` is the variable's start, from the `&mut` of a launch that writes it.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::download`].
+    pub unsafe fn lend_to(&self, backlog: &Ticket, written: Option<*mut u8>) -> Result<()> {
+        written.inspect(|start| self.reach_through(*start));
+        let Mirrored { memory, mirror } = &mut *self.shared.borrow_mut();
+        // SAFETY: the caller's promise.
+        unsafe { mirror.lend_to(backlog, memory.start, written.is_some()) }
+    }
+
+    /// The variable may be freed after this.
+    pub fn land_all(&self) {
+        self.shared.borrow_mut().mirror.land_all();
+    }
+
     /// Lets the host write `part`. Returns whether the device thereby loses the last of its data.
     ///
     /// # Safety
@@ -207,8 +279,8 @@ impl Binding {
         self.shared.borrow_mut().mirror.invalidate()
     }
 
-    pub fn is_of(&self, memory: Memory) -> bool {
-        self.memory == memory
+    pub fn is_of(&self, memory: &Memory) -> bool {
+        self.memory == *memory
     }
 
     /// It means something only while the entry is live.
@@ -217,12 +289,18 @@ impl Binding {
         self.shared.borrow_mut().mirror.version(offset)
     }
 
-    /// The variable's current bytes, given the host's. Those are borrowed, so a download may not go into them.
-    pub fn contents<'a>(&self, host: &'a [u8]) -> Result<Cow<'a, [u8]>> {
-        let mut bytes = Cow::from(host);
+    /// The variable's current bytes. The host's are borrowed, so a download may not go into them.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Memory::contents`].
+    pub unsafe fn contents<'a>(&self, memory: &Memory) -> Result<Cow<'a, [u8]>> {
+        self.shared.borrow_mut().mirror.land_writers()?;
+        // SAFETY: the caller's promise.
+        let (mut bytes, part) = (unsafe { memory.contents() }, self.shift(&(0..memory.bytes)));
         if self.is_ahead() {
             // SAFETY: the copy is as large as that part.
-            unsafe { self.shared.borrow().mirror.copy_out(self.shift(&(0..host.len())), bytes.to_mut().as_mut_ptr())? };
+            unsafe { self.shared.borrow_mut().mirror.copy_out(part, bytes.to_mut().as_mut_ptr())? };
         }
         self.settle();
         Ok(bytes)

@@ -2,7 +2,7 @@
 
 use super::{Binding, Clause, EntryRef, Memory, enter, exit, find, index};
 use crate::data::mirror::Demand;
-use crate::data::{Label, buffer};
+use crate::data::{Label, Request, buffer, clause};
 use crate::device::Accelerator;
 use crate::device::emulate::Emulate;
 use proptest::prelude::*;
@@ -62,7 +62,7 @@ fn step() -> impl Strategy<Value = Step> {
 }
 
 fn memory(values: &mut [u8]) -> Memory {
-    Memory { start: values.as_mut_ptr(), bytes: values.len() }
+    Memory::dense(values.as_mut_ptr(), values.len())
 }
 
 fn increment(values: &mut [u8]) {
@@ -78,16 +78,16 @@ enum Access {
 
 /// Does to `range` what a launch does, and checks what the device holds against `model`, which it keeps in step.
 fn run_loop(entry: Option<&EntryRef>, memory: Memory, model: &mut [u8], range: Range<usize>, access: Access) {
-    entry.inspect(|entry| entry.borrow_mut().reclaim(memory));
+    entry.inspect(|entry| entry.borrow_mut().reclaim(memory.clone()));
     if range.is_empty() {
         return;
     }
     let guarded = entry.map(|entry| entry.borrow().binding.clone());
-    let binding = guarded.or_else(|| find(memory)).unwrap_or_else(|| Binding::new(memory));
+    let binding = guarded.or_else(|| find(&memory)).unwrap_or_else(|| Binding::new(memory.clone()));
     let overwritten = if matches!(access, Access::Overwrite(_)) { range.clone() } else { 0..0 };
-    let demand = Demand { room: range.clone(), data: range.clone(), overwritten, writes: true };
+    let demand = Demand { room: range.clone(), data: range.clone(), overwritten, writes: true, ..Demand::default() };
     // SAFETY: the variable is alive, and host writes follow a loan.
-    let location = unsafe { binding.stage(&Emulate, &demand, LABEL) }.unwrap();
+    let location = unsafe { binding.stage(&Emulate, demand, LABEL) }.unwrap();
     let (address, model) = (location.address().wrapping_add(range.start as u64), &mut model[range.clone()]);
     let mut on_device = vec![0; range.len()];
     // SAFETY: the window holds the range.
@@ -158,9 +158,18 @@ impl Program {
         let outcome = enter(self.entry(at).as_ref(), memory(&mut self.host[at]), clause, section.clone(), LABEL);
         assert!(expected.is_none_or(|accepted| accepted == outcome.is_ok()), "wrong verdict: {:?}", outcome.err());
         let Ok(entry) = outcome else { return };
-        if let Some(demand) = clause.demand(range) {
+        let request = Request {
+            clause,
+            section: &[],
+            label: LABEL,
+            if_present: false,
+            zero: false,
+            always: false,
+            is_async: at % 2 == 1,
+        };
+        if let Some(demand) = request.demand(&clause::Part { rows: range, comb: None }) {
             // SAFETY: the entry has just been made or reclaimed.
-            unsafe { entry.borrow().binding.stage(&Emulate, &demand, LABEL) }.unwrap();
+            unsafe { entry.borrow().binding.stage(&Emulate, demand, LABEL) }.unwrap();
         }
         self.open.push(OpenClause { variable: at, entry, section });
     }

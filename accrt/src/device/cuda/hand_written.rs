@@ -34,8 +34,8 @@ pub(super) fn launch(cuda: &'static Cuda, bound: &Bound, launch: &Launch) -> Res
     };
     info::report(traced.ir.location, || format!("runs as the hand-written kernel {name}"));
     let work = || Work::of_loop(&traced.ir, launch.footprints.traffic(traced));
-    let outcome =
-        loaded(cuda, kernel, parameters).and_then(|handle| cuda.scheduler.run_alone(cuda, work, || run(handle)));
+    let outcome = loaded(cuda, kernel, parameters)
+        .and_then(|handle| cuda.scheduler.run_alone(cuda, launch, work, || run(handle)));
     outcome.map_err(|error| error.about(format_args!("the kernel `{name}` of the loop at {}", traced.ir.location)))
 }
 

@@ -15,7 +15,7 @@ use accrt_kernels::message::MAX_VALUES;
 use cudarc::driver::{result, sys};
 use parking_lot::Mutex;
 use std::ptr;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 /// The size of `acc::Scratch`.
@@ -80,6 +80,10 @@ impl Mailbox {
 pub(super) struct CudaLane {
     cuda: &'static Cuda,
     mailbox: Mutex<Mailbox>,
+    /// What a launch is given that neither faults nor gives results. A graph is cheapest when nothing in it changes.
+    silent: cuda::Mailbox,
+    /// Only such launches are outstanding, so another need not take the lock.
+    is_silent: AtomicBool,
 }
 
 impl CudaLane {
@@ -87,7 +91,7 @@ impl CudaLane {
         const STEP: &str = "setting up a thread's queue";
         enlist_thread();
         if let Some(mailbox) = cuda.spare_mailboxes.lock().pop() {
-            return Ok(CudaLane { cuda, mailbox: Mutex::new(mailbox) });
+            return Ok(CudaLane::new(cuda, mailbox));
         }
         cuda.bind()?;
         // SAFETY: each allocation is cleared over its own size.
@@ -99,51 +103,63 @@ impl CudaLane {
             (scratch, report.cast())
         };
         let mailbox = Mailbox { scratch, report, launches: 0, reported: 0, outstanding: Outstanding::Silent };
-        Ok(CudaLane { cuda, mailbox: Mutex::new(mailbox) })
+        Ok(CudaLane::new(cuda, mailbox))
+    }
+
+    fn new(cuda: &'static Cuda, mailbox: Mailbox) -> CudaLane {
+        let (scratch, report) = (mailbox.scratch, mailbox.report.expose_provenance() as u64);
+        let silent = cuda::Mailbox { scratch, partials: cuda.partials, report, kernel: 0, launch: 0, reported: 0 };
+        CudaLane { cuda, mailbox: Mutex::new(mailbox), silent, is_silent: false.into() }
+    }
+
+    #[inline]
+    fn function(&self, launch: &Launch) -> Result<&'static Function> {
+        let Instance { kernel, compiled, .. } = launch.instance;
+        // Every buffer is aligned.
+        let (footprints, offsets) = (&launch.footprints, launch.arrays.iter().map(|array| array.offset));
+        let variant = match launch.in_order {
+            true => Variant::InOrder,
+            false => compiled.chooser.side_by_side(footprints, &footprints.loops, offsets),
+        };
+        compiled.get(self.cuda, kernel, variant)
     }
 }
 
 impl Lane for CudaLane {
     fn submit(&self, launch: Launch, _on_cpu: &OnCpu) -> Result<bool> {
         if let Some(bound) = &launch.hand_written {
-            self.mailbox.lock().outstanding = Outstanding::Other;
+            let mut own = self.mailbox.lock();
+            own.outstanding = Outstanding::Other;
             return hand_written::launch(self.cuda, bound, &launch).map(|()| false);
         }
-        let Instance { kernel, compiled, .. } = launch.instance;
-        let variant = match launch.in_order {
-            true => Variant::InOrder,
-            // Every buffer is aligned.
-            false => compiled.chooser.side_by_side(
-                &launch.footprints,
-                &launch.footprints.loops,
-                launch.arrays.iter().map(|array| array.offset),
-            ),
-        };
-        let function: &'static Function = compiled.get(self.cuda, kernel, variant)?;
+        let function = self.function(&launch)?;
         if INFO.is_on() {
             report::describe(self.cuda, function, &launch)?;
         }
-        let (may_fault, mut own) = (!function.source.faults.is_empty(), self.mailbox.lock());
-        own.launches += 1;
-        let gives_results = kernel.ir.reductions.iter().any(|reduction| reduction.target.is_none());
-        own.outstanding = match own.outstanding {
-            Outstanding::Silent if !may_fault && gives_results => {
-                own.is_delivered().store(0, Ordering::Relaxed);
-                Outstanding::Results
+        let (may_fault, gives_results) = (!function.source.faults.is_empty(), launch.instance.gives_results);
+        let (mut mailbox, mut _lock) = (self.silent, None);
+        if may_fault || gives_results || !self.is_silent.load(Ordering::Relaxed) {
+            let own = _lock.insert(self.mailbox.lock());
+            own.launches += 1;
+            own.outstanding = match own.outstanding {
+                Outstanding::Silent if !may_fault && gives_results => {
+                    own.is_delivered().store(0, Ordering::Relaxed);
+                    Outstanding::Results
+                }
+                Outstanding::Silent if !may_fault => Outstanding::Silent,
+                _ => Outstanding::Other,
+            };
+            self.is_silent.store(own.outstanding == Outstanding::Silent, Ordering::Relaxed);
+            if may_fault {
+                let kernel = ptr::from_ref(function).expose_provenance() as u64;
+                mailbox = cuda::Mailbox { kernel, launch: own.launches, reported: own.reported, ..mailbox };
             }
-            Outstanding::Silent if !may_fault => Outstanding::Silent,
-            _ => Outstanding::Other,
-        };
-        let mailbox = cuda::Mailbox {
-            scratch: own.scratch,
-            partials: self.cuda.partials,
-            report: own.report.expose_provenance() as u64,
-            kernel: ptr::from_ref(function).expose_provenance() as u64,
-            // A graph is cheapest when nothing in it changes.
-            launch: if may_fault { own.launches } else { 0 },
-            reported: if may_fault { own.reported } else { 0 },
-        };
+        }
         self.cuda.scheduler.submit(self.cuda, Pending { launch, function, mailbox }).map(|()| may_fault)
+    }
+
+    fn can_defer(&self, launch: &Launch) -> Result<bool> {
+        self.function(launch).map(|function| function.source.faults.is_empty())
     }
 
     fn finish(&self, clear: bool) -> Result<Option<String>> {
@@ -154,7 +170,8 @@ impl Lane for CudaLane {
         }
         self.cuda.scheduler.collect_timings(self.cuda)?;
         mailbox.outstanding = Outstanding::Silent;
-        // SAFETY: the lock keeps out new launches, and the earlier ones are over.
+        self.is_silent.store(true, Ordering::Relaxed);
+        // SAFETY: the lock keeps out new launches that write it, and the earlier ones are over.
         let report = unsafe { &mut *mailbox.report };
         // SAFETY: a kernel reports the address that `submit` gave it, and functions are never dropped.
         let function = unsafe { ptr::with_exposed_provenance::<Function>(report.fault_kernel as usize).as_ref() };

@@ -1,4 +1,4 @@
-//! An NVIDIA GPU, through the driver API. Everything runs in order on one stream.
+//! An NVIDIA GPU, through the driver API. Kernels run in order on one stream.
 
 mod call;
 mod event;
@@ -9,6 +9,7 @@ mod host_memory;
 mod lane;
 #[cfg(list_kernels)]
 mod listing;
+mod marks;
 mod report;
 mod schedule;
 mod supply;
@@ -19,7 +20,7 @@ pub(crate) use function::Variants;
 pub(crate) use listing::list_kernel;
 pub use schedule::optimize_eagerly;
 
-use super::{Accelerator, Hardware, HostKind, Lane};
+use super::{Accelerator, Hardware, HostKind, Lane, Moment, Sequel, Ticket, Transfer};
 use crate::error::{Error, Result};
 use accrt_kernels::blocking::Machine;
 use accrt_kernels::cuda::PARTIALS_BYTES;
@@ -28,7 +29,9 @@ use cudarc::driver::sys::{self, CUresult};
 use cudarc::driver::{DriverError, result};
 use parking_lot::Mutex;
 use std::ptr;
-use transfer::{Direction, Transfer};
+
+/// The first upload to a smaller allocation loses little by waiting for earlier kernels.
+const LARGE_BYTES: usize = 1 << 20;
 
 pub(crate) struct Cuda {
     gpu: Gpu,
@@ -36,6 +39,11 @@ pub(crate) struct Cuda {
     overlaps_launches: bool,
     context: sys::CUcontext,
     stream: sys::CUstream,
+    marks: marks::Marks,
+    /// For allocations that need not wait for the first stream.
+    side_stream: sys::CUstream,
+    /// Follows the last large allocation that was freed.
+    freed: event::Event,
     /// Accrt's own, so that keeping freed memory in it changes nothing for other libraries.
     pool: sys::CUmemoryPool,
     /// Where blocks leave their partial results. One kernel runs at a time, so all can share it.
@@ -68,6 +76,11 @@ impl From<accrt_toolkit::Error> for Error {
             accrt_toolkit::Error::Failed(failure) => Error::Device(failure),
         }
     }
+}
+
+/// The context must be current.
+fn new_stream() -> Result<sys::CUstream> {
+    result::stream::create(result::stream::StreamKind::NonBlocking).during("making a stream")
 }
 
 impl Cuda {
@@ -104,6 +117,9 @@ impl Cuda {
                 gpu,
                 context,
                 stream: result::stream::create(result::stream::StreamKind::NonBlocking)?,
+                marks: Default::default(),
+                side_stream: result::stream::create(result::stream::StreamKind::NonBlocking)?,
+                freed: event::Event(result::event::create(sys::CUevent_flags::CU_EVENT_DISABLE_TIMING)?),
                 pool,
                 partials: result::malloc_sync(PARTIALS_BYTES)?,
                 spare_mailboxes: Mutex::default(),
@@ -144,13 +160,20 @@ impl Cuda {
         unsafe { sys::cuMemPoolTrimTo(self.pool, 0) }.result().during("releasing memory")
     }
 
-    fn allocate_from_pool(&self, bytes: usize) -> Result<Option<u64>> {
-        let mut address = 0;
+    fn allocate_from_pool(&self, bytes: usize) -> Result<Option<(u64, Moment)>> {
+        const STEP: &str = "allocating memory";
+        // Another stream could not reuse what queued work has yet to free.
+        let is_aside = bytes >= LARGE_BYTES && self.freed.is_passed();
+        let (mut address, stream) = (0, if is_aside { self.side_stream } else { self.stream });
         // SAFETY: the handles are live, and the pointer is valid.
-        match unsafe { sys::cuMemAllocFromPoolAsync(&mut address, bytes, self.pool, self.stream) } {
-            CUresult::CUDA_ERROR_OUT_OF_MEMORY => Ok(None),
-            status => status.result().during("allocating memory").map(|()| Some(address)),
+        unsafe {
+            match sys::cuMemAllocFromPoolAsync(&mut address, bytes, self.pool, stream) {
+                CUresult::CUDA_ERROR_OUT_OF_MEMORY => return Ok(None),
+                status => status.result().during(STEP)?,
+            }
+            is_aside.then(|| result::stream::synchronize(stream)).transpose().during(STEP)?;
         }
+        Ok(Some((address, if is_aside { Moment::default() } else { self.now() })))
     }
 }
 
@@ -169,20 +192,21 @@ impl Accelerator for Cuda {
         Ok(Some(Hardware { vendor: "NVIDIA", driver: driver::release(driver::version()?), memory, free_memory }))
     }
 
-    fn allocate(&self, bytes: usize) -> Result<Option<u64>> {
+    fn allocate(&self, bytes: usize) -> Result<Option<(u64, Moment)>> {
         self.bind()?;
-        if let Some(address) = self.allocate_from_pool(bytes)? {
-            return Ok(Some(address));
+        if let Some(allocation) = self.allocate_from_pool(bytes)? {
+            return Ok(Some(allocation));
         }
         // Memory that queued work has yet to free, or that the pool holds in pieces, may be enough.
         self.trim_pool()?;
         self.allocate_from_pool(bytes)
     }
 
-    unsafe fn free(&self, address: u64, _bytes: usize) {
+    unsafe fn free(&self, address: u64, bytes: usize) {
         // This fails only if the context is broken, which the next wait reports, or if the process is exiting.
         // SAFETY: the caller's promise; the stream frees it after the work that is already queued.
         let _ = self.bind().map(|()| unsafe { result::free_async(address, self.stream) });
+        let _ = (bytes >= LARGE_BYTES).then(|| self.freed.record(self.stream));
     }
 
     fn allocate_host(&self, kind: HostKind, bytes: usize) -> Result<*mut u8> {
@@ -194,20 +218,38 @@ impl Accelerator for Cuda {
         unsafe { host_memory::free(self, kind, start, bytes) };
     }
 
-    unsafe fn upload(&'static self, target: u64, source: *const u8, bytes: usize) -> Result<()> {
+    unsafe fn transfer(&'static self, transfers: &[Transfer], after: Moment) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { Transfer { direction: Direction::Up, host: source.cast_mut(), device: target, bytes }.run(self) }
+        unsafe { transfer::run(self, transfers, after) }
     }
 
-    unsafe fn download(&'static self, target: *mut u8, source: u64, bytes: usize) -> Result<()> {
+    unsafe fn start(&'static self, transfers: &[Transfer], after: Moment, sequel: Sequel) -> Result<Ticket> {
         // SAFETY: the caller's promise.
-        unsafe { Transfer { direction: Direction::Down, host: target, device: source, bytes }.run(self) }
+        unsafe { transfer::start(self, transfers, after, sequel) }
     }
 
     unsafe fn zero(&self, target: u64, bytes: usize) -> Result<()> {
         self.bind()?;
         // SAFETY: the caller's promise.
         unsafe { result::memset_d8_async(target, 0, bytes, self.stream) }.during("clearing memory")
+    }
+
+    unsafe fn copy(&self, target: u64, source: u64, bytes: usize) -> Result<()> {
+        self.bind()?;
+        // SAFETY: the caller's promise.
+        unsafe { result::memcpy_dtod_async(target, source, bytes, self.stream) }.during("copying")
+    }
+
+    fn now(&self) -> Moment {
+        self.marks.now()
+    }
+
+    fn reach(&'static self, moment: Moment, waits: bool) -> Result<bool> {
+        self.bind()?;
+        if moment == self.now() {
+            self.marks.set(self)?;
+        }
+        self.marks.find(moment).map_or(Ok(true), |event| if waits { event.wait().map(|()| true) } else { Ok(false) })
     }
 
     fn flush(&'static self) -> Result<()> {

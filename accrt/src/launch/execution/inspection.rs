@@ -94,11 +94,7 @@ impl Execution<'_> {
     #[cold]
     pub(super) fn inspect_on_host(&self, starts: &[*mut u8], partials: &mut [Bits], run: impl FnOnce(&mut [Bits])) {
         let (kernel, footprints) = (&self.instance.kernel, self.permit().footprints);
-        let placements = Vec::from_iter(self.uses(&footprints).zip(starts).map(|((operand, _, footprint), start)| {
-            let bytes = |range: &Range<usize>| range.start * operand.element_bytes..range.end * operand.element_bytes;
-            let address = start.expose_provenance() as u64;
-            Placement { address, touched: bytes(&footprint.touched), written: bytes(&footprint.written) }
-        }));
+        let placements = self.placements(&footprints, starts.iter().map(|start| start.expose_provenance() as u64));
         // SAFETY: the operands are borrowed, and the interpreter has its own copy of those that the launch changes.
         let rerun =
             TRAP.get().map(|traps| (traps, unsafe { self.interpreter(&placements, 0..self.iterations, partials) }));

@@ -2,74 +2,78 @@
 //!
 //! The arrays are brought to the host. Each slab uploads what it touches, and downloads what it writes.
 
-use super::{Execution, Permit, log, reduce};
-use crate::data::{Home, eviction};
-use crate::device::Accelerator;
+use super::{Execution, Permit};
+use crate::data::Homes;
+use crate::data::eviction::{self, patiently};
 use crate::error::{Error, Result};
+use crate::launch::{log, reduce};
 use crate::queue::Queue;
-use crate::stats::LAUNCHES;
 use crate::tools::info;
 use accrt_kernels::Bits;
-use accrt_kernels::footprint::{ArrayFootprint, Footprints, LaunchValues, Steps};
+use accrt_kernels::footprint::{Footprints, Steps, outermost};
 use accrt_kernels::ir::ArrayId;
 use std::collections::BTreeMap;
+use std::mem;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
-use std::{mem, thread};
 
 const MAX_SLABS: u64 = 1 << 16;
-/// How long to wait for memory that other threads are using, if none of them launches anything.
-const PATIENCE: Duration = Duration::from_secs(10);
-const PAUSE: Duration = Duration::from_millis(1);
-
-/// Tries again for as long as the memory that is wanted may come free.
-fn patiently<T>(device: &'static dyn Accelerator, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
-    let (mut launches, mut start) = (LAUNCHES.get(), Instant::now());
-    loop {
-        match attempt() {
-            Err(Error::OutOfMemory { bytes, .. }) if start.elapsed() < PATIENCE && bytes <= eviction::room(device)? => {
-                thread::sleep(PAUSE);
-                if mem::replace(&mut launches, LAUNCHES.get()) != launches {
-                    start = Instant::now();
-                }
-            }
-            outcome => return outcome,
-        }
-    }
-}
 
 impl Execution<'_> {
+    pub(super) fn outermost(&self) -> Steps {
+        self.loops[outermost(self.loops)]
+    }
+
+    /// The footprints of one slab, by its number.
+    pub(super) fn slab(&self, at: u64, thickness: u64) -> Footprints {
+        let counters = at * thickness..self.outermost().count.min((at + 1) * thickness);
+        Footprints::of_slab(&self.instance.kernel, &self.values(), counters)
+    }
+
+    /// Whether slabs give the bits that one launch does, and need only the loop's own arrays.
+    pub(super) fn can_be_cut_freely(&self, permit: &Permit) -> bool {
+        let ir = &self.instance.kernel.ir;
+        // An inner sum's order depends on the variant, which a slab may not share with the whole.
+        let is_plain = self.instance.is_direct && !self.is_inspected && self.hand_written.is_none();
+        let reduces = !ir.reductions.is_empty() || ir.arrays.iter().any(|array| array.reduction.is_some());
+        is_plain && !reduces && !permit.in_order && permit.footprints.in_bounds
+    }
+
     /// `totals` holds the reductions' seeds, and is left with their results. A refusal comes before the first slab.
     #[cold]
     pub(super) fn stream(&self, queue: &Arc<Queue>, totals: &mut [Bits]) -> Result<()> {
         let device = queue.device;
-        let (Permit { footprints: whole, in_order }, ir) = (self.permit(), &self.instance.kernel.ir);
+        let (permit, ir) = (self.permit(), &self.instance.kernel.ir);
+        let (whole, in_order) = (permit.footprints.clone(), permit.in_order);
         for (operand, array, footprint) in self.uses(&whole).filter(|(operand, ..)| operand.is_device_only()) {
-            patiently(device, || operand.make_room(&operand.home(&[]), device, &footprint, self.label(array)))?;
+            patiently(device, || operand.make_room(None, device, &footprint, self.label(array)))?;
         }
         let slabs = self.cut(&whole, eviction::room(device)?)?;
         info::report(ir.location, || "runs in slabs, because its data does not fit on the device".to_string());
+        if self.starts_backlog(queue, &permit)? {
+            return Ok(());
+        }
 
         let starts = Vec::from_iter(self.uses(&whole).map(|(operand, array, _)| {
             (!operand.is_device_only()).then(|| operand.for_streaming(self.guards, ir[array].written))
         }));
-        let mut homes: Vec<Option<(ArrayFootprint, Home)>> = vec![None; starts.len()];
+        let (mut homes, mut held) = (Homes(starts.iter().map(|_| None).collect()), vec![0..0; starts.len()]);
         let mut done = 0;
         for footprints in slabs {
-            let iterations = done..done + footprints.loops.iter().map(|steps| steps.count).product::<u64>();
+            let iterations = done..done + footprints.iterations();
             done = iterations.end;
             // What every slab touches, such as a table, is uploaded once.
-            for (((operand, _, footprint), start), kept) in self.uses(&footprints).zip(&starts).zip(&mut homes) {
-                if kept.as_ref().is_none_or(|(before, _)| before.touched != footprint.touched) {
-                    let home = start.map_or_else(|| operand.home(&[]), |start| operand.passing_home(start));
-                    *kept = Some((footprint.into_owned(), home));
+            for (at, (operand, _, footprint)) in self.uses(&footprints).enumerate() {
+                if mem::replace(&mut held[at], footprint.touched.clone()) != footprint.touched
+                    || homes.get(at).is_none()
+                {
+                    homes.0[at] = starts[at].map(|start| operand.passing_home(start));
                 }
             }
-            let home = |at: usize, _: &_| homes[at].as_ref().expect("each has been given one").1.clone();
             let mut partials = reduce::seeds(&self.instance.reducers, totals);
             patiently(device, || {
+                let _rooms = self.make_room(queue, &footprints, &homes)?;
                 let permit = Permit { footprints: footprints.clone(), in_order };
-                self.submit_if_it_fits(queue, permit, iterations.clone(), home, &mut partials)
+                self.submit(queue, permit, iterations.clone(), &homes, &mut partials)
             })?;
             reduce::conclude(&self.instance.reducers, totals, &mut partials);
         }
@@ -78,18 +82,11 @@ impl Execution<'_> {
 
     /// The footprints of the fewest slabs that fit in `room`, by halving.
     fn cut(&self, whole: &Footprints, room: usize) -> Result<Vec<Arc<Footprints>>> {
-        // Slabs along any other loop would change the order of ties, faults and a loop that runs in order.
-        let axis = self.loops.iter().position(|steps| steps.count > 1).unwrap_or(0);
-        let count = self.loops.get(axis).map_or(1, |steps| steps.count);
+        let count = self.outermost().count;
         let (mut thickness, thinnest) = (count, count.div_ceil(MAX_SLABS));
         loop {
             let slab = |at: u64| {
-                let (mut loops, first) = (self.loops.to_vec(), at * thickness);
-                if let Some(steps) = loops.get_mut(axis) {
-                    *steps = Steps { first: steps.value(first), count: thickness.min(count - first), ..*steps };
-                }
-                let values = LaunchValues { loops: &loops, scalars: &self.gathered.scalars };
-                let footprints = Footprints::of(&self.instance.kernel, &values).expect("the whole loop is permitted");
+                let footprints = self.slab(at, thickness);
                 let needs = self.needs(&footprints);
                 if needs.values().sum::<usize>() <= room { Ok(Arc::new(footprints)) } else { Err(needs) }
             };

@@ -88,7 +88,8 @@ impl Cycles {
         let Cycle { period, seen, blocked, .. } = &mut start.cycles[at];
         let (run, tuner) = blocked.as_mut()?;
         let is_whole = |array: &Location| {
-            array.offset == 0 && array.buffer.as_ref().is_some_and(|buffer| buffer.bytes == array.bytes)
+            array.offset == 0
+                && array.buffer.as_ref().is_some_and(|buffer| buffer.bytes == array.bytes && buffer.can_trade())
         };
         if !slots.0.iter().enumerate().all(|(slot, array)| !run.is_field(slot) || is_whole(array)) {
             return None;

@@ -35,7 +35,11 @@ impl Copies {
         // The exchange moves whole elements, and a buffer may hold other types beside them.
         let is_even =
             [buffers[0].bytes, source.offset as usize].iter().all(|bytes| bytes.is_multiple_of(element_bytes));
-        if !are_alike || !is_even || !is_overwritten(source, &brick, element_bytes, later) {
+        if !are_alike
+            || !is_even
+            || !buffers.iter().all(|buffer| buffer.can_trade())
+            || !is_overwritten(source, &brick, element_bytes, later)
+        {
             return None;
         }
 

@@ -111,6 +111,7 @@ impl Scheduler {
     #[inline(always)]
     pub fn submit(&self, cuda: &'static Cuda, pending: Pending) -> Result<()> {
         let (mut state, function) = (self.state.lock(), pending.function);
+        pending.launch.note_uses(cuda.marks.now());
         state.window.push(pending);
         if !Pass::any_holds_back() {
             return state.advance(cuda, 0);
@@ -132,18 +133,20 @@ impl Scheduler {
         Ok(())
     }
 
-    /// Has `launch` put one kernel on the stream, after all that is waiting.
+    /// Has `run` put the launch's one kernel on the stream, after all that is waiting.
     pub fn run_alone(
         &self,
         cuda: &'static Cuda,
+        launch: &Launch,
         work: impl FnOnce() -> Work,
-        launch: impl FnOnce() -> Result<()>,
+        run: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         let mut state = self.state.lock();
         state.note_return();
         state.advance(cuda, 0).and_then(|()| cuda.bind())?;
         stats::LAUNCHES.add(1);
-        if PROFILE.is_on() { state.replay.stopwatch.time(cuda, work(), launch) } else { launch() }
+        launch.note_uses(cuda.marks.now());
+        if PROFILE.is_on() { state.replay.stopwatch.time(cuda, work(), run) } else { run() }
     }
 
     /// Gives the profile every call so far.
