@@ -2,7 +2,7 @@
 
 use crate::data::Location;
 use crate::device::{Accelerator, Lane};
-use crate::error::{OrPanic, Result, raise};
+use crate::error::{Error, OrPanic, Result, raise};
 use crate::hand_written::Bound;
 use crate::launch::{Instance, OnCpu};
 use crate::underway;
@@ -10,6 +10,7 @@ use accrt_kernels::Bits;
 use accrt_kernels::footprint::Footprints;
 use once_cell::unsync::OnceCell;
 use smallvec::SmallVec;
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, ThreadId};
@@ -32,8 +33,40 @@ pub(crate) struct Launch {
     pub hand_written: Option<Box<Bound>>,
 }
 
+thread_local! {
+    /// Moving a launch, or allocating one, would be much of its cost.
+    #[expect(clippy::vec_box, reason = "it is the boxes that are kept")]
+    static SPARES: RefCell<Vec<Box<Launch>>> = const { RefCell::new(Vec::new()) };
+}
+
+impl Launch {
+    /// With no values or arrays yet.
+    #[inline(always)]
+    pub fn new(instance: &'static Instance, footprints: Arc<Footprints>) -> Box<Launch> {
+        let Some(mut launch) = SPARES.try_with(|spares| spares.borrow_mut().pop()).ok().flatten() else {
+            let (scalars, seeds, arrays) = Default::default();
+            return Box::new(Launch { instance, scalars, seeds, in_order: false, arrays, footprints, hand_written: None });
+        };
+        (launch.instance, launch.footprints) = (instance, footprints);
+        launch
+    }
+}
+
 #[cfg(feature = "gpu")]
 impl Launch {
+    /// Drops it, and keeps its memory for another.
+    #[inline]
+    pub fn recycle(mut self: Box<Launch>) {
+        const MAX_SPARES: usize = 256;
+        self.scalars.clear();
+        self.seeds.clear();
+        self.arrays.clear();
+        let _ = SPARES.try_with(|spares| {
+            let spares = &mut *spares.borrow_mut();
+            (spares.len() < MAX_SPARES).then(|| spares.push(self))
+        });
+    }
+
     /// The device is being given it.
     #[inline]
     pub fn note_uses(&self, now: crate::device::Moment) {
@@ -107,22 +140,20 @@ pub(crate) fn on_main_thread() -> bool {
 
 impl Queue {
     /// Lends this thread's queue.
-    #[inline]
-    pub fn with_own<T>(device: &'static dyn Accelerator, work: impl FnOnce(&Arc<Queue>) -> T) -> Result<T> {
-        let open = || {
-            let (lane, owner) = (device.open_lane()?, thread::current().id());
-            let queue = Queue {
-                device,
-                runs_kernels: device.runs_kernels(),
-                lane,
-                owner,
-                busy: false.into(),
-                may_have_faulted: false.into(),
-                has_backlog: false.into(),
-            };
-            Ok(OwnQueue { queue: Arc::new(queue), on_main_thread: on_main_thread() })
-        };
-        OWN.with(|own| own.get_or_try_init(open).map(|own| work(&own.queue)))
+    #[inline(always)]
+    pub fn with_own(
+        device: &'static dyn Accelerator,
+        work: impl FnOnce(&Arc<Queue>) -> std::result::Result<(), Box<Error>>,
+    ) -> std::result::Result<(), Box<Error>> {
+        OWN.with(|own| work(&own.get_or_try_init(|| Queue::open(device).map_err(Box::new))?.queue))
+    }
+
+    #[cold]
+    fn open(device: &'static dyn Accelerator) -> Result<OwnQueue> {
+        let (lane, owner, runs_kernels) = (device.open_lane()?, thread::current().id(), device.runs_kernels());
+        let [busy, may_have_faulted, has_backlog] = [false; 3].map(AtomicBool::new);
+        let queue = Queue { device, runs_kernels, lane, owner, busy, may_have_faulted, has_backlog };
+        Ok(OwnQueue { queue: Arc::new(queue), on_main_thread: on_main_thread() })
     }
 
     #[inline]
@@ -139,13 +170,13 @@ impl Queue {
     }
 
     /// Any thread may submit a launch that [could be deferred](Self::can_defer).
-    pub fn submit_deferred(&self, launch: Launch) -> Result<()> {
+    pub fn submit_deferred(&self, launch: Box<Launch>) -> Result<()> {
         self.lane.submit(launch, &OnCpu::NONE).map(drop)
     }
 
     /// Returns whether this launch, or one before it, may yet turn out to have faulted. Only the owner calls it.
     #[inline(always)]
-    pub fn submit(&self, launch: Launch, on_cpu: &OnCpu) -> Result<bool> {
+    pub fn submit(&self, launch: Box<Launch>, on_cpu: &OnCpu) -> Result<bool> {
         let may_fault = self.lane.submit(launch, on_cpu)? || self.may_have_faulted.load(Ordering::Relaxed);
         self.busy.store(true, Ordering::Release);
         self.may_have_faulted.store(may_fault, Ordering::Relaxed);

@@ -31,7 +31,7 @@ unsafe impl Send for Lent {}
 
 struct Saved {
     /// With no arrays.
-    launch: Launch,
+    launch: Box<Launch>,
     slots: Vec<usize>,
 }
 
@@ -49,14 +49,14 @@ pub(crate) struct Backlog {
 
 impl Saved {
     fn step(&self) -> Step<'_> {
-        let Launch { instance, footprints, scalars, .. } = &self.launch;
+        let Launch { instance, footprints, scalars, .. } = &*self.launch;
         Step { kernel: &instance.kernel, footprints, scalars, slots: self.slots.clone() }
     }
 }
 
 impl Work {
     /// Changes nothing, and returns false, if the launch cannot be one of these.
-    fn add(&mut self, launch: Launch, arrays: &[Lent], room: usize) -> bool {
+    fn add(&mut self, launch: Box<Launch>, arrays: &[Lent], room: usize) -> bool {
         let (mut all, mut slots) = (self.arrays.clone(), Vec::new());
         for array in arrays {
             let overlaps = |own: &Lent| {
@@ -89,7 +89,7 @@ impl Work {
             let (taken, mut slots) = (&rest[..scratch.map_or(count, |scratch| scratch.launches)], apart(&self.arrays));
             let (launches, steps): (Vec<_>, Vec<_>) = match scratch {
                 Some(scratch) => scratch.rewrite(taken, &mut slots).unzip(),
-                None => taken.iter().map(|saved| (&saved.launch, saved.step())).unzip(),
+                None => taken.iter().map(|saved| (&*saved.launch, saved.step())).unzip(),
             };
             match planner.sweep(&steps, &slots, room) {
                 Some(sweep) => match windows::run(queue, &sweep, (&launches, &steps), &self.arrays, scratch) {
@@ -121,7 +121,7 @@ impl Backlog {
     /// # Safety
     ///
     /// The launch [can be deferred](Queue::can_defer), and these are its arrays, which are current and lent to this.
-    pub unsafe fn add(&self, launch: Launch, arrays: &[Lent], room: usize) -> bool {
+    pub unsafe fn add(&self, launch: Box<Launch>, arrays: &[Lent], room: usize) -> bool {
         let mut work = self.work.lock();
         work.as_mut().is_some_and(|(work, _)| work.launches.len() < MAX_LAUNCHES && work.add(launch, arrays, room))
     }

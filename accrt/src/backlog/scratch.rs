@@ -93,7 +93,7 @@ impl Scratch {
             for slot in step.slots.iter_mut().filter(|slot| is_odd && [self.from, self.to].contains(slot)) {
                 *slot = self.from + self.to - *slot;
             }
-            (!is_copy).then_some((&saved.launch, step))
+            (!is_copy).then_some((&*saved.launch, step))
         })
     }
 }

@@ -142,12 +142,12 @@ impl Mirror {
         self.mark_written(0..self.bytes, None);
     }
 
-    /// Where the allocation is, if the device has the bytes that a launch touches as it is.
+    /// If the device has the bytes that a launch touches as it is, says where the allocation is.
     #[inline(always)]
-    pub fn ready(&self, touched: &Range<usize>, writes: bool) -> Option<Location> {
+    pub fn is_ready(&self, touched: &Range<usize>, writes: bool, location: &mut Location) -> bool {
         let is_plain = self.flights.is_empty() && self.spacing.as_ref().is_none_or(|spacing| !spacing.is_comb());
-        let window = self.window.as_ref().filter(|_| is_plain && self.current.surely_holds(touched))?;
-        window.buffer.upgrade().map(|buffer| window.locate(buffer, self.bytes, writes))
+        let window = self.window.as_ref().filter(|_| is_plain && self.current.surely_holds(touched));
+        window.and_then(|window| Some(*location = window.locate(window.buffer.upgrade()?, self.bytes, writes))).is_some()
     }
 
     /// Meets `demand`, whose room must not be empty. A null `host` stands for zeros.

@@ -45,6 +45,8 @@ fn binding(guards: &[&Mapped], memory: &Memory) -> Option<(Binding, Keeper)> {
 }
 
 impl<'a> Operand<'a> {
+    pub const NONE: Operand<'a> = Operand { storage: Storage::Plain(std::ptr::null_mut()), len: 0, element_bytes: 0, view: None, has_only_numbers: false };
+
     pub fn bytes(&self) -> usize {
         self.len * self.element_bytes
     }
@@ -208,14 +210,14 @@ impl<'a> Operand<'a> {
         self.meet(home, device, self.demand(home, footprint), label)
     }
 
-    /// Where it is, if the device has what a launch with this footprint needs.
+    /// If the device has what a launch with this footprint needs, says where. That is quickest in place.
     #[inline(always)]
-    pub fn ready(&self, home: Option<&Home>, footprint: &ArrayFootprint) -> Option<Location> {
+    pub fn is_ready(&self, home: Option<&Home>, footprint: &ArrayFootprint, location: &mut Location) -> bool {
         let (touched, writes) = (self.in_bytes(&footprint.touched), !footprint.written.is_empty());
         match home {
-            _ if touched.is_empty() => None,
-            None => self.resident().ready(&touched, writes),
-            Some(home) => home.binding.ready(&touched, writes),
+            _ if touched.is_empty() => true,
+            None => self.resident().is_ready(&touched, writes, location),
+            Some(home) => home.binding.is_ready(&touched, writes, location),
         }
     }
 

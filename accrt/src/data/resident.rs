@@ -330,10 +330,10 @@ impl Resident {
             .map_err(|error| error.about(label))
     }
 
-    /// As [`Mirror::ready`].
+    /// As [`Mirror::is_ready`].
     #[inline(always)]
-    pub(super) fn ready(&self, touched: &Range<usize>, writes: bool) -> Option<super::Location> {
-        self.watched_mirror().ready(touched, writes)
+    pub(super) fn is_ready(&self, touched: &Range<usize>, writes: bool, location: &mut super::Location) -> bool {
+        self.watched_mirror().is_ready(touched, writes, location)
     }
 
     /// It has a host copy, and a device copy apart from that.

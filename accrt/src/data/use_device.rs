@@ -13,7 +13,7 @@ use std::ptr::{self, NonNull};
 pub struct Borrowed<'a, T, const MUTABLE: bool>(Operand<'a>, PhantomData<T>);
 
 fn borrowed<T, const MUTABLE: bool>(storage: Storage<'_>, len: usize) -> Borrowed<'_, T, MUTABLE> {
-    Borrowed(Operand { storage, len, element_bytes: size_of::<T>(), view: None, has_only_numbers: false }, PhantomData)
+    Borrowed(Operand { storage, len, element_bytes: size_of::<T>(), ..Operand::NONE }, PhantomData)
 }
 
 /// Methods, so that rustc finds the array behind any pointer or guard. Its "not found" shows their names.

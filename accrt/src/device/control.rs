@@ -71,7 +71,7 @@ pub fn num_devices(kind: DeviceType) -> usize {
 #[track_caller]
 pub fn init() {
     if let Some(device) = accelerator() {
-        Queue::with_own(device, |_| ()).or_panic();
+        Queue::with_own(device, |_| Ok(())).or_panic();
     }
 }
 

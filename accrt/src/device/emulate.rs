@@ -169,7 +169,7 @@ struct EmulatedLane {
 }
 
 impl Lane for EmulatedLane {
-    fn submit(&self, launch: Launch, on_cpu: &OnCpu) -> Result<bool> {
+    fn submit(&self, launch: Box<Launch>, on_cpu: &OnCpu) -> Result<bool> {
         crate::stats::LAUNCHES.add(1);
         let mut partials = launch.seeds.to_vec();
         // SAFETY: this device's memory is the host's.

@@ -117,7 +117,7 @@ pub(crate) trait Accelerator: Send + Sync {
 /// Carries one host thread's launches to an accelerator, and their results and faults back.
 pub(crate) trait Lane: Send + Sync {
     /// Returns whether the launch may yet turn out to have faulted.
-    fn submit(&self, launch: Launch, on_cpu: &OnCpu) -> Result<bool>;
+    fn submit(&self, launch: Box<Launch>, on_cpu: &OnCpu) -> Result<bool>;
 
     /// Whether the launch needs nothing of the loop statement, and cannot fault, so that it could be submitted later.
     fn can_defer(&self, launch: &Launch) -> Result<bool>;

@@ -37,11 +37,11 @@ pub(super) struct Statement<'a> {
     pub hand_written: Option<&'a (crate::Kernel, &'a [Argument])>,
 }
 
-struct Execution<'a> {
+struct Execution<'a, 'g> {
     instance: &'static Instance,
     loops: &'a [Steps],
     iterations: u64,
-    gathered: Gathered<'a>,
+    gathered: &'g Gathered<'a>,
     guards: &'a [&'a Mapped],
     body: &'a dyn Body,
     /// It needs more than to be run: see [`inspection`].
@@ -75,18 +75,19 @@ pub(super) unsafe fn run(
         MAX_ITERATIONS.ilog2()
     );
     let bound = hand_written.map(|(kernel, arguments)| Box::new(Bound::new(*kernel, arguments, ir).or_panic()));
-    let mut execution = Execution {
+    let mut gathered = Gathered::new(ir, &instance.inputs, captures);
+    // SAFETY: the caller's promise.
+    unsafe { gathered.fill(&instance.shared) };
+    let execution = Execution {
         instance,
         loops,
         iterations,
-        gathered: Gathered::new(ir, &instance.inputs, captures),
+        gathered: &gathered,
         guards,
         body,
         is_inspected,
         hand_written: bound.as_deref().filter(|_| accelerator.is_some_and(Accelerator::runs_kernels)),
     };
-    // SAFETY: the caller's promise.
-    unsafe { execution.gathered.fill(&instance.shared) };
     execution.refuse_aliases();
 
     let mut partials = reduce::seeds(&instance.reducers, totals);
@@ -99,7 +100,7 @@ pub(super) unsafe fn run(
     let mut tracked = None;
     if enabled && execution.gathered.operands.iter().any(|operand| operand.is_tracked()) {
         tracked =
-            Some(Tracked::admit(&instance.kernel, &execution.gathered, &execution.permit().footprints).or_panic());
+            Some(Tracked::admit(&instance.kernel, &gathered, &execution.permit().footprints).or_panic());
     }
     match accelerator {
         _ if is_inspected => execution.run_inspected(accelerator, !enabled, &mut partials),
@@ -125,7 +126,7 @@ impl OnCpu<'_> {
     }
 }
 
-impl Tables for Execution<'_> {
+impl Tables for Execution<'_, '_> {
     fn version(&self, array: ArrayId) -> Option<Version> {
         let is_direct = matches!(self.instance.kernel.ir[array].storage, Storage::Device { .. });
         self.gathered.operands[self.gathered.span(array)].first().filter(|_| is_direct)?.version(self.guards)
@@ -138,7 +139,7 @@ impl Tables for Execution<'_> {
     }
 }
 
-impl<'a> Execution<'a> {
+impl<'a> Execution<'a, '_> {
     /// Footprints are compared only within one array.
     #[track_caller]
     fn refuse_aliases(&self) {
@@ -172,7 +173,7 @@ impl<'a> Execution<'a> {
     #[inline(always)]
     #[track_caller]
     fn on_host<const IS_INSPECTED: bool>(&self, declined: bool, partials: &mut [Bits]) {
-        let (ir, Gathered { operands, spans, .. }) = (&self.instance.kernel.ir, &self.gathered);
+        let (ir, Gathered { operands, spans, .. }) = (&self.instance.kernel.ir, self.gathered);
         let in_order = !self.instance.always_independent && self.permit().in_order;
         let mut starts = SmallVec::<[*mut u8; 8]>::new();
         for (array, span) in spans {
@@ -194,7 +195,7 @@ impl<'a> Execution<'a> {
     /// The launch is permitted, and `starts` has each operand's host copy, which is current.
     #[inline(never)]
     unsafe fn on_host_with_care(&self, starts: &[*mut u8], is_inspected: bool, in_order: bool, partials: &mut [Bits]) {
-        let (ir, Gathered { operands, spans, captures, .. }) = (&self.instance.kernel.ir, &self.gathered);
+        let (ir, Gathered { operands, spans, captures, .. }) = (&self.instance.kernel.ir, self.gathered);
         let written = || spans.iter().flat_map(|(array, span)| span.clone().map(|_| ir[*array].written));
         let merges = !self.instance.tallies.is_empty()
             || self.instance.reducers.iter().any(|own| own.reduction.target.is_some());
@@ -235,7 +236,7 @@ impl<'a> Execution<'a> {
     ) {
         // SAFETY: the caller's promise.
         unsafe {
-            let shadow = Shadow::new(&self.gathered, &self.instance.capture_bytes, placements);
+            let shadow = Shadow::new(self.gathered, &self.instance.capture_bytes, placements);
             self.run_with(iterations, &shadow.captures, &shadow.starts, in_order, partials);
         }
     }
@@ -252,7 +253,7 @@ impl<'a> Execution<'a> {
         in_order: bool,
         partials: &mut [Bits],
     ) {
-        let Execution { instance, loops, body, ref gathered, .. } = *self;
+        let Execution { instance, loops, body, gathered, .. } = *self;
         let start = &|array| starts[gathered.span(array).start];
         // SAFETY: the caller's promise.
         unsafe {
@@ -282,7 +283,7 @@ impl<'a> Execution<'a> {
         &'f self,
         footprints: &'f Footprints,
     ) -> impl Iterator<Item = (&'f Operand<'a>, ArrayId, Cow<'f, ArrayFootprint>)> {
-        let gathered = &self.gathered;
+        let gathered = self.gathered;
         gathered.spans.iter().flat_map(move |(array, span)| {
             let rows = gathered.operands[span.clone()].iter().enumerate();
             rows.map(move |(row, operand)| (operand, *array, gathered.footprint(&footprints.arrays, *array, row)))

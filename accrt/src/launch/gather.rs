@@ -44,20 +44,24 @@ unsafe fn locate<'a>(base: *mut u8, elements: &Elements) -> (Storage<'a>, usize)
     }
 }
 
+/// Fills it in where it will stay, since copying what has just been written stalls the processor.
 #[inline(always)]
-unsafe fn operand<'a>(base: *mut u8, elements: &Elements, shared: &Shared) -> Operand<'a> {
+unsafe fn add_operand(operands: &mut Operands, base: *mut u8, elements: &Elements, shared: &Shared) {
+    operands.push(Operand::NONE);
+    let operand = operands.last_mut().expect("it has just been added");
+    (operand.element_bytes, operand.has_only_numbers) = (shared.element_bytes, shared.has_only_numbers);
     // SAFETY: the path leads to that buffer or array.
     unsafe {
-        let ((storage, len), Shared { element_bytes, has_only_numbers, .. }) = (locate(base, elements), *shared);
-        let view = match elements {
-            Elements::Buffer(path, buffer) if buffer.strides.is_some() => {
-                follow(base, path).and_then(|at| view_of(buffer, at))
-            }
-            _ => None,
-        };
-        Operand { storage, len, element_bytes, view, has_only_numbers }
+        (operand.storage, operand.len) = locate(base, elements);
+        if let Elements::Buffer(path, buffer) = elements
+            && buffer.strides.is_some()
+        {
+            operand.view = follow(base, path).and_then(|at| view_of(buffer, at));
+        }
     }
 }
+
+type Operands<'a> = SmallVec<[Operand<'a>; 6]>;
 
 /// What every launch needs to know of one of a kernel's shared arrays.
 #[derive(Clone, Copy)]
@@ -121,14 +125,14 @@ pub(crate) struct Gathered<'a> {
     pub captures: &'a [Address],
     pub scalars: SmallVec<[Bits; 16]>,
     /// One for a plain array, one for each row of a list of them, and none for a table or the log.
-    pub operands: SmallVec<[Operand<'a>; 6]>,
+    pub operands: Operands<'a>,
     /// For each shared array, its place among the operands.
     pub spans: SmallVec<[(ArrayId, Range<usize>); 6]>,
 }
 
 impl<'a> Gathered<'a> {
     /// With nothing in it yet. It is large, so it is filled where it will stay.
-    #[inline]
+    #[inline(always)]
     pub fn new(kernel: &'a Kernel, inputs: &'a Inputs, captures: &'a [Address]) -> Gathered<'a> {
         Gathered {
             kernel,
@@ -151,9 +155,9 @@ impl<'a> Gathered<'a> {
             // SAFETY: the caller's promise.
             unsafe {
                 match input {
-                    ArrayInput::Direct(elements) => operands.push(operand(base, elements, shared)),
+                    ArrayInput::Direct(elements) => add_operand(operands, base, elements, shared),
                     ArrayInput::Rows { list, stride, row } => {
-                        operands.extend(entries(base, list, *stride).map(|entry| operand(entry, row, shared)));
+                        entries(base, list, *stride).for_each(|entry| add_operand(operands, entry, row, shared));
                     }
                     ArrayInput::Table { .. } | ArrayInput::Log => {}
                 }

@@ -98,9 +98,10 @@ impl Reducer {
 }
 
 /// What the partial results of a launch start from.
-#[inline]
+#[inline(always)]
 pub(super) fn seeds(reducers: &[Reducer], totals: &[Bits]) -> Values {
-    let mut partials = Values::from_slice(totals);
+    let mut partials = Values::new();
+    totals.iter().for_each(|total| partials.push(*total));
     reducers.iter().for_each(|reducer| partials[reducer.members.start] = reducer.seed(totals[reducer.members.start]));
     partials
 }

@@ -55,8 +55,8 @@ pub struct Arguments<'a> {
 /// Little-endian words, so that a parameter narrower than its place reads the right bytes.
 #[derive(Clone, Default, PartialEq)]
 pub struct Parameters {
-    words: SmallVec<[u64; 64]>,
-    starts: SmallVec<[usize; 32]>,
+    words: SmallVec<[u64; 36]>,
+    starts: SmallVec<[u16; 32]>,
 }
 
 impl Parameters {
@@ -76,17 +76,19 @@ impl Parameters {
         parameters
     }
 
+    #[inline(always)]
     pub(super) fn push(&mut self, words: impl IntoIterator<Item = u64>) {
-        self.starts.push(self.words.len());
-        self.words.extend(words);
+        self.starts.push(self.words.len() as u16);
+        words.into_iter().for_each(|word| self.words.push(word));
     }
 
+    #[inline(always)]
     pub(super) fn push_bits(&mut self, bits: Bits) {
         self.push([bits as u64, (bits >> 64) as u64]);
     }
 
     /// The address of each parameter.
     pub fn pointers(&self) -> impl Iterator<Item = *const u64> {
-        self.starts.iter().map(|start| self.words[*start..].as_ptr())
+        self.starts.iter().map(|start| self.words[usize::from(*start)..].as_ptr())
     }
 }

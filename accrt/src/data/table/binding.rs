@@ -126,14 +126,14 @@ impl Binding {
         range.start + self.offset()..range.end + self.offset()
     }
 
-    fn own_part(&self, whole: Location) -> Location {
-        Location { offset: whole.offset.wrapping_add(self.offset() as u64), bytes: self.memory.bytes, ..whole }
+    fn narrow(&self, whole: &mut Location) {
+        (whole.offset, whole.bytes) = (whole.offset.wrapping_add(self.offset() as u64), self.memory.bytes);
     }
 
-    /// As [`Mirror::ready`].
+    /// As [`Mirror::is_ready`].
     #[inline]
-    pub fn ready(&self, touched: &Range<usize>, writes: bool) -> Option<Location> {
-        self.shared.borrow().mirror.ready(&self.shift(touched), writes).map(|whole| self.own_part(whole))
+    pub fn is_ready(&self, touched: &Range<usize>, writes: bool, location: &mut Location) -> bool {
+        self.shared.borrow().mirror.is_ready(&self.shift(touched), writes, location).then(|| self.narrow(location)).is_some()
     }
 
     /// Meets `demand`.
@@ -155,7 +155,9 @@ impl Binding {
             // SAFETY: the caller's promise, and the invariant of `Mirrored::memory`.
             unsafe { mirror.stage(device, memory.start, &demand, label) }
         };
-        whole.map(|whole| self.own_part(whole)).map_err(|error| error.about(label))
+        let mut location = whole.map_err(|error| error.about(label))?;
+        self.narrow(&mut location);
+        Ok(location)
     }
 
     /// As [`Mirror::make_zeros`].

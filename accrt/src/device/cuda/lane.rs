@@ -1,7 +1,7 @@
 //! One host thread's launches on the GPU, and the memory through which they answer.
 
 use super::function::Function;
-use super::schedule::{Pending, enlist_thread};
+use super::schedule::enlist_thread;
 use super::{Cuda, During, hand_written, report};
 use crate::device::{Accelerator, Lane};
 use crate::error::Result;
@@ -126,7 +126,7 @@ impl CudaLane {
 }
 
 impl Lane for CudaLane {
-    fn submit(&self, launch: Launch, _on_cpu: &OnCpu) -> Result<bool> {
+    fn submit(&self, launch: Box<Launch>, _on_cpu: &OnCpu) -> Result<bool> {
         if let Some(bound) = &launch.hand_written {
             let mut own = self.mailbox.lock();
             own.outstanding = Outstanding::Other;
@@ -155,7 +155,7 @@ impl Lane for CudaLane {
                 mailbox = cuda::Mailbox { kernel, launch: own.launches, reported: own.reported, ..mailbox };
             }
         }
-        self.cuda.scheduler.submit(self.cuda, Pending { launch, function, mailbox }).map(|()| may_fault)
+        self.cuda.scheduler.submit(self.cuda, launch, function, mailbox).map(|()| may_fault)
     }
 
     fn can_defer(&self, launch: &Launch) -> Result<bool> {

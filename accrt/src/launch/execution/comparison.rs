@@ -80,7 +80,7 @@ impl<'a> Judge<'a> {
     }
 }
 
-impl Execution<'_> {
+impl Execution<'_, '_> {
     /// `None` if the launch cannot be compared.
     pub(super) fn twin(
         &self,

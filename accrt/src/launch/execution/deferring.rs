@@ -19,7 +19,7 @@ fn open() -> Option<(Arc<Backlog>, usize)> {
     OPEN.with_borrow(Clone::clone).filter(|(backlog, _)| !backlog.is_over())
 }
 
-impl Execution<'_> {
+impl Execution<'_, '_> {
     /// For a launch of any size. It would otherwise make the backlog run, if they share an array.
     #[cold]
     pub(super) fn joins_backlog(&self, queue: &Arc<Queue>, permit: &Permit, homes: &Homes) -> Result<bool> {

@@ -64,7 +64,7 @@ impl Placement {
     }
 }
 
-impl Execution<'_> {
+impl Execution<'_, '_> {
     #[cold]
     #[track_caller]
     pub(super) fn run_inspected(

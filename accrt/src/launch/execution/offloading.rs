@@ -19,28 +19,33 @@ const LARGE_BYTES: u64 = 8 << 20;
 /// The position of each operand that a launch writes, with those elements.
 type Written = SmallVec<[(usize, Range<usize>); 2]>;
 
-impl Execution<'_> {
+impl Execution<'_, '_> {
     #[track_caller]
     pub(super) fn on_accelerator(&self, device: &'static dyn Accelerator, partials: &mut [Bits]) {
-        let (permit, mut homes) = (self.permit(), Homes::default());
+        let permit = self.permit();
+        // An error is large, and copying its room costs a small launch dearly.
+        Queue::with_own(device, |queue| self.offload(queue, permit, partials).map_err(Box::new)).or_panic();
+    }
+
+    #[inline(always)]
+    fn offload(&self, queue: &Arc<Queue>, permit: Permit, partials: &mut [Bits]) -> Result<()> {
+        let mut homes = Homes::default();
         homes.find(&self.gathered.operands, self.guards);
-        let run = |queue: &Arc<Queue>| {
-            if queue.has_backlog() && self.joins_backlog(queue, &permit, &homes)? {
-                return Ok(());
-            }
-            let outcome = match permit.footprints.bytes < LARGE_BYTES.min(budget::limit() as u64 / 2) {
-                true => self.submit(queue, permit, 0..self.iterations, &homes, partials),
-                false => self.submit_large(queue, permit, &homes, partials),
-            };
-            match outcome {
-                Err(Error::OutOfMemory { .. }) if self.hand_written.is_none() => {
-                    homes.0.clear();
-                    self.stream(queue, partials)
-                }
-                outcome => outcome,
-            }
+        if queue.has_backlog() && self.joins_backlog(queue, &permit, &homes)? {
+            return Ok(());
+        }
+        let outcome = match permit.footprints.bytes < LARGE_BYTES.min(budget::limit() as u64 / 2) {
+            true => self.submit(queue, permit, 0..self.iterations, &homes, partials),
+            false => self.submit_large(queue, permit, &homes, partials),
         };
-        Queue::with_own(device, run).flatten().or_panic();
+        match outcome {
+            Ok(()) => Ok(()),
+            Err(Error::OutOfMemory { .. }) if self.hand_written.is_none() => {
+                drop(homes);
+                self.stream(queue, partials)
+            }
+            Err(error) => Err(error),
+        }
     }
 
     /// Uploads nothing until every operand has room.
@@ -62,16 +67,13 @@ impl Execution<'_> {
 
     /// With no arrays yet.
     #[inline(always)]
-    pub(super) fn launch(&self, Permit { footprints, in_order }: Permit, seeds: &[Bits]) -> Launch {
-        Launch {
-            instance: self.instance,
-            scalars: SmallVec::from_slice(&self.gathered.scalars),
-            seeds: SmallVec::from_slice(seeds),
-            in_order,
-            arrays: SmallVec::new(),
-            footprints,
-            hand_written: self.hand_written.cloned().map(Box::new),
-        }
+    pub(super) fn launch(&self, Permit { footprints, in_order }: Permit, seeds: &[Bits]) -> Box<Launch> {
+        let mut launch = Launch::new(self.instance, footprints);
+        (launch.in_order, launch.hand_written) = (in_order, self.hand_written.cloned().map(Box::new));
+        // So few are copied sooner than `memcpy` can be called.
+        self.gathered.scalars.iter().for_each(|scalar| launch.scalars.push(*scalar));
+        seeds.iter().for_each(|seed| launch.seeds.push(*seed));
+        launch
     }
 
     /// Runs the `iterations` that the permit is for. If memory runs out, nothing has been launched.
@@ -121,14 +123,15 @@ impl Execution<'_> {
             device.flush()?;
         }
         let mut launch = self.launch(permit, seeds);
-        let Launch { footprints, arrays, .. } = &mut launch;
+        let Launch { footprints, arrays, .. } = &mut *launch;
         for (array, span) in &self.gathered.spans {
             for at in span.clone() {
                 let (operand, home) = (&operands[at], homes.get(at));
                 let footprint = &*self.gathered.footprint(&footprints.arrays, *array, at - span.start);
-                match operand.ready(home, footprint) {
-                    Some(location) => arrays.push(location),
-                    None => arrays.push(operand.stage(home, device, footprint, self.label(*array), false)?),
+                arrays.push(Location::default());
+                let location = &mut arrays[at];
+                if !operand.is_ready(home, footprint, location) {
+                    *location = operand.stage(home, device, footprint, self.label(*array), false)?;
                 }
                 if !footprint.written.is_empty() {
                     written.push((at, footprint.written.clone()));

@@ -13,7 +13,7 @@ const SLAB_BYTES: usize = 4 << 20;
 const LEAST_SLABS: usize = 4;
 const MAX_SLABS: usize = 64;
 
-impl Execution<'_> {
+impl Execution<'_, '_> {
     /// The bytes that the loop statement must bring back.
     fn output_bytes(&self, footprints: &Footprints, homes: &Homes) -> usize {
         let uses =

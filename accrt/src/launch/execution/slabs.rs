@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 const MAX_SLABS: u64 = 1 << 16;
 
-impl Execution<'_> {
+impl Execution<'_, '_> {
     pub(super) fn outermost(&self) -> Steps {
         self.loops[outermost(self.loops)]
     }

@@ -56,7 +56,7 @@ const CLOCKED_LAUNCHES: u64 = 17;
 const PACED_BYTES: u64 = 16 << 20;
 
 pub(super) struct Pending {
-    pub launch: Launch,
+    pub launch: Box<Launch>,
     pub function: &'static Function,
     pub mailbox: Mailbox,
 }
@@ -76,7 +76,7 @@ impl Pending {
     }
 
     fn alone(&mut self) -> Ready {
-        let Launch { seeds, arrays, .. } = &self.launch;
+        let Launch { seeds, arrays, .. } = &*self.launch;
         let call = Call::of(self.function, self.launch.values(), seeds, arrays.iter(), self.mailbox);
         Ready { call, bytes: self.bytes(), arrays: std::mem::take(&mut self.launch.arrays) }
     }
@@ -109,10 +109,9 @@ struct State {
 
 impl Scheduler {
     #[inline(always)]
-    pub fn submit(&self, cuda: &'static Cuda, pending: Pending) -> Result<()> {
-        let (mut state, function) = (self.state.lock(), pending.function);
-        pending.launch.note_uses(cuda.marks.now());
-        state.window.push(pending);
+    pub fn submit(&self, cuda: &'static Cuda, launch: Box<Launch>, function: &'static Function, mailbox: Mailbox) -> Result<()> {
+        let mut state = self.state.lock();
+        state.window.push_mut(Pending { launch, function, mailbox }).launch.note_uses(cuda.marks.now());
         if !Pass::any_holds_back() {
             return state.advance(cuda, 0);
         }
@@ -197,7 +196,7 @@ impl State {
             while self.window.len() - done > kept && outcome.is_ok() {
                 outcome = self.block(cuda, &mut done).and_then(|()| self.replay.submit(cuda, false));
             }
-            self.window.drain(..done);
+            self.window.drain(..done).for_each(|pending| pending.launch.recycle());
             outcome.and(self.replay.submit(cuda, kept == 0))?;
         }
         if kept == 0 {

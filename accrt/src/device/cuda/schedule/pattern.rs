@@ -73,6 +73,15 @@ impl<'a> Slots<'a> {
         }
     }
 
+    /// Whether [`Self::number`] would give that, which for a known array takes no search.
+    #[inline]
+    fn has_number(&mut self, array: &'a Location, slot: u8) -> bool {
+        match self.0.get(usize::from(slot)) {
+            Some(known) => known.shares_buffer(array) && known.extent() == array.extent(),
+            None => self.number(array) == Some(slot),
+        }
+    }
+
     pub fn describe(&mut self, Pending { launch, function, .. }: &'a Pending) -> Option<Member> {
         let slots = launch.arrays.iter().map(|array| self.number(array)).collect::<Option<_>>()?;
         let (loops, scalars) = (launch.footprints.loops.to_vec(), launch.scalars.to_vec());
@@ -84,7 +93,7 @@ impl<'a> Slots<'a> {
         let is_same = |(member, Pending { launch, function, .. }): &(&Member, &'a Pending)| {
             ptr::eq(member.function, *function)
                 && Arc::ptr_eq(&member.footprints, &launch.footprints)
-                && launch.arrays.iter().zip(&member.slots).all(|(array, slot)| self.number(array) == Some(*slot))
+                && launch.arrays.iter().zip(&member.slots).all(|(array, slot)| self.has_number(array, *slot))
         };
         members.iter().zip(launches).take_while(is_same).count()
     }
