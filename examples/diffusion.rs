@@ -81,12 +81,15 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let style = ProgressStyle::with_template("{wide_bar} step {pos} of {len}, {eta} left")?;
     let (progress, start) = (ProgressBar::new(steps.into()).with_style(style), Instant::now());
-    let mut done = 0;
+    let (mut done, mut interval) = (0, 50);
     diffuse(&mut phi, n, steps, || {
         done += 1;
-        if done % 50 == 0 {
-            // Launches run ahead of the device, so without this the bar would too.
+        if done % interval == 0 {
+            // Launches run ahead of the device, so without this the bar would too. Steps between waits run best together.
             accrt::wait();
+            if start.elapsed() / done * interval < Duration::from_secs(1) {
+                interval *= 2;
+            }
             if start.elapsed() > Duration::from_secs(1) {
                 progress.set_position(done);
             }

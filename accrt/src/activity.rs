@@ -146,7 +146,8 @@ pub fn wait_any(queues: &[impl QueueNumber]) -> Option<usize> {
         named.extend(Some((at, Activity::numbered(*queue))).filter(|(_, queue)| queue.0.is_some()));
     }
     let idle = named.iter().find(|(_, queue)| !queue.is_busy());
-    let (at, queue) = *idle.or_else(|| named.iter().find(|(_, queue)| reach(Some(queue.bit()), false))).or(named.first())?;
+    let (at, queue) =
+        *idle.or_else(|| named.iter().find(|(_, queue)| reach(Some(queue.bit()), false))).or(named.first())?;
     Activity::SYNC.wait_for(&[queue]);
     Some(at)
 }

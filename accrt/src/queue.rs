@@ -45,7 +45,15 @@ impl Launch {
     pub fn new(instance: &'static Instance, footprints: Arc<Footprints>) -> Box<Launch> {
         let Some(mut launch) = SPARES.try_with(|spares| spares.borrow_mut().pop()).ok().flatten() else {
             let (scalars, seeds, arrays) = Default::default();
-            return Box::new(Launch { instance, scalars, seeds, in_order: false, arrays, footprints, hand_written: None });
+            return Box::new(Launch {
+                instance,
+                scalars,
+                seeds,
+                in_order: false,
+                arrays,
+                footprints,
+                hand_written: None,
+            });
         };
         (launch.instance, launch.footprints) = (instance, footprints);
         launch

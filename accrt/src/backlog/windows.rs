@@ -103,7 +103,11 @@ pub(super) fn run(
         windows.iter_mut().zip(&tile.windows).try_for_each(|(window, range)| window.extend(range.end))?;
         for (at, footprints) in &tile.slabs {
             let arrays = steps[*at].slots.iter().map(|slot| windows[*slot].location()).collect();
-            queue.submit_deferred(Box::new(Launch { footprints: footprints.clone(), arrays, ..launches[*at].clone() }))?;
+            queue.submit_deferred(Box::new(Launch {
+                footprints: footprints.clone(),
+                arrays,
+                ..launches[*at].clone()
+            }))?;
         }
     }
     windows.iter_mut().try_for_each(|window| window.advance(window.held.end))

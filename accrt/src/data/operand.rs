@@ -45,7 +45,13 @@ fn binding(guards: &[&Mapped], memory: &Memory) -> Option<(Binding, Keeper)> {
 }
 
 impl<'a> Operand<'a> {
-    pub const NONE: Operand<'a> = Operand { storage: Storage::Plain(std::ptr::null_mut()), len: 0, element_bytes: 0, view: None, has_only_numbers: false };
+    pub const NONE: Operand<'a> = Operand {
+        storage: Storage::Plain(std::ptr::null_mut()),
+        len: 0,
+        element_bytes: 0,
+        view: None,
+        has_only_numbers: false,
+    };
 
     pub fn bytes(&self) -> usize {
         self.len * self.element_bytes

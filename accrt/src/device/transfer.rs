@@ -118,26 +118,35 @@ impl Transfer {
         [packing, link].map(Transfer::simplified)
     }
 
-    /// # Safety
-    ///
-    /// Both sides are valid host memory, and the target is writable.
-    pub unsafe fn run_on_cpu(&self) {
+    /// Gives the source and the target of each run, where the device's memory is the host's.
+    #[inline]
+    pub fn for_each_run(&self, mut visit: impl FnMut(*const u8, *mut u8)) {
         let innermost = self.repeats.last().copied().unwrap_or(Repeat { count: 1, host: 0, device: 0 });
         let _ = self.try_each(self.repeats.len().saturating_sub(1), &mut |row| {
             let (mut host, mut device) = (row.host, ptr::with_exposed_provenance_mut::<u8>(row.device as usize));
             for _ in 0..innermost.count {
-                let (source, target) = if self.direction == Direction::Up { (host, device) } else { (device, host) };
-                // SAFETY: the caller's promise. A known size spares a single element a call.
-                unsafe {
-                    match self.run {
-                        4 => ptr::copy_nonoverlapping(source, target, 4),
-                        8 => ptr::copy_nonoverlapping(source, target, 8),
-                        bytes => ptr::copy_nonoverlapping(source, target, bytes),
-                    }
+                if self.direction == Direction::Up {
+                    visit(host, device)
+                } else {
+                    visit(device, host)
                 }
                 (host, device) = (host.wrapping_offset(innermost.host), device.wrapping_add(innermost.device));
             }
             Ok(())
+        });
+    }
+
+    /// # Safety
+    ///
+    /// Both sides are valid host memory, and the target is writable.
+    pub unsafe fn run_on_cpu(&self) {
+        // SAFETY: the caller's promise. A known size spares a single element a call.
+        self.for_each_run(|source, target| unsafe {
+            match self.run {
+                4 => ptr::copy_nonoverlapping(source, target, 4),
+                8 => ptr::copy_nonoverlapping(source, target, 8),
+                bytes => ptr::copy_nonoverlapping(source, target, bytes),
+            }
         });
     }
 }

@@ -77,7 +77,7 @@ pub(super) unsafe fn run(
     let bound = hand_written.map(|(kernel, arguments)| Box::new(Bound::new(*kernel, arguments, ir).or_panic()));
     let mut gathered = Gathered::new(ir, &instance.inputs, captures);
     // SAFETY: the caller's promise.
-    unsafe { gathered.fill(&instance.shared) };
+    unsafe { gathered.fill(&instance.shared, instance.direct_spans.as_deref()) };
     let execution = Execution {
         instance,
         loops,
@@ -99,8 +99,7 @@ pub(super) unsafe fn run(
     }
     let mut tracked = None;
     if enabled && execution.gathered.operands.iter().any(|operand| operand.is_tracked()) {
-        tracked =
-            Some(Tracked::admit(&instance.kernel, &gathered, &execution.permit().footprints).or_panic());
+        tracked = Some(Tracked::admit(&instance.kernel, &gathered, &execution.permit().footprints).or_panic());
     }
     match accelerator {
         _ if is_inspected => execution.run_inspected(accelerator, !enabled, &mut partials),
@@ -176,7 +175,7 @@ impl<'a> Execution<'a, '_> {
         let (ir, Gathered { operands, spans, .. }) = (&self.instance.kernel.ir, self.gathered);
         let in_order = !self.instance.always_independent && self.permit().in_order;
         let mut starts = SmallVec::<[*mut u8; 8]>::new();
-        for (array, span) in spans {
+        for (array, span) in spans.iter() {
             for operand in &operands[span.clone()] {
                 starts.push(operand.on_host(self.guards, ir[*array].written, declined));
             }

@@ -61,6 +61,8 @@ unsafe fn add_operand(operands: &mut Operands, base: *mut u8, elements: &Element
     }
 }
 
+/// An array, with its place among the operands.
+pub(super) type Span = (ArrayId, Range<usize>);
 type Operands<'a> = SmallVec<[Operand<'a>; 6]>;
 
 /// What every launch needs to know of one of a kernel's shared arrays.
@@ -126,8 +128,8 @@ pub(crate) struct Gathered<'a> {
     pub scalars: SmallVec<[Bits; 16]>,
     /// One for a plain array, one for each row of a list of them, and none for a table or the log.
     pub operands: Operands<'a>,
-    /// For each shared array, its place among the operands.
-    pub spans: SmallVec<[(ArrayId, Range<usize>); 6]>,
+    /// One for each shared array.
+    pub spans: Cow<'a, [Span]>,
 }
 
 impl<'a> Gathered<'a> {
@@ -140,14 +142,15 @@ impl<'a> Gathered<'a> {
             captures,
             scalars: SmallVec::new(),
             operands: SmallVec::new(),
-            spans: SmallVec::new(),
+            spans: Cow::Borrowed(&[]),
         }
     }
 
     /// The captures must stay borrowed for as long as this lives.
     #[inline]
-    pub(super) unsafe fn fill(&mut self, shared: &[Shared]) {
+    pub(super) unsafe fn fill(&mut self, shared: &[Shared], direct_spans: Option<&'a [Span]>) {
         let Gathered { inputs, captures, scalars, operands, spans, .. } = self;
+        *spans = Cow::Borrowed(direct_spans.unwrap_or_default());
         // A loop that only prints has no capture.
         let base = |capture: &usize| captures.get(*capture).map_or(std::ptr::null_mut(), |address| address.0);
         for (shared, (capture, input)) in shared.iter().zip(&inputs.arrays) {
@@ -162,8 +165,11 @@ impl<'a> Gathered<'a> {
                     ArrayInput::Table { .. } | ArrayInput::Log => {}
                 }
             }
-            spans.push((shared.id, first..operands.len()));
+            if direct_spans.is_none() {
+                spans.to_mut().push((shared.id, first..operands.len()));
+            }
         }
+        let (operands, spans) = (&operands[..], &spans[..]);
         for (capture, input) in &inputs.scalars {
             scalars.push(match input {
                 ScalarInput::SharedLen(at) => operands[spans[*at].1.start].len as Bits,

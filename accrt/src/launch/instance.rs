@@ -1,6 +1,6 @@
 //! A loop with its types known, and what is remembered about it from one launch to the next.
 
-use super::gather::Shared;
+use super::gather::{Shared, Span};
 use super::probe::{Slots, described};
 use super::reduce::Reducer;
 use super::verdicts::Verdicts;
@@ -96,8 +96,8 @@ pub(crate) struct Instance {
     pub kernel: TracedKernel,
     pub(super) inputs: Inputs,
     pub(super) shared: Vec<Shared>,
-    /// Each shared array is one operand.
-    pub(super) is_direct: bool,
+    /// Present if each shared array is one operand.
+    pub(super) direct_spans: Option<Vec<Span>>,
     /// It has a reduction into a variable, which the host waits for.
     pub gives_results: bool,
     pub capture_bytes: Vec<usize>,
@@ -147,7 +147,9 @@ impl Instance {
             trapping: Default::default(),
             describe,
             shared: Shared::all_of(&kernel.ir, &inputs),
-            is_direct: inputs.arrays.iter().all(|(_, input)| matches!(input, ArrayInput::Direct(_))),
+            direct_spans: (kernel.ir.shared_arrays().zip(&inputs.arrays).zip(0..))
+                .map(|((id, (_, input)), at)| matches!(input, ArrayInput::Direct(_)).then_some((id, at..at + 1)))
+                .collect(),
             gives_results: kernel.ir.reductions.iter().any(|reduction| reduction.target.is_none()),
             inputs,
             capture_bytes,

@@ -44,7 +44,7 @@ impl<'a> Shadow<'a> {
             copies: HashMap::new(),
             inline: Vec::new(),
         };
-        let arrays = gathered.inputs.arrays.iter().zip(&gathered.spans);
+        let arrays = gathered.inputs.arrays.iter().zip(&*gathered.spans);
         for ((capture, input), (_, span)) in arrays.filter(|((_, input), _)| !matches!(input, ArrayInput::Log)) {
             let placements = &placements[span.clone()];
             // SAFETY: the inputs are true to the captures, of which the copies are exact.

@@ -12,7 +12,7 @@ impl<'a> Tracked<'a> {
     /// Refuses a loop that needs discarded data.
     pub fn admit(kernel: &'static TracedKernel, gathered: &'a Gathered, footprints: &Footprints) -> Result<Self> {
         let mut uses = SmallVec::new();
-        for (array, span) in &gathered.spans {
+        for (array, span) in gathered.spans.iter() {
             let (is_read, label) = (kernel.accesses.reads(*array), super::label(&kernel.ir, *array));
             for (row, operand) in gathered.operands[span.clone()].iter().enumerate().filter(|(_, own)| own.is_tracked())
             {

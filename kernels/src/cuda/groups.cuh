@@ -59,12 +59,12 @@ template <u32 Lanes, bool IsFolded> struct Group {
     return false;
   }
 
-  // Likewise for a guarded body, with several turns in flight.
-  template <class T, class Body> ACC_FUNCTION bool hope(Fault& fault, const Steps<T>& steps, Body body) const {
+  // Likewise for a guarded body, with several turns in flight if the counter `is_inside` the arrays that it indexes.
+  template <class T, class Body> ACC_FUNCTION bool hope(Fault& fault, const Steps<T>& steps, bool is_inside, Body body) const {
     // With a fourth, a sparse product no longer fits the 32 registers that allow the most threads.
     constexpr u32 IN_FLIGHT = IsFolded ? FOLDS : 3;
     u64 turn = lane();
-    ACC_ROLLED for (; steps.has(turn); turn += IN_FLIGHT * Lanes) {
+    if (is_inside) ACC_ROLLED for (; steps.has(turn); turn += IN_FLIGHT * Lanes) {
       const u32 further = steps.remaining - turn < MAX<u32> ? steps.remaining - turn : MAX<u32>;
       bool failed = false;
 #pragma unroll

@@ -1,6 +1,6 @@
 //! Chooses the code whose checks are first made without branches. `guards.cuh` is the other half.
 
-use crate::ir::{Element, ExprId, ExprKind, Kernel, Place, Storage};
+use crate::ir::{Element, ExprId, ExprKind, Kernel, Place, Storage, VariableId};
 use std::collections::HashSet;
 
 /// Whether `body` has checks, and is sure to fail one again when it is repeated after a hopeful run that did.
@@ -21,4 +21,19 @@ pub(super) fn suits(ir: &Kernel, body: ExprId, proved: &HashSet<ExprId>) -> bool
     let all = ir.descendants(body);
     all.iter().all(is_repeatable)
         && all.iter().any(|id| matches!(ir[*id].kind, ExprKind::Below { .. }) && !proved.contains(id))
+}
+
+/// The checks of `counter` itself against a value of the launch, each with that value. The loop's ends decide them.
+pub(super) fn counter_checks(ir: &Kernel, counter: VariableId, body: ExprId) -> Vec<(ExprId, VariableId)> {
+    let variable = |id: ExprId| match ir[id].kind {
+        ExprKind::Read(Place::Variable(variable)) if !ir[variable].assigned => Some(variable),
+        _ => None,
+    };
+    let check = |id: ExprId| match ir[id].kind {
+        ExprKind::Below { value, limit, .. } if variable(value) == Some(counter) => {
+            Some((id, variable(limit).filter(|limit| ir.scalars.contains(limit))?))
+        }
+        _ => None,
+    };
+    ir.descendants(body).into_iter().filter_map(check).collect()
 }

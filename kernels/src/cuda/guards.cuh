@@ -5,7 +5,7 @@
 namespace acc {
 
 struct Exact {
-  static constexpr bool live = true, IS_ROOMY = false;
+  static constexpr bool live = true, IS_ROOMY = false, IS_HOPEFUL = false;
 
   static ACC_FUNCTION bool stops_at(bool failure) { return failure; }
   template <class T> static ACC_FUNCTION T load(const T* array, usize at) { return array[at]; }
@@ -18,7 +18,7 @@ struct Roomy : Exact {
 
 // From the first failed check on, loads give nothing of use, and the emitted code skips its effects.
 struct Hopeful {
-  static constexpr bool IS_ROOMY = false;
+  static constexpr bool IS_ROOMY = false, IS_HOPEFUL = true;
   bool live = true;
 
   ACC_FUNCTION bool stops_at(bool failure) { return live &= !failure, false; }

@@ -280,6 +280,7 @@ template <class T> struct Steps {
   ACC_FUNCTION void step_by(usize step) { remaining /= step, stride *= Count(step); }
   ACC_FUNCTION bool has(u64 turn) const { return !done && turn <= remaining; }
   ACC_FUNCTION T at(u64 turn) const { return T(next + stride * Count(turn)); }
+  ACC_FUNCTION bool stays_below(T limit) const { return at(0) < limit && at(remaining) < limit; }
   ACC_FUNCTION T value() const { return T(next); }
   ACC_FUNCTION void advance() { next += stride, done = remaining-- == 0; }
 };

@@ -133,7 +133,12 @@ impl Binding {
     /// As [`Mirror::is_ready`].
     #[inline]
     pub fn is_ready(&self, touched: &Range<usize>, writes: bool, location: &mut Location) -> bool {
-        self.shared.borrow().mirror.is_ready(&self.shift(touched), writes, location).then(|| self.narrow(location)).is_some()
+        self.shared
+            .borrow()
+            .mirror
+            .is_ready(&self.shift(touched), writes, location)
+            .then(|| self.narrow(location))
+            .is_some()
     }
 
     /// Meets `demand`.

@@ -180,7 +180,7 @@ impl Execution<'_, '_> {
     ) -> Interpreter<'_> {
         let kernel = &self.instance.kernel.ir;
         let mut memory = vec![Vec::new(); kernel.arrays.len()];
-        for (array, span) in &self.gathered.spans {
+        for (array, span) in self.gathered.spans.iter() {
             let table = self.gathered.table(*array, |_| 0).map(|table| Row { offset: 0, bytes: table.into() });
             let rows = placements[span.clone()].iter().map(|placement| {
                 // SAFETY: the caller's promise.

@@ -119,12 +119,12 @@ impl Execution<'_, '_> {
         let (device, operands) = (queue.device, &self.gathered.operands[..]);
         let compare = if self.is_inspected { tools::COMPARE.get() } else { None };
         // A table holds addresses, and a comparison uses them.
-        if !self.instance.is_direct || compare.is_some() {
+        if self.instance.direct_spans.is_none() || compare.is_some() {
             device.flush()?;
         }
         let mut launch = self.launch(permit, seeds);
         let Launch { footprints, arrays, .. } = &mut *launch;
-        for (array, span) in &self.gathered.spans {
+        for (array, span) in self.gathered.spans.iter() {
             for at in span.clone() {
                 let (operand, home) = (&operands[at], homes.get(at));
                 let footprint = &*self.gathered.footprint(&footprints.arrays, *array, at - span.start);
@@ -142,7 +142,7 @@ impl Execution<'_, '_> {
         if self.is_inspected || !queue.runs_kernels {
             placements = self.placements(&launch.footprints, launch.arrays.iter().map(Location::address));
         }
-        if !self.instance.is_direct {
+        if self.instance.direct_spans.is_none() {
             self.tabulate(device, &mut launch)?;
         }
         if self.is_inspected {
@@ -177,7 +177,7 @@ impl Execution<'_, '_> {
     fn tabulate(&self, device: &'static dyn Accelerator, launch: &mut Launch) -> Result<()> {
         let (ir, Launch { arrays: locations, scalars, .. }) = (&self.instance.kernel.ir, launch);
         let (operands, mut rows) = (std::mem::take(locations), Vec::new());
-        for (array, span) in &self.gathered.spans {
+        for (array, span) in self.gathered.spans.iter() {
             let table = span.is_empty().then(|| self.gathered.table(*array, |at| operands[at].address())).flatten();
             let mut own = operands[span.clone()].iter().cloned();
             locations.push(match table.filter(|table| !table.is_empty()) {

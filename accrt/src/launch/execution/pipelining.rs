@@ -9,7 +9,7 @@ use accrt_kernels::footprint::Footprints;
 use std::sync::Arc;
 
 /// Of output. A slab must take the link longer than it takes the host to send it on its way.
-const SLAB_BYTES: usize = 4 << 20;
+const SLAB_BYTES: usize = 3 << 20;
 const LEAST_SLABS: usize = 4;
 const MAX_SLABS: usize = 64;
 

@@ -33,7 +33,7 @@ impl Execution<'_, '_> {
     pub(super) fn can_be_cut_freely(&self, permit: &Permit) -> bool {
         let ir = &self.instance.kernel.ir;
         // An inner sum's order depends on the variant, which a slab may not share with the whole.
-        let is_plain = self.instance.is_direct && !self.is_inspected && self.hand_written.is_none();
+        let is_plain = self.instance.direct_spans.is_some() && !self.is_inspected && self.hand_written.is_none();
         let reduces = !ir.reductions.is_empty() || ir.arrays.iter().any(|array| array.reduction.is_some());
         is_plain && !reduces && !permit.in_order && permit.footprints.in_bounds
     }

@@ -84,7 +84,17 @@ impl<'a> Emitter<'a> {
         let (ty, name) = (self.ir[variable].ty, self.names.variable(variable));
         let folds = Vec::from_iter(partials.iter().filter(|_| self.plan.is_folded).filter_map(Partial::folds));
         self.each_line(at, folds.iter().map(|[declare, ..]| declare.clone()));
-        self.line(at, format!("if (!group.hope(fault, {steps}, [&](u64 {turn}, auto&& guard, u32 fold) ACC_INLINE {{"));
+        // A short loop would spend more on testing its ends.
+        let checks = if self.plan.is_folded { Vec::new() } else { guarding::counter_checks(self.ir, variable, body) };
+        let tests = checks.iter().map(|(_, limit)| format!(" && {steps}.stays_below({})", self.names.variable(*limit)));
+        let is_inside = format!("true{}", String::from_iter(tests));
+        self.hoisted = checks.into_iter().map(|(check, _)| check).collect();
+        self.line(
+            at,
+            format!(
+                "if (!group.hope(fault, {steps}, {is_inside}, [&](u64 {turn}, auto&& guard, u32 fold) ACC_INLINE {{"
+            ),
+        );
         self.is_guarded = true;
         self.indented(|emitter| {
             emitter.line(at, format!("{ty} {name} = {steps}.at({turn});"));
@@ -92,7 +102,7 @@ impl<'a> Emitter<'a> {
             emitter.statement(body);
             emitter.line(at, "return true;");
         });
-        self.is_guarded = false;
+        (self.is_guarded, self.hoisted) = (false, Vec::new());
         self.line(at, "})) return false;");
         self.each_line(at, folds.into_iter().map(|[.., total]| total));
     }

@@ -34,6 +34,7 @@ pub(super) fn emit(ir: &Kernel, plan: &Plan, names: &Names, faults: &mut Faults)
         temporaries: 0,
         enclosing: Vec::new(),
         is_guarded: plan.is_guarded,
+        hoisted: Vec::new(),
         in_unison: plan.has_groups(),
         rankings: ir.reductions.iter().filter_map(rank).collect(),
     };
@@ -54,6 +55,8 @@ struct Emitter<'a> {
     in_unison: bool,
     /// Checks and loads go through `guard`, which may let the code run on after a check has failed.
     is_guarded: bool,
+    /// The checks that are known to pass under a hopeful guard.
+    hoisted: Vec<ExprId>,
     /// What follows each assignment to a variable, to note that this iteration is winning its reduction.
     rankings: HashMap<VariableId, String>,
 }
@@ -87,6 +90,9 @@ impl Emitter<'_> {
     fn fail_if(&mut self, at: ExprId, condition: Option<&str>, message: Message, values: &[(Type, Code)]) {
         let raise = self.faults.raise(self.ir[at].location, message, values);
         match condition {
+            Some(failure) if self.hoisted.contains(&at) => {
+                self.line(at, format!("if (!guard.IS_HOPEFUL && {failure}) return {raise};"))
+            }
             Some(failure) if self.is_guarded => {
                 self.line(at, format!("if (guard.stops_at({failure})) return {raise};"))
             }

@@ -109,7 +109,13 @@ struct State {
 
 impl Scheduler {
     #[inline(always)]
-    pub fn submit(&self, cuda: &'static Cuda, launch: Box<Launch>, function: &'static Function, mailbox: Mailbox) -> Result<()> {
+    pub fn submit(
+        &self,
+        cuda: &'static Cuda,
+        launch: Box<Launch>,
+        function: &'static Function,
+        mailbox: Mailbox,
+    ) -> Result<()> {
         let mut state = self.state.lock();
         state.window.push_mut(Pending { launch, function, mailbox }).launch.note_uses(cuda.marks.now());
         if !Pass::any_holds_back() {

@@ -1,7 +1,7 @@
 //! The threads that share the chunks of transfers. Each fills or empties one slot while its other is on the link.
 
 use super::is_direct;
-use super::slot::Slot;
+use super::ring::Ring;
 use crate::device::cuda::event::Event;
 use crate::device::cuda::{Cuda, new_stream};
 use crate::device::{Direction, Moment, Sequel, Ticket, Transfer, Underway};
@@ -9,10 +9,14 @@ use crate::error::{Error, Result};
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, Once};
 use std::thread;
+use std::time::{Duration, Instant};
 
-/// The link is slow to take a smaller one from a core's own cache.
-const CHUNK_BYTES: usize = 2 << 20;
-const MAX_COURIERS: usize = 8;
+const CHUNK_BYTES: usize = 1 << 20;
+/// The link is slow to write what is in a core's own cache, so a courier goes round more slots than that holds.
+const SLOTS: usize = 4;
+const MAX_COURIERS: usize = 12;
+/// A thread that sleeps takes about as long to wake as a chunk does to cross.
+const LONGEST_SPIN: Duration = Duration::from_millis(1);
 
 /// The standard library's, which wake all their waiters at once.
 static JOBS: Mutex<VecDeque<Waiting>> = Mutex::new(VecDeque::new());
@@ -56,6 +60,10 @@ impl Job {
 
 impl Underway for Job {
     fn wait(&self) -> Result<()> {
+        let start = Instant::now();
+        while !self.is_over() && start.elapsed() < LONGEST_SPIN {
+            thread::yield_now();
+        }
         let progress = self.ended.wait_while(lock(&self.progress), |progress| progress.chunks_left > 0);
         progress.expect("no courier panics").failure.clone().map(Error::Device).map_or(Ok(()), Err)
     }
@@ -135,18 +143,16 @@ fn take(may_wait: bool) -> Option<(Arc<Job>, Transfer)> {
 
 fn work(cuda: &'static Cuda) -> ! {
     let _ = cuda.bind();
-    let (mut idle, mut busy) = (Vec::new(), None::<(Slot, Arc<Job>)>);
+    let (mut ring, mut busy) = (Ring::new(SLOTS, CHUNK_BYTES), None::<Arc<Job>>);
     loop {
-        let sent = take(busy.is_none()).and_then(|(job, chunk)| {
-            let slot = idle.pop().map_or_else(|| Slot::new(CHUNK_BYTES, new_stream()?), Ok);
-            // SAFETY: promised to `start`, and a job ends only when its chunks have landed.
-            let outcome = slot.and_then(|mut slot| unsafe { slot.send(&chunk) }.map(|()| slot));
-            outcome.map_err(|error| job.count(Err(error))).ok().map(|slot| (slot, job))
-        });
-        if let Some((mut slot, job)) = std::mem::replace(&mut busy, sent) {
-            // SAFETY: as above.
-            job.count(unsafe { slot.land() });
-            idle.push(slot);
+        // SAFETY: promised to `start`, and a job ends only when its chunks have landed.
+        let sent = take(busy.is_none()).map(|(job, chunk)| (unsafe { ring.send(&chunk, new_stream) }, job));
+        // SAFETY: as above.
+        busy.take().inspect(|job| job.count(unsafe { ring.land(sent.is_some().into()) }));
+        match sent {
+            Some((Ok(()), job)) => busy = Some(job),
+            Some((failure, job)) => job.count(failure),
+            None => {}
         }
     }
 }

@@ -5,15 +5,14 @@
 //! makes the rest, on the stream of the launches.
 
 mod couriers;
-mod slot;
+mod ring;
 
 use super::Cuda;
 use super::host_memory::is_pinned;
 use crate::device::{Direction, Moment, Sequel, Ticket, Transfer};
 use crate::error::Result;
 use parking_lot::Mutex;
-use slot::Slot;
-use std::collections::VecDeque;
+use ring::Ring;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// A smaller copy is over before the couriers are awake.
@@ -24,8 +23,7 @@ const OWN_CHUNK_BYTES: usize = 256 << 10;
 /// So many small uploads can wait behind a kernel before the host does.
 const OWN_SLOTS: usize = 8;
 
-/// The one that was used longest ago comes first.
-static SLOTS: Mutex<VecDeque<Slot>> = Mutex::new(VecDeque::new());
+static RING: Mutex<Ring> = Mutex::new(Ring::new(OWN_SLOTS, OWN_CHUNK_BYTES));
 
 fn is_direct(transfer: &Transfer) -> bool {
     transfer.repeats.is_empty() && is_pinned(transfer.host)
@@ -41,7 +39,7 @@ pub(super) unsafe fn run(cuda: &'static Cuda, transfers: &[Transfer], after: Mom
     // SAFETY: the caller's promise.
     unsafe {
         match transfers {
-            [only] if is_direct(only) => slot::link(only, cuda.stream).and_then(|()| cuda.synchronize()),
+            [only] if is_direct(only) => ring::link(only, cuda.stream).and_then(|()| cuda.synchronize()),
             _ if bytes < LEAST_SHARED_BYTES || LARGE_BYTES.fetch_add(bytes, Relaxed) + bytes < BYTES_BEFORE_PINNING => {
                 run_here(cuda, transfers)
             }
@@ -74,18 +72,10 @@ pub(super) unsafe fn start(
 
 /// An upload has left the host's memory when this returns, but may not have arrived.
 unsafe fn run_here(cuda: &Cuda, transfers: &[Transfer]) -> Result<()> {
-    let mut slots = SLOTS.lock();
-    let mut send = |chunk: Transfer| {
-        // Pinning is slow, so another slot is made only when all are in use.
-        if slots.len() < OWN_SLOTS && slots.front().is_none_or(Slot::is_busy) {
-            slots.push_front(Slot::new(OWN_CHUNK_BYTES, cuda.stream)?);
-        }
-        slots.rotate_left(1);
-        let slot = slots.back_mut().expect("there is one");
-        // SAFETY: the caller's promise, as every download lands below.
-        unsafe { slot.land().and_then(|()| slot.send(&chunk)) }
-    };
+    let mut ring = RING.lock();
+    // SAFETY: the caller's promise, as every download lands below.
+    let mut send = |chunk: Transfer| unsafe { ring.send(&chunk, || Ok(cuda.stream)) };
     let outcome = transfers.iter().try_for_each(|transfer| transfer.try_each_chunk(OWN_CHUNK_BYTES, &mut send));
     // SAFETY: as above.
-    slots.iter_mut().filter(|slot| slot.has_download()).map(|slot| unsafe { slot.land() }).fold(outcome, Result::and)
+    outcome.and(unsafe { ring.land_downloads() })
 }
