@@ -33,10 +33,10 @@ pub fn rebind(directive: &Directive, body: &TokenStream, scope: &mut Scope) -> T
     output
 }
 
-/// Whether `name.as_mut_ptr` occurs, in a macro's arguments too.
+/// Whether `name.as_mut_ptr` or `name.for_writing` occurs, in a macro's arguments too.
 fn takes_mutable_pointer(tokens: TokenStream, name: &str) -> bool {
     has_three(tokens, &|tokens| {
         matches!(tokens, [receiver, TokenTree::Punct(_), TokenTree::Ident(method)]
-            if method == "as_mut_ptr" && mentions(receiver.clone().into(), name) > 0)
+            if (method == "as_mut_ptr" || method == "for_writing") && mentions(receiver.clone().into(), name) > 0)
     })
 }

@@ -171,7 +171,7 @@ fn is_simple(expr: &Expr, varying: &[String], may_index: bool) -> bool {
                     .and_then(|path| path.root_name())
                     .is_none_or(|name| !self.varying.contains(&name)),
                 Expr::MethodCall(call) => {
-                    call.method == "len" || call.method == "shape" || is_method_of_numbers(&call.method.to_string())
+                    names::is_size_method(&call.method) || is_method_of_numbers(&call.method.to_string())
                 }
                 Expr::Call(call) => crate::translate::standard_function(&call.func).is_some(),
                 Expr::Index(element) => {

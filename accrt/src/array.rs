@@ -261,6 +261,11 @@ impl<T, const D: usize> Array<T, D> {
         self.len() == 0
     }
 
+    #[cfg(feature = "cudarc")]
+    pub(crate) fn owner(&mut self) -> &mut Option<Box<dyn std::any::Any + Send + Sync>> {
+        &mut self.resident.owner
+    }
+
     pub(crate) fn resident(&self) -> &Resident {
         &self.resident
     }

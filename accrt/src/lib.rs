@@ -22,6 +22,9 @@
 //! keeps them there across several loops, and an [`Array`] stays there for as long as it lives.
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 
+// For the routines that it has of its own.
+extern crate self as accrt;
+
 #[allow(missing_docs, reason = "public only for the expansion")]
 mod activity;
 mod array;
@@ -35,11 +38,14 @@ mod error;
 mod float;
 #[allow(missing_docs, reason = "partly public only for the expansion")]
 mod hand_written;
+#[allow(missing_docs, reason = "public only for the expansion")]
 mod interop;
 #[allow(missing_docs, reason = "public only for the expansion")]
 mod launch;
 mod passes;
 mod queue;
+#[cfg(feature = "random")]
+pub mod random;
 mod settings;
 mod stats;
 mod tools;
@@ -68,7 +74,7 @@ pub use passes::{Pass, set_optimize};
 pub use queue::{time, wait};
 pub use stats::{Stats, stats};
 pub use tools::{Compare, Profile, Trap, set_compare, set_info, set_profile, set_trap};
-pub use value::Value;
+pub use value::{Primitive, Value};
 pub use view::{View, ViewMut};
 
 /// Compiles and runs the code in the manual.
@@ -108,6 +114,7 @@ pub mod __private {
     pub use crate::device::emulate::inject_failures;
     pub use crate::device::{choose_device, shutdown_device};
     pub use crate::hand_written::{Argument, Number};
+    pub use crate::interop::companions;
     pub use crate::launch::atomic::*;
     pub use crate::launch::items::*;
     pub use crate::launch::lookalikes::*;

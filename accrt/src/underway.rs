@@ -3,6 +3,7 @@
 use crate::device::Ticket;
 use crate::error::Result;
 use parking_lot::Mutex;
+use std::sync::Arc;
 use std::thread::{self, ThreadId};
 
 struct Entry {
@@ -41,7 +42,12 @@ fn visit(wanted: impl Fn(&Entry) -> bool, visit: impl Fn(&Ticket) -> Result<()>)
     let copy = |entry: &Entry| (entry.ticket.clone(), entry.is_transfer);
     let tickets = Vec::from_iter(ENTRIES.lock().iter().filter(|entry| wanted(entry)).map(copy));
     for (ticket, is_transfer) in &tickets {
-        visit(ticket).or_else(|error| if *is_transfer { Ok(()) } else { Err(error) })?;
+        if let Err(error) = visit(ticket)
+            && !is_transfer
+        {
+            ENTRIES.lock().retain(|entry| !Arc::ptr_eq(&entry.ticket, ticket));
+            return Err(error);
+        }
     }
     if !tickets.is_empty() {
         ENTRIES.lock().retain(|entry| !entry.ticket.is_over());
@@ -57,4 +63,9 @@ pub(crate) fn reach(queues: Option<u64>, waits: bool) -> Result<bool> {
 /// Each holds device memory until it is over.
 pub(crate) fn finish_all_transfers() -> Result<()> {
     visit(|entry| entry.is_transfer, |ticket| ticket.wait()).map(drop)
+}
+
+/// Before the memory that they were counting on is taken for good. A failure is left for their own threads to find.
+pub(crate) fn run_all_backlogs() {
+    let _ = visit(|entry| !entry.is_transfer, |ticket| ticket.wait().or(Ok(())));
 }

@@ -93,6 +93,7 @@ primitives!(u8: U8, u16: U16, u32: U32, u64: U64, u128: U128, usize: Usize => |v
 primitives!(f32: F32, f64: F64 => |value| value.to_bits().into(), |bits| Self::from_bits(bits as _));
 primitives!(bool: Bool => |value| value.into(), |bits| bits & 1 == 1);
 
+/// A primitive number or `bool`. As a bound beside those of other crates, it lets generic loops call a number's methods.
 #[diagnostic::on_unimplemented(
     message = "`atomic` works only on numbers and `bool`s",
     label = "this is of type `{Self}`",

@@ -139,6 +139,11 @@ impl Function {
         Function::of_one_step("conversion", ["value"], |[value]| Kind::Cast(value, TypeSource::Inferred(Slot(0))))
     }
 
+    /// Gives the constant in its one slot.
+    pub fn constant() -> Function {
+        Function::of_one_step("constant", [], |[]| Kind::Constant(Slot(0)))
+    }
+
     /// `|first, second| first.method(second)`
     pub fn calling(method: &str) -> Function {
         let name = method.to_string();

@@ -1,7 +1,7 @@
 //! Time steps over arrays that do not fit. A GPU runs many of them on each part.
 
 use crate::oracle::noise;
-use crate::with_room;
+use crate::{increment, total, with_room};
 use accrt::{Array, DeviceType};
 
 const NX: usize = 40;
@@ -97,4 +97,29 @@ fn a_gpu_moves_the_arrays_once_for_many_steps() {
             assert!(if saves_up { passes < 1.1 } else { passes >= 12.0 }, "{passes} passes");
         });
     }
+}
+
+#[test]
+fn threads_sweep_in_turn() {
+    with_room(40_000, || {
+        std::thread::scope(|scope| {
+            for _ in 0..3 {
+                scope.spawn(|| {
+                    let mut a = Array::zeros(300_000);
+                    (0..5).for_each(|_| increment(&mut a));
+                    assert!(a.iter().all(|value| *value == 5));
+                });
+            }
+        });
+    });
+}
+
+#[test]
+fn a_later_array_does_not_take_the_memory_of_earlier_loops() {
+    with_room(1000, || {
+        let (mut a, mut fixed) = (Array::zeros(5000), Array::device_only(1000));
+        increment(&mut a);
+        increment(&mut fixed);
+        assert_eq!((a[4999], total(&fixed)), (1, 1000));
+    });
 }

@@ -53,7 +53,12 @@ pub fn is_compound_assignment(operator: &BinOp) -> bool {
 
 /// Whether it asks for the size of a variable or a field.
 pub fn is_size(expr: &Expr) -> bool {
-    matches!(expr, Expr::MethodCall(call) if (call.method == "len" || call.method == "shape") && VariablePath::of(&call.receiver).is_some())
+    matches!(expr, Expr::MethodCall(call) if is_size_method(&call.method) && VariablePath::of(&call.receiver).is_some())
+}
+
+/// The methods by which a loop may ask for an array's size.
+pub fn is_size_method(method: &syn::Ident) -> bool {
+    ["len", "shape", "dim", "nrows", "ncols"].iter().any(|name| method == name)
 }
 
 /// The places that an expression assigns to.

@@ -231,8 +231,9 @@ impl Translator<'_> {
 
 pub fn is_associated(function: &syn::ExprPath) -> bool {
     let owner = function.path.segments.iter().rev().nth(1).map(|owner| owner.ident.to_string());
-    function.qself.is_some()
-        || owner.is_some_and(|owner| owner.starts_with(char::is_uppercase) || Type::named(&owner).is_some())
+    // The half crate names its types as if they were primitives.
+    let is_number = |owner: &str| Type::named(owner).is_some() || owner == "f16" || owner == "bf16";
+    function.qself.is_some() || owner.is_some_and(|owner| owner.starts_with(char::is_uppercase) || is_number(&owner))
 }
 
 /// A method's companion is beside it. A function's is in an empty enum that has the function's name, which

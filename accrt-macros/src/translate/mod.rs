@@ -128,6 +128,7 @@ impl<'a> Translator<'a> {
             let #all = ::accrt::__private::Found::unknown();
             #[allow(warnings, clippy::all, clippy::pedantic)]
             if false {
+                use ::accrt::__private::companions::*;
                 trait StandardMethods { #methods }
                 impl<T: ?::core::marker::Sized + ::accrt::__private::Standard> StandardMethods for T {}
                 trait IteratorMethods { #methods }

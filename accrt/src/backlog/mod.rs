@@ -6,15 +6,14 @@
 mod scratch;
 mod windows;
 
-use crate::data::{Label, eviction};
+use crate::data::{Buffer, Label, eviction};
 use crate::device::Underway;
 use crate::error::{Error, Result};
 use crate::queue::{Launch, Queue};
 use accrt_kernels::wavefront::{Planner, Slot, Step};
 use parking_lot::Mutex;
 use scratch::Scratch;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 const MAX_LAUNCHES: usize = 4096;
 
@@ -44,7 +43,8 @@ struct Work {
 pub(crate) struct Backlog {
     /// Both are taken when it runs.
     work: Mutex<Option<(Work, Arc<Queue>)>>,
-    is_over: AtomicBool,
+    /// Set when it has run.
+    failure: OnceLock<Option<String>>,
 }
 
 impl Saved {
@@ -81,29 +81,43 @@ impl Work {
     }
 
     fn run(&self, queue: &Queue) -> Result<()> {
-        let (mut room, mut planner, mut rest) = (eviction::room(queue.device)?, Planner::default(), &self.launches[..]);
-        let mut count = rest.len();
+        /// Each takes all the memory that it can.
+        static SWEEPING: Mutex<()> = Mutex::new(());
+        let (_turn, mut planner, mut rest) = (SWEEPING.lock(), Planner::default(), &self.launches[..]);
+        let mut most = rest.len();
         while !rest.is_empty() {
-            count = count.min(rest.len());
-            let scratch = Scratch::find(rest, count, &self.arrays);
-            let (taken, mut slots) = (&rest[..scratch.map_or(count, |scratch| scratch.launches)], apart(&self.arrays));
+            rest = &rest[eviction::patiently(queue.device, || self.sweep(queue, &mut planner, rest, &mut most))?..];
+        }
+        Ok(())
+    }
+
+    /// Runs up to `most` of the launches, which it lowers if that is too many, and gives their number.
+    fn sweep(&self, queue: &Queue, planner: &mut Planner, launches: &[Saved], most: &mut usize) -> Result<usize> {
+        let (mut room, mut count, mut shortage) = (eviction::room(queue.device)?, launches.len().min(*most), None);
+        loop {
+            let scratch = Scratch::find(launches, count, &self.arrays);
+            let (taken, mut slots) =
+                (&launches[..scratch.map_or(count, |scratch| scratch.launches)], apart(&self.arrays));
             let (launches, steps): (Vec<_>, Vec<_>) = match scratch {
                 Some(scratch) => scratch.rewrite(taken, &mut slots).unzip(),
                 None => taken.iter().map(|saved| (&*saved.launch, saved.step())).unzip(),
             };
             match planner.sweep(&steps, &slots, room) {
                 Some(sweep) => match windows::run(queue, &sweep, (&launches, &steps), &self.arrays, scratch) {
-                    // Other threads are using some of it. Nothing has been done yet.
-                    Err(Error::OutOfMemory { .. }) => room /= 2,
-                    outcome => rest = outcome.map(|()| &rest[taken.len()..])?,
+                    // Other launches are using some of it. Nothing has been done yet.
+                    Err(error @ Error::OutOfMemory { .. }) => (room, shortage) = (room / 2, Some(error)),
+                    outcome => return outcome.map(|()| taken.len()),
                 },
-                None if count > 1 => count = count.div_ceil(2),
+                None if count > 1 => {
+                    count = count.div_ceil(2);
+                    *most = if shortage.is_none() { count } else { *most };
+                }
                 None => {
-                    return Err(Error::Device("the device no longer has room for loops that were queued".to_string()));
+                    let Lent { bytes, label, .. } = self.arrays[taken[0].slots[0]];
+                    return Err(shortage.unwrap_or_else(|| Buffer::shortage(bytes, label)));
                 }
             }
         }
-        Ok(())
     }
 }
 
@@ -113,7 +127,11 @@ fn apart(arrays: &[Lent]) -> Vec<Slot> {
 
 impl Backlog {
     pub fn new(queue: &Arc<Queue>) -> Backlog {
-        Backlog { work: Mutex::new(Some((Work::default(), queue.clone()))), is_over: false.into() }
+        Backlog { work: Mutex::new(Some((Work::default(), queue.clone()))), failure: OnceLock::new() }
+    }
+
+    pub fn has_run(&self) -> bool {
+        self.failure.get().is_some()
     }
 
     /// Returns false if it has run, or the launch cannot be part of it.
@@ -128,17 +146,19 @@ impl Backlog {
 }
 
 impl Underway for Backlog {
+    /// Whoever uses any of its arrays is told of a failure.
     fn wait(&self) -> Result<()> {
-        // Any other thread that needs it waits for this lock.
-        let mut work = self.work.lock();
-        let outcome =
-            work.take().filter(|(work, _)| !work.launches.is_empty()).map_or(Ok(()), |(work, queue)| work.run(&queue));
-        self.is_over.store(true, Relaxed);
-        outcome
-            .map_err(|error| Error::Device(format!("{error}\n  loops that were running in slabs are left partly done")))
+        let failure = self.failure.get_or_init(|| {
+            let (work, queue) = self.work.lock().take().filter(|(work, _)| !work.launches.is_empty())?;
+            work.run(&queue)
+                .err()
+                .map(|error| format!("{error}\n  loops that were running in slabs are left partly done"))
+        });
+        failure.clone().map(Error::Device).map_or(Ok(()), Err)
     }
 
+    /// One that has failed is kept for its own thread's next wait.
     fn is_over(&self) -> bool {
-        self.is_over.load(Relaxed)
+        self.failure.get().is_some_and(Option::is_none)
     }
 }

@@ -21,6 +21,7 @@ static CEILING: AtomicUsize = AtomicUsize::new(usize::MAX);
 ///
 /// `None` leaves only the device's own limit. Arrays make way when memory is next allocated.
 pub fn set_device_memory(bytes: Option<usize>) -> Option<usize> {
+    crate::underway::run_all_backlogs();
     // A bad value does not matter, as it is being replaced.
     let _ = read_setting();
     IS_SET.get_or_init(|| ());

@@ -21,6 +21,7 @@ unsafe impl Sync for HostMemory {}
 impl HostMemory {
     /// It holds zeros. `bytes` is not zero.
     pub fn new(device: &'static dyn Accelerator, kind: HostKind, bytes: usize, label: Label) -> Result<HostMemory> {
+        (kind == HostKind::Managed).then(crate::underway::run_all_backlogs);
         let reserve =
             || Reservation::take(bytes, || eviction::capacity(device))?.ok_or_else(|| Buffer::shortage(bytes, label));
         let _reservation = (kind == HostKind::Managed).then(reserve).transpose()?;

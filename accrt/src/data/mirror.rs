@@ -289,6 +289,7 @@ impl Mirror {
             if room.start < old.start { room.start.min(old.start.saturating_sub(old.len())) } else { old.start };
         let end = if room.end > old.end { room.end.max(old.end + old.len()).min(self.bytes) } else { old.end };
         let range = start - start % WINDOW_ALIGNMENT..end;
+        (!self.may_be_evicted).then(crate::underway::run_all_backlogs);
         let buffer = Arc::new(eviction::allocate(device, range.len(), label)?);
         let tenancy = Tenancy::new(&buffer, *writes, self.may_be_evicted);
         let window = Window { tenancy, buffer: Arc::downgrade(&buffer), range, offset: 0, is_wrapped: false };

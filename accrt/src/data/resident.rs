@@ -43,6 +43,9 @@ pub struct Resident {
     /// Made when a clause first names the array.
     lifetimes: OnceLock<Arc<Mutex<Lifetimes>>>,
     is_tracked: AtomicBool,
+    /// Of foreign memory. It is dropped after the device has finished.
+    #[cfg(feature = "cudarc")]
+    pub(crate) owner: Option<Box<dyn std::any::Any + Send + Sync>>,
 }
 
 // No panic leaves the mirror half updated.
@@ -62,6 +65,8 @@ impl Resident {
             mirror: Mutex::new(Mirror::new(layout.size(), !device_only, None)),
             lifetimes: OnceLock::new(),
             is_tracked: AtomicBool::new(false),
+            #[cfg(feature = "cudarc")]
+            owner: None,
         }
     }
 

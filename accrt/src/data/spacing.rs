@@ -48,8 +48,8 @@ impl Spacing {
         is_view: bool,
     ) -> Option<Arc<Spacing>> {
         let (mut axes, mut pitch) = (vec![Axis::in_place(1, 0..element_bytes)], element_bytes);
-        for (extent, picked, stride) in dimensions.rev().filter(|(extent, picked, _)| (*extent, picked.len()) != (1, 1))
-        {
+        // A view may give any stride where it has one element.
+        for (extent, picked, stride) in dimensions.rev().filter(|(extent, ..)| !is_view || *extent != 1) {
             let (inner, host) = (&mut axes[0], stride.map_or(pitch as isize, |stride| stride * element_bytes as isize));
             match inner.picked.len() {
                 0 => return None,

@@ -63,11 +63,17 @@ pub(super) unsafe fn start(
 fn observed<T>(
     buffer: &Buffer,
     transfers: &[Transfer],
-    label: impl FnOnce() -> Option<Label>,
+    label: impl Fn() -> Option<Label>,
     transfer: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
     let (bytes, is_upload) =
         (transfers.iter().map(Transfer::bytes).sum(), transfers.iter().all(|each| each.direction == Direction::Up));
+    #[cfg(feature = "tracing")]
+    let _span = {
+        let direction = if is_upload { "upload" } else { "download" };
+        tracing::debug_span!(target: "accrt", "transfer", direction, array = label().map(|label| label.name), bytes)
+            .entered()
+    };
     let outcome = match tools::any_on().then(label).flatten() {
         None => transfer()?,
         Some(label @ Label { name, file, line }) => {

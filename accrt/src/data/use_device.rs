@@ -58,6 +58,12 @@ impl<T, const MUTABLE: bool> DeviceSlice<'_, T, MUTABLE> {
         self.start.as_ptr()
     }
 
+    /// Whether the address is one on a GPU.
+    #[cfg(feature = "cudarc")]
+    pub(crate) fn is_on_gpu(&self) -> bool {
+        self._loan.as_ref().is_some_and(|loan| loan.device.runs_kernels())
+    }
+
     /// The number of elements.
     pub fn len(&self) -> usize {
         self.len
@@ -73,6 +79,11 @@ impl<T> DeviceSlice<'_, T, true> {
     /// The address of the first element. A block that calls this is taken to write all of the array.
     pub fn as_mut_ptr(&mut self) -> *mut T {
         self.start.as_ptr()
+    }
+
+    /// Itself, for a library that takes it whole. A block that calls this too is taken to write all of the array.
+    pub fn for_writing(&mut self) -> &mut Self {
+        self
     }
 }
 

@@ -74,6 +74,10 @@ pub(super) unsafe fn run(
         ir.location,
         MAX_ITERATIONS.ilog2()
     );
+    #[cfg(feature = "tracing")]
+    let _span =
+        tracing::debug_span!(target: "accrt", "launch", function = &*ir.function, location = %ir.location, iterations)
+            .entered();
     let bound = hand_written.map(|(kernel, arguments)| Box::new(Bound::new(*kernel, arguments, ir).or_panic()));
     let mut gathered = Gathered::new(ir, &instance.inputs, captures);
     // SAFETY: the caller's promise.

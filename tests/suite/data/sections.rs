@@ -11,6 +11,18 @@ fn records(count: usize) -> Vec<Record> {
 }
 
 twins! {
+    fn change_a_batch_of_one() -> Vec<i64> {
+        let mut a = Array::from(ramp(36)).reshape([1, 6, 6]);
+        acc!(enter data copyin(a[[.., 2..4, 2..4]]));
+        #[acc(parallel loop collapse(2))]
+        for j in 0..6 {
+            for i in 2..4 {
+                a[[0, j, i]] += 100;
+            }
+        }
+        a.to_vec()
+    }
+
     /// The loop changes `rows` of each record, whatever the clause names.
     fn change_records(count: usize, rows: std::ops::Range<usize>, is_mapped: bool) -> Vec<Record> {
         let mut a = records(count);
@@ -67,6 +79,7 @@ fn a_loop_may_reach_past_a_section() {
     assert_agree!(change_records(10, 0..2, true));
     assert_agree!(change_records(10, 3..5, true));
     assert_agree!(change_box(7));
+    assert_agree!(change_a_batch_of_one());
 }
 
 #[test]

@@ -16,7 +16,7 @@ thread_local! {
 }
 
 fn open() -> Option<(Arc<Backlog>, usize)> {
-    OPEN.with_borrow(Clone::clone).filter(|(backlog, _)| !backlog.is_over())
+    OPEN.with_borrow(Clone::clone).filter(|(backlog, _)| !backlog.has_run())
 }
 
 impl Execution<'_, '_> {

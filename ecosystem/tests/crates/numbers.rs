@@ -1,0 +1,107 @@
+//! num-complex, half and the bounds of num-traits.
+
+use crate::oracle::noise;
+use half::{bf16, f16};
+use num_complex::{Complex, Complex32, Complex64};
+use num_traits::{AsPrimitive, Float, PrimInt};
+
+const EDGES: [f64; 7] = [0.0, -0.0, 1.5, -2.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
+
+fn points() -> Vec<Complex64> {
+    let edges = EDGES.iter().flat_map(|re| EDGES.map(|im| Complex::new(*re, im)));
+    edges.chain(noise(200).chunks(2).map(|pair| Complex::new(pair[0], 3.0 * pair[1]))).collect()
+}
+
+#[accrt::routine]
+fn blend<T: Float + accrt::Primitive, N: PrimInt + AsPrimitive<T> + accrt::Primitive>(x: T, count: N) -> T {
+    let odd = if count.count_ones() > 1 { N::max_value() } else { count + N::one() };
+    (x.abs().sqrt() + T::from(0.1).unwrap()).max(T::epsilon()) * odd.as_() - T::one() / (T::infinity() + T::zero())
+}
+
+macro_rules! halves {
+    ($($name:ident: $ty:ident),*) => {twins! {$(
+        /// Every value, and the floats on and beside the point half way to the next.
+        fn $name() -> Vec<[f32; 9]> {
+            let mut out = vec![[0.0; 9]; 1 << 16];
+            #[acc(parallel loop)]
+            for bits in 0..out.len() {
+                let [own, next, other] = [bits, bits + 1, bits * 40_503].map(|bits| $ty::from_bits(bits as u16));
+                let middle = 0.5 * own.to_f32() + 0.5 * next.to_f32();
+                let [low, tie, high] = [middle.next_down(), middle, middle.next_up()].map(|x| $ty::from_f32(x).to_f32());
+                let mut sum = -own;
+                sum += other;
+                sum *= own - next;
+                let (product, quotient) = ((own * other).to_f32(), (own / other).to_f64() as f32);
+                out[bits] = [own.to_f32(), low, tie, high, sum.to_f32(), product, quotient, (own + other).to_f32(), own.to_bits() as f32];
+            }
+            out
+        }
+    )*}};
+}
+
+halves!(in_f16: f16, in_bf16: bf16);
+
+twins! {
+    fn exact() -> Vec<[Complex64; 12]> {
+        let points = points();
+        let mut out = vec![[Complex64::i(); 12]; points.len()];
+        #[acc(parallel loop)]
+        for at in 0..points.len() {
+            let (z, w) = (points[at], points[at * 37 % points.len()]);
+            let (x, mut all) = (w.im, z);
+            all *= w;
+            all += x;
+            all /= z;
+            all -= Complex::i();
+            all *= x;
+            let mixed = Complex::new(z.norm_sqr(), if z == w { 1.0 } else { 0.0 });
+            out[at] = [z + w, z - w, z * w, z / w, -z.conj(), z.inv(), (x + z) * x, (x - z) / x, x * (z - x), x / z.scale(x), mixed, all];
+        }
+        out
+    }
+
+    fn rounded() -> Vec<[Complex32; 4]> {
+        let points = Vec::from_iter(points().iter().map(|z| Complex::new(z.re as f32, z.im as f32)));
+        let mut out = vec![[Complex32::i(); 4]; points.len()];
+        #[acc(parallel loop)]
+        for (out, z) in out.iter_mut().zip(&points) {
+            let (radius, phase) = z.to_polar();
+            *out = [z.exp(), z.ln(), Complex::from_polar(radius, phase), Complex32::cis(z.arg()).unscale(z.norm())];
+        }
+        out
+    }
+
+    fn generic() -> Vec<(f32, f64)> {
+        let (x, mut out) = (noise(50), vec![(0.0, 0.0); 50]);
+        #[acc(parallel loop)]
+        for i in 0..50 {
+            out[i] = (blend(x[i] as f32, i as u8), blend(x[i], i as i64));
+        }
+        out
+    }
+}
+
+#[test]
+fn complex_arithmetic_has_the_same_bits() {
+    assert_agree!(exact());
+}
+
+#[test]
+fn complex_functions_agree_to_the_last_bits() {
+    for (found, expected) in rounded().as_flattened().iter().zip(rounded::plain().as_flattened()) {
+        let is_near =
+            |own: f32, other: f32| own == other || (own.is_nan() && other.is_nan()) || (own - other).abs() < 1e-5;
+        assert!(is_near(found.re, expected.re) && is_near(found.im, expected.im), "{found} is not {expected}");
+    }
+}
+
+#[test]
+fn halves_round_as_the_crate_does() {
+    assert_agree!(in_f16());
+    assert_agree!(in_bf16());
+}
+
+#[test]
+fn routines_may_have_the_bounds_of_num_traits() {
+    assert_agree!(generic());
+}
