@@ -93,6 +93,37 @@ fn set_device_picks_among_gpus() {
 
 #[test]
 #[ignore = "needs tests/shim/run"]
+fn the_ranks_of_a_node_take_its_gpus_in_turn() {
+    let mut child = with_driver_and_nvrtc(run_a_loop);
+    child.env("SHIM_DEVICES", "3");
+    // Each stays set, and gives way to the next.
+    child.env("SLURM_LOCALID", "1").runs_quietly_on("shim GPU 1");
+    child.env("MPI_LOCALRANKID", "2").runs_quietly_on("shim GPU 2");
+    child.env("MV2_COMM_WORLD_LOCAL_RANK", "3").runs_quietly_on("shim GPU 0");
+    child.env("OMPI_COMM_WORLD_LOCAL_RANK", "4").runs_quietly_on("shim GPU 1");
+    child.env("ACC_DEVICE_TYPE", "nvidia").runs_quietly_on("shim GPU 1");
+    child.env("ACC_DEVICE_NUM", "2").runs_quietly_on("shim GPU 2");
+}
+
+#[test]
+#[ignore = "needs tests/shim/run"]
+fn set_device_overrides_the_rank() {
+    let program = || {
+        accrt::set_device(DeviceType::Nvidia, 0).unwrap();
+        run_a_loop();
+    };
+    with_driver_and_nvrtc(program).env("SHIM_DEVICES", "2").env("SLURM_LOCALID", "1").runs_quietly_on(SHIM_GPU);
+}
+
+#[test]
+#[ignore = "needs tests/shim/run"]
+fn a_rank_with_no_gpu_runs_on_the_host() {
+    let mut child = with_driver_and_nvrtc(run_a_loop);
+    child.env("SHIM_DEVICES", "0").env("SLURM_LOCALID", "1").falls_back_with(&["no NVIDIA GPU was found"]);
+}
+
+#[test]
+#[ignore = "needs tests/shim/run"]
 fn the_gpu_survives_running_out_of_memory() {
     with_driver_and_nvrtc(child::run_out_of_memory).runs_on(SHIM_GPU).assert_mentions(&child::OUT_OF_MEMORY);
 }

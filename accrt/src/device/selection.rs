@@ -131,6 +131,17 @@ fn number_setting() -> Result<Option<usize>> {
     setting("ACC_DEVICE_NUM", "give the GPU's number, counted from 0", |text| text.parse().ok())
 }
 
+/// Where Open MPI, MVAPICH, MPICH's Hydra and Slurm put a process's rank within its node. Slurm's is last, because
+/// all that `mpirun` starts in a job inherit one value of it.
+const LOCAL_RANKS: [&str; 4] =
+    ["OMPI_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"];
+
+/// The ranks of a node take its GPUs in turn. Any other process takes the first.
+fn default_gpu() -> usize {
+    let rank = LOCAL_RANKS.iter().find_map(|name| std::env::var(name).ok()?.parse::<usize>().ok());
+    rank.and_then(|rank| rank.checked_rem(super::control::num_devices(DeviceType::Nvidia))).unwrap_or(0)
+}
+
 fn select(kind: Option<DeviceType>, number: Option<usize>) -> Result<Selected> {
     passes::read_setting()?;
     budget::read_setting()?;
@@ -138,17 +149,19 @@ fn select(kind: Option<DeviceType>, number: Option<usize>) -> Result<Selected> {
     let kind = if kind.is_some() { kind } else { type_setting()? };
     let number = if number.is_some() { number } else { number_setting()? };
     match kind {
-        Some(kind) => open(kind, number.unwrap_or(0)),
+        Some(DeviceType::Nvidia) => open(DeviceType::Nvidia, number.unwrap_or_else(default_gpu)),
+        Some(kind) => open(kind, 0),
         #[cfg(feature = "gpu")]
-        None => match super::cuda::Cuda::open_if_usable(number.unwrap_or(0)) {
-            Err(Error::Unavailable { cause, mend }) if number.is_none() => {
-                eprintln!("accrt: running on the host, because {cause}; {mend}");
-                Ok(HOST)
+        None => {
+            let gpu = number.unwrap_or_else(default_gpu);
+            match super::cuda::Cuda::open_if_usable(gpu) {
+                Err(Error::Unavailable { cause, mend }) if number.is_none() => {
+                    eprintln!("accrt: running on the host, because {cause}; {mend}");
+                    Ok(HOST)
+                }
+                outcome => Ok(Selected { kind: DeviceType::Nvidia, number: gpu, accelerator: Some(outcome?) }),
             }
-            outcome => {
-                Ok(Selected { kind: DeviceType::Nvidia, number: number.unwrap_or(0), accelerator: Some(outcome?) })
-            }
-        },
+        }
         #[cfg(not(feature = "gpu"))]
         None => Ok(HOST),
     }
