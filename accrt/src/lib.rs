@@ -76,10 +76,13 @@ pub use view::{View, ViewMut};
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/data.md")]
 #[doc = include_str!("../../docs/directives.md")]
+#[doc = include_str!("../../docs/from-fortran.md")]
 #[doc = include_str!("../../docs/hand-written.md")]
 #[doc = include_str!("../../docs/loops.md")]
+#[doc = include_str!("../../docs/mpi.md")]
 #[doc = include_str!("../../docs/openacc.md")]
 #[doc = include_str!("../../docs/tools.md")]
+#[doc = include_str!("../../docs/tutorial.md")]
 struct Manual;
 
 /// A directive that stands alone, such as `acc!(wait)`. It has meaning only in a function marked [`offload`].
