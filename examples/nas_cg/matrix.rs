@@ -1,6 +1,6 @@
 //! The benchmark's random sparse matrix.
 
-use crate::nas_random::Random;
+use super::nas_random::Random;
 
 /// In compressed rows.
 pub struct Matrix {

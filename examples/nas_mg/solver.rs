@@ -1,25 +1,7 @@
-//! MG of the NAS Parallel Benchmarks: multigrid V-cycles for Poisson's equation on a periodic cube. The result is
-//! checked against the value that NASA publishes.
+//! The grids, and the V-cycle over them.
 
-#[path = "common/nas_random.rs"]
-mod nas_random;
-
+use super::nas_random::Random;
 use accrt::Array;
-use clap::{Parser, ValueEnum};
-
-#[derive(Parser)]
-struct Arguments {
-    /// The size of the problem
-    #[arg(value_enum, default_value_t = Class::S, ignore_case = true)]
-    class: Class,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Class {
-    S,
-    W,
-    A,
-}
 
 /// Points `1..=n` along each axis, between ghost points that repeat the far side.
 type Grid = Array<f64, 3>;
@@ -72,10 +54,10 @@ fn fill_ghosts(a: &mut Grid, n: usize) {
     }
 }
 
-struct Level {
+pub struct Level {
     n: usize,
     source: Grid,
-    solution: Grid,
+    pub solution: Grid,
     residual: Grid,
 }
 
@@ -176,7 +158,7 @@ fn v_cycle(level: &mut Level, coarser: &mut [Level]) {
 
 /// Puts a charge of 1 on the points with the largest random numbers, and of -1 on those with the smallest.
 fn place_charges(level: &mut Level) {
-    let (n, mut random) = (level.n, nas_random::Random::default());
+    let (n, mut random) = (level.n, Random::default());
     let mut draws = Vec::from_iter((0..n.pow(3)).map(|at| (random.draw(), at)));
     for charge in [-1.0, 1.0] {
         let (extremes, ..) = draws.select_nth_unstable_by(CHARGES, |a, b| (charge * b.0).total_cmp(&(charge * a.0)));
@@ -186,25 +168,20 @@ fn place_charges(level: &mut Level) {
     }
 }
 
-fn main() {
-    let (n, published) = match Arguments::parse().class {
-        Class::S => (32_usize, 5.307707005734e-5),
-        Class::W => (128, 6.467329375339e-6),
-        Class::A => (256, 2.433365309069e-6),
-    };
-    println!("{n}³ points on {}", accrt::device_name());
+/// The finest level, with its charges, and the coarser ones.
+pub fn levels(n: usize) -> (Level, Vec<Level>) {
     let mut finest = Level::new(n);
-    let mut coarser = Vec::from_iter((1..n.ilog2()).map(|halvings| Level::new(n >> halvings)));
+    let coarser = Vec::from_iter((1..n.ilog2()).map(|halvings| Level::new(n >> halvings)));
     place_charges(&mut finest);
+    (finest, coarser)
+}
 
-    let (residual, time) = accrt::time(|| {
+/// Returns the residual that is left.
+pub fn solve(finest: &mut Level, coarser: &mut [Level]) -> f64 {
+    finest.update_residual();
+    for _ in 0..CYCLES {
+        v_cycle(finest, coarser);
         finest.update_residual();
-        for _ in 0..CYCLES {
-            v_cycle(&mut finest, &mut coarser);
-            finest.update_residual();
-        }
-        finest.rms_residual()
-    });
-    println!("residual = {residual:.12e}, in {:.3} s", time.as_secs_f64());
-    assert!((residual / published - 1.0).abs() < 1e-8, "the published value is {published:e}");
+    }
+    finest.rms_residual()
 }
