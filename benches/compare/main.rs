@@ -3,6 +3,7 @@
 //! On a GPU the peers are the CUDA programs in `benches/peers`, which this builds with `nvcc`. On the host they are
 //! rayon and plain loops. Times are medians of wall-clock runs that end with a wait, after warming up.
 
+mod applications;
 mod chain;
 mod gpu;
 mod histogram;
@@ -50,9 +51,11 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
             peers::run(&peers, &mut table)?;
         }
         gpu::run(&mut table);
+        applications::run_on_gpu(&mut table);
         shapes::run(&mut table, 1 << 27);
     } else {
         host::run(&mut table, !no_peers);
+        applications::run_on_host(&mut table, !no_peers);
         shapes::run(&mut table, 1 << 25);
     }
     lookups::run(&mut table);

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 /// Each program, with the workloads that it times.
-const PEERS: [(&str, &[&str]); 10] = [
+const PEERS: [(&str, &[&str]); 15] = [
     ("stream", &["triad 2^27", "dot 2^27", "jacobi 4096^2", "jacobi 512^2"]),
     ("stencil", &["diffusion 512^3", "diffusion 768^3"]),
     ("launch", &["vecadd 128^3", "vecadd 1024", "chain8 2^16", "chain8 2^20"]),
@@ -16,6 +16,11 @@ const PEERS: [(&str, &[&str]); 10] = [
     ("transpose", &["transpose f32", "transpose f64"]),
     ("points", &["points 100000", "points 500000", "points-predict 500000", "points-turn 500000"]),
     ("pressure", &["pressure 160^3"]),
+    ("nas_cg", &["nas-cg A", "nas-cg B"]),
+    ("nas_mg", &["nas-mg W", "nas-mg A"]),
+    ("himeno", &["himeno 64x64x128", "himeno 256x256x512"]),
+    ("lattice_boltzmann", &["boltzmann 512^2", "boltzmann 4096^2"]),
+    ("euler", &["euler 512^2", "euler 4096^2"]),
     (
         "transfer",
         &[

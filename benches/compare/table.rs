@@ -2,7 +2,7 @@
 
 use accrt::Pass;
 use std::fmt;
-use std::time::Instant;
+use std::time::Duration;
 
 pub struct Row {
     pub workload: String,
@@ -31,6 +31,8 @@ impl Row {
 pub struct Table {
     only: Vec<String>,
     rows: Vec<Row>,
+    /// Titles, each with the workloads whose speeds are averaged under it.
+    means: Vec<(&'static str, Vec<String>)>,
 }
 
 /// The timed runs of [`seconds`], which follow those that warm up.
@@ -38,17 +40,15 @@ pub const RUNS: usize = 5;
 
 /// The median time of `work` repeated `repeats` times, in seconds for each repetition.
 pub fn seconds(repeats: u32, mut work: impl FnMut()) -> f64 {
-    let mut run = || {
-        accrt::wait();
-        let start = Instant::now();
-        (0..repeats).for_each(|_| work());
-        accrt::wait();
-        start.elapsed().as_secs_f64() / f64::from(repeats)
-    };
+    median(|| accrt::time(|| (0..repeats).for_each(|_| work())).1) / f64::from(repeats)
+}
+
+/// The median of the times that `run` returns once it has warmed up, in seconds.
+pub fn median(mut run: impl FnMut() -> Duration) -> f64 {
     let mut times = Vec::new();
     while times.len() <= RUNS {
         let before = accrt::stats();
-        times.push(run());
+        times.push(run().as_secs_f64());
         if before.compiling > 0 || accrt::stats().warm_ups > before.warm_ups {
             times.drain(..times.len() - 1);
         }
@@ -68,7 +68,7 @@ pub fn with_passes<T>(passes: &[Pass], work: impl FnOnce() -> T) -> T {
 
 impl Table {
     pub fn new(only: Vec<String>) -> Table {
-        Table { only, rows: Vec::new() }
+        Table { only, rows: Vec::new(), means: Vec::new() }
     }
 
     pub fn wants(&self, workload: &str) -> bool {
@@ -95,6 +95,17 @@ impl Table {
         self.rows.iter().filter(|row| row.workload == workload).map(|row| row.value).reduce(f64::max)
     }
 
+    /// Has the table end with the geometric mean of accrt's speed against the references of these workloads.
+    pub fn add_mean(&mut self, title: &'static str, workloads: Vec<String>) {
+        self.means.push((title, workloads));
+    }
+
+    /// The fastest reference for one of accrt's rows.
+    fn reference(&self, row: &Row) -> Option<&Row> {
+        let references = self.rows.iter().filter(|peer| peer.workload == row.workload && peer.is_reference());
+        references.max_by(|a, b| a.speed().total_cmp(&b.speed())).filter(|_| row.is_accrt())
+    }
+
     pub fn is_all_right(&self) -> bool {
         self.rows.iter().all(|row| row.right)
     }
@@ -111,11 +122,19 @@ impl fmt::Display for Table {
         for row in rows {
             let Row { workload, variant, value, unit, right } = row;
             write!(f, "{workload:22} {variant:44} {value:10.3} {unit:8} {}", if *right { "ok" } else { "WRONG" })?;
-            let references = self.rows.iter().filter(|peer| peer.workload == *workload && peer.is_reference());
-            if let Some(best) = references.max_by(|a, b| a.speed().total_cmp(&b.speed())).filter(|_| row.is_accrt()) {
+            if let Some(best) = self.reference(row) {
                 write!(f, "  {:3.0}% of {}", 100.0 * row.speed() / best.speed(), best.variant)?;
             }
             writeln!(f)?;
+        }
+        for (title, workloads) in &self.means {
+            let rows = self.rows.iter().filter(|row| workloads.contains(&row.workload));
+            let ratios = Vec::from_iter(rows.filter_map(|row| Some(row.speed() / self.reference(row)?.speed())));
+            if let Some(least) = ratios.iter().copied().reduce(f64::min) {
+                let (count, all) = (ratios.len(), workloads.len());
+                let mean = ratios.iter().product::<f64>().powf(1.0 / count as f64);
+                writeln!(f, "{title}, {count} of {all}: geometric mean {mean:.2}x their twins, least {least:.2}x")?;
+            }
         }
         Ok(())
     }
