@@ -118,12 +118,13 @@ template <int Planes> struct Solver {
   cudaStream_t stream;
   dim3 widest;
 
-  template <class... Parameters>
-  void sweep(int n, void (*large)(Parameters...), void (*small)(Parameters...), Parameters... arguments) {
-    const bool is_large = n >= 128;
+  template <class Kernel, class... Arguments> void launch(int n, int planes, Kernel kernel, Arguments... arguments) {
     const dim3 block(std::min<int>(n, widest.x), std::min<int>(n, widest.y));
-    const dim3 grid(n / block.x, n / block.y, n / (is_large ? Planes : 2));
-    (is_large ? large : small)<<<grid, block, 0, stream>>>(arguments...);
+    kernel<<<dim3(n / block.x, n / block.y, n / planes), block, 0, stream>>>(arguments...);
+  }
+
+  template <class Kernel, class... Arguments> void sweep(int n, Kernel large, Kernel small, Arguments... arguments) {
+    n >= 128 ? launch(n, Planes, large, arguments...) : launch(n, 2, small, arguments...);
   }
 
   void ghosts(Grid a) {
@@ -143,7 +144,8 @@ template <int Planes> struct Solver {
     const int n = source.n;
     if (n > 2) {
       const Level coarse = level[1];
-      sweep(n / 2, restrict_to<Planes>, restrict_to<2>, RESTRICTION, residual, coarse);
+      // Coarse points share few loads, so a long column would only cost registers.
+      launch(n / 2, 2, restrict_to<2>, RESTRICTION, residual, coarse);
       ghosts(coarse.residual);
       v_cycle(level + 1);
       sweep(n, correct<Planes>, correct<2>, coarse.solution, solution);
