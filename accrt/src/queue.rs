@@ -29,7 +29,6 @@ pub(crate) struct Launch {
     pub arrays: SmallVec<[Location; 4]>,
     pub footprints: Arc<Footprints>,
     /// What a GPU runs in place of the instance's kernel.
-    #[cfg_attr(not(feature = "gpu"), expect(dead_code, reason = "only a GPU launches it"))]
     pub hand_written: Option<Box<Bound>>,
 }
 

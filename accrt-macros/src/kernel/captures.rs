@@ -203,8 +203,12 @@ impl<'a> Captures<'a> {
             if let Expr::Index(element) = &*expr
                 && let Some(at) = stands_for(&element.expr, list)
             {
-                list[at].rank =
-                    Some(if let Expr::Array(subscripts) = &*element.index { subscripts.elems.len() } else { 1 });
+                list[at].rank = Some(match &*element.index {
+                    Expr::Array(syn::ExprArray { elems, .. }) | Expr::Tuple(syn::ExprTuple { elems, .. }) => {
+                        elems.len()
+                    }
+                    _ => 1,
+                });
             }
             let Some(at) = stands_for(expr, list) else { return true };
             let (span, name) = (expr.span(), reference(at, expr.span()));

@@ -147,9 +147,11 @@ impl Mirror {
     pub fn is_ready(&self, touched: &Range<usize>, writes: bool, location: &mut Location) -> bool {
         let is_plain = self.flights.is_empty() && self.spacing.as_ref().is_none_or(|spacing| !spacing.is_comb());
         let window = self.window.as_ref().filter(|_| is_plain && self.current.surely_holds(touched));
-        window
-            .and_then(|window| Some(*location = window.locate(window.buffer.upgrade()?, self.bytes, writes)))
-            .is_some()
+        let Some((buffer, window)) = window.and_then(|window| Some((window.buffer.upgrade()?, window))) else {
+            return false;
+        };
+        *location = window.locate(buffer, self.bytes, writes);
+        true
     }
 
     /// Meets `demand`, whose room must not be empty. A null `host` stands for zeros.

@@ -100,7 +100,9 @@ impl Recording {
 
 extern "C" fn report() {
     let mut recording = RECORDING.lock();
-    eprint!("accrt: profile\n{}", recording.table);
+    // In one write, so that the tables of MPI ranks do not interleave.
+    let text = format!("accrt: profile\n{}", recording.table);
+    eprint!("{text}");
     recording.finish_timeline();
 }
 

@@ -55,8 +55,8 @@ impl Memory {
     ///
     /// They are borrowed for as long as the result lives.
     pub unsafe fn contents<'a>(&self) -> Cow<'a, [u8]> {
-        // SAFETY: the caller's promise.
         let Some(view) = &self.view else {
+            // SAFETY: the caller's promise.
             return unsafe { std::slice::from_raw_parts(self.start, self.bytes) }.into();
         };
         let mut copy = vec![0; self.bytes];

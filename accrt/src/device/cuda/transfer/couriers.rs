@@ -90,7 +90,10 @@ pub(super) unsafe fn start(
     let mut chunks = VecDeque::new();
     for transfer in transfers {
         let most = if is_direct(transfer) { transfer.bytes() } else { CHUNK_BYTES };
-        transfer.try_each_chunk(most, |chunk| Ok(chunks.push_back(chunk)))?;
+        transfer.try_each_chunk(most, |chunk| {
+            chunks.push_back(chunk);
+            Ok(())
+        })?;
     }
     let progress = Progress { chunks_left: chunks.len() + 1, failure: None, sequel: Some(sequel) };
     let job = Arc::new(Job { progress: Mutex::new(progress), ended: Condvar::new() });
