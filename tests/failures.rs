@@ -104,6 +104,27 @@ fn evictions(State { plain, array, finished, .. }: &mut State) {
     }
 }
 
+#[accrt::offload]
+fn queues(State { plain, finished, .. }: &mut State) {
+    #[acc(data create(plain))]
+    for _ in 0..2 {
+        acc!(update device(plain[..LEN / 2]) async(1));
+        #[acc(call)]
+        increment(plain);
+        *finished += 1;
+        acc!(update self(plain[LEN / 2..]) async(2));
+    }
+}
+
+#[accrt::offload]
+fn sections(State { array, finished, .. }: &mut State) {
+    #[acc(data copy(array[..LEN / 4]))]
+    for _ in 0..2 {
+        increment_array(array);
+        *finished += 1;
+    }
+}
+
 /// Gives the message of its panic, and how many allocations and transfers it tried.
 fn run(program: fn(&mut State), state: &mut State, failing: Range<usize>) -> (Option<String>, usize) {
     accrt::set_device(DeviceType::Emulate, 0).unwrap();
@@ -158,6 +179,16 @@ fn in_an_arrays_lifetimes() {
 #[test]
 fn in_an_eviction() {
     fail_each_step(evictions, &["plain", "array"], 0);
+}
+
+#[test]
+fn on_a_queue() {
+    fail_each_step(queues, &["plain"], 0);
+}
+
+#[test]
+fn as_a_section_grows() {
+    fail_each_step(sections, &["array"], 0);
 }
 
 /// As after a fault, the loop has done some of its iterations.

@@ -21,6 +21,7 @@ mod listing;
 pub mod message;
 pub mod methods;
 pub mod operations;
+pub mod packing;
 pub mod printing;
 pub mod reduction;
 pub mod report;

@@ -10,6 +10,7 @@ mod observe;
 
 mod eviction;
 mod random_programs;
+mod sections;
 mod slabs;
 mod sweeps;
 

@@ -73,6 +73,7 @@ impl Window {
             buffer: self.buffer.clone(),
             offset: (self.held.start as u64).wrapping_neg(),
             bytes: self.source.bytes,
+            packing: None,
         }
     }
 }

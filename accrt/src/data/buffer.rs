@@ -146,9 +146,16 @@ pub(crate) struct Location {
     /// Of element zero, which may lie before the buffer, so it wraps.
     pub offset: u64,
     pub bytes: usize,
+    /// Present if only this comb's teeth are there, one after another.
+    pub packing: Option<Arc<super::Spacing>>,
 }
 
 impl Location {
+    /// Of all of the buffer.
+    pub fn of(buffer: Buffer) -> Location {
+        Location { bytes: buffer.bytes, buffer: Some(Arc::new(buffer)), ..Location::default() }
+    }
+
     #[inline]
     pub fn address(&self) -> u64 {
         self.buffer.as_ref().map_or(0, |buffer| buffer.address().wrapping_add(self.offset))

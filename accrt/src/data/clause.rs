@@ -4,6 +4,7 @@ use super::mirror::Demand;
 use super::variable::{Variable, row_bytes};
 use super::{Label, Spacing};
 use crate::capture::Capture;
+use crate::device;
 use accrt_kernels::layout::{Layout, Shape};
 use std::iter::once;
 use std::ops::{Bound, Range, RangeBounds};
@@ -97,7 +98,9 @@ impl Request<'_> {
             if dimensions.iter().any(|(_, picked)| picked.is_empty()) {
                 part.rows.end = part.rows.start;
             }
-            part.comb = Spacing::of_section(element.bytes(), &dimensions);
+            let can_pack = device::accelerator().is_some_and(|device| device.takes_new_kernels());
+            let comb = Spacing::of_section(element.bytes(), &dimensions);
+            part.comb = comb.map(|comb| if can_pack { comb.packed() } else { comb });
         }
         part
     }

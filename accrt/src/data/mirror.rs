@@ -1,8 +1,8 @@
 //! The device's copy of one host allocation. All ranges are in bytes from the start of that allocation.
 
 mod flights;
+mod window;
 
-use super::eviction::{self, Tenancy};
 use super::ranges::Ranges;
 use super::spacing::{Spacing, Transfers};
 use super::{Buffer, Label, Location, transfers};
@@ -12,11 +12,11 @@ use crate::queue::Queue;
 use accrt_kernels::footprint::Reach;
 use flights::{Cargo, Flight};
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Weak};
+use window::Window;
 
-/// A window starts at a multiple of this, so that an element is as aligned in it as in a copy of the whole array.
-pub(super) const WINDOW_ALIGNMENT: usize = 256;
+pub(crate) use window::WINDOW_ALIGNMENT;
 
 /// Host code that uses a few elements moves the blocks of this size that they are in.
 const BLOCK_BYTES: usize = 4096;
@@ -51,40 +51,9 @@ pub(super) struct Mirror {
     last_written: Range<usize>,
 }
 
-/// The part of the allocation that has device memory.
-struct Window {
-    tenancy: Arc<Tenancy>,
-    /// The tenancy's, until it is evicted.
-    buffer: Weak<Buffer>,
-    range: Range<usize>,
-    /// Where in the buffer it starts.
-    offset: u64,
-    /// Accrt did not allocate it, so positions are addresses.
-    is_wrapped: bool,
-}
-
 /// Managed memory has one address on both sides, and is never copied.
 fn is_in_place(device: u64, host: *mut u8) -> bool {
     device == host.addr() as u64
-}
-
-impl Window {
-    #[inline]
-    fn has_room_for(&self, room: &Range<usize>) -> bool {
-        self.range.start <= room.start && room.end <= self.range.end
-    }
-
-    /// Of a byte, in the buffer. It wraps for one that lies before the window.
-    #[inline]
-    fn position(&self, byte: usize) -> u64 {
-        (self.offset + byte as u64).wrapping_sub(self.range.start as u64)
-    }
-
-    #[inline]
-    fn locate(&self, buffer: Arc<Buffer>, bytes: usize, writes: bool) -> Location {
-        self.tenancy.note_use(writes);
-        Location { buffer: Some(buffer), offset: self.position(0), bytes }
-    }
 }
 
 /// What a launch or a clause wants of the device's copy.
@@ -136,9 +105,7 @@ impl Mirror {
 
     /// Takes the memory at `address`, which accrt did not allocate, for the only copy.
     pub fn wrap(&mut self, device: &'static dyn Accelerator, address: u64) {
-        let buffer = Buffer::foreign(device);
-        let (tenancy, buffer) = (Tenancy::new(&buffer, true, false), Arc::downgrade(&buffer));
-        self.window = Some(Window { tenancy, buffer, range: 0..self.bytes, offset: address, is_wrapped: true });
+        self.window = Some(Window::wrapping(device, address, self.bytes));
         self.mark_written(0..self.bytes, None);
     }
 
@@ -199,6 +166,9 @@ impl Mirror {
             Some(own) if own.is_comb() && !suffices(own) => {
                 // SAFETY: a mirror with a comb has a host side.
                 unsafe { self.withdraw(host)? };
+                if self.is_packed() {
+                    self.window = None;
+                }
                 self.spacing = None;
             }
             _ => {}
@@ -215,9 +185,9 @@ impl Mirror {
         range: Range<usize>,
     ) -> Transfers {
         let window = self.window.as_ref().expect("only what has a window moves");
-        match window.is_wrapped && is_in_place(window.position(0), host) {
+        match window.is_wrapped && is_in_place(window.origin, host) {
             true => Transfers::new(),
-            false => Spacing::transfers(spacing, &Transfer::dense(direction, host, window.position(0), 0), range),
+            false => Spacing::transfers(spacing, &Transfer::dense(direction, host, window.origin, 0), range),
         }
     }
 
@@ -233,8 +203,8 @@ impl Mirror {
                     if host.is_null() {
                         // The address may change as earlier launches start.
                         buffer.device.flush()?;
-                        let position = self.window.as_ref().expect("it has the room").position(gap.start);
-                        buffer.device.zero(buffer.address().wrapping_add(position), gap.len())?;
+                        let (position, bytes) = self.window.as_ref().expect("it has the room").place(&gap);
+                        buffer.device.zero(buffer.address().wrapping_add(position), bytes)?;
                         buffer.note_use(buffer.device.now());
                     } else if demand.is_async {
                         let ticket = transfers::start(buffer.clone(), &mut uploads, || Some(label), || ())?;
@@ -272,32 +242,6 @@ impl Mirror {
         Ok(has_zeros)
     }
 
-    /// Replaces the window by one that also holds `room`. It at least doubles, so that creeping growth stays linear.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Self::stage`].
-    unsafe fn widen(
-        &mut self,
-        device: &'static dyn Accelerator,
-        host: *mut u8,
-        Demand { room, writes, .. }: &Demand,
-        label: Label,
-    ) -> Result<Location> {
-        // SAFETY: a window that is ahead is replaced only if it is not the whole allocation, and so has a host side.
-        unsafe { self.withdraw(host)? };
-        let old = self.window.take().map_or(room.clone(), |window| window.range);
-        let start =
-            if room.start < old.start { room.start.min(old.start.saturating_sub(old.len())) } else { old.start };
-        let end = if room.end > old.end { room.end.max(old.end + old.len()).min(self.bytes) } else { old.end };
-        let range = start - start % WINDOW_ALIGNMENT..end;
-        (!self.may_be_evicted).then(crate::underway::run_all_backlogs);
-        let buffer = Arc::new(eviction::allocate(device, range.len(), label)?);
-        let tenancy = Tenancy::new(&buffer, *writes, self.may_be_evicted);
-        let window = Window { tenancy, buffer: Arc::downgrade(&buffer), range, offset: 0, is_wrapped: false };
-        Ok(self.window.insert(window).locate(buffer, self.bytes, *writes))
-    }
-
     /// Leaves the host with the only copy.
     ///
     /// # Safety
@@ -331,10 +275,6 @@ impl Mirror {
     pub fn version(&mut self, offset: usize) -> Version {
         static DRAWN: AtomicU64 = AtomicU64::new(0);
         Version { serial: *self.serial.get_or_insert_with(|| DRAWN.fetch_add(1, Ordering::Relaxed)), offset }
-    }
-
-    pub fn has_window(&self) -> bool {
-        self.window.is_some()
     }
 
     /// Whether the host's copy may be stale.

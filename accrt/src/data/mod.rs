@@ -38,7 +38,7 @@ pub use clause::{Clause, Request, rows};
 pub use defaults::{NoClause, is_present};
 pub use handover::{Handover, check_callee};
 pub use loans::{RootType, Unshared};
-pub(crate) use mirror::Version;
+pub(crate) use mirror::{Version, WINDOW_ALIGNMENT};
 pub(crate) use operand::{Home, Homes, LoopUse, Operand};
 pub use region::{Mapped, Region, is_std_swap};
 pub(crate) use resident::Resident;

@@ -199,7 +199,7 @@ impl<'a> Operand<'a> {
     ) -> Result<Location> {
         match home {
             _ if demand.room.is_empty() => Ok(Location::default()),
-            None => self.resident().stage(device, demand, label),
+            None => self.resident().stage(device, demand, false, label),
             // SAFETY: this operand borrows the variable, and the binding is new or of a live entry.
             Some(home) => unsafe { home.binding.stage(device, demand, label) },
         }

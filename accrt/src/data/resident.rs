@@ -321,16 +321,24 @@ impl Resident {
         unsafe { std::slice::from_raw_parts(self.on_host(false), self.layout.size()) }.into()
     }
 
-    /// Meets `demand`, in device memory for the whole array, which must not be empty.
+    /// Meets `demand`, whose room must not be empty. All of the array gets device memory, so that it never has to grow,
+    /// unless a clause has asked for a section first.
     pub(super) fn stage(
         &self,
         device: &'static dyn Accelerator,
-        demand: Demand,
+        mut demand: Demand,
+        is_clause: bool,
         label: Label,
     ) -> Result<super::Location> {
         let mut mirror = self.watched_mirror();
-        let demand = Demand { room: 0..self.layout.size(), ..demand };
-        // SAFETY: the room is the whole allocation, and the host side is null or this array's own.
+        let is_section = demand.room != self.bytes() || demand.comb.is_some();
+        if (is_clause && is_section && self.is_ordinary()) || mirror.is_partial() {
+            // The host's copy keeps the rest.
+            self.host_side(&mirror);
+        } else {
+            demand.room = self.bytes();
+        }
+        // SAFETY: the host side is this array's own, or it is null and the room is the whole allocation.
         unsafe { mirror.stage(device, self.host.load(Ordering::Relaxed), &demand, label) }
             .map_err(|error| error.about(label))
     }

@@ -3,6 +3,7 @@
 use super::presence::{contains, overlap};
 use crate::device::{Direction, Repeat, Transfer};
 use accrt_kernels::footprint::{Brick, Reach};
+use accrt_kernels::packing::Cut;
 use smallvec::{SmallVec, smallvec};
 use std::ops::Range;
 use std::sync::Arc;
@@ -11,11 +12,13 @@ use std::sync::Arc;
 const LEAST_COMBED_BYTES: usize = 256 << 10;
 /// What the link loses on each run, roughly.
 const BYTES_PER_RUN: usize = 64;
+/// Packing costs a kernel a division for each subscript, and rules out blocking in time.
+const MOST_PACKED_SHARE: f64 = 0.75;
 
 pub(crate) type Transfers = SmallVec<[Transfer; 1]>;
 
 /// A *view* has all of its bytes in row-major order on the device, and anywhere on the host. A *comb* has some of an
-/// array's bytes, at the same places on both sides.
+/// array's bytes, its *teeth*. They are at the same places on both sides, unless it is *packed* on the device.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Spacing {
     /// The position of the first index of every axis.
@@ -23,19 +26,21 @@ pub struct Spacing {
     /// The outermost first. The last counts single bytes.
     axes: Vec<Axis>,
     is_view: bool,
+    is_packed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Axis {
-    /// The bytes between neighbours, on the device and on the host.
+    /// The bytes between neighbours: in row-major order, on the host and on the device.
     pitch: usize,
     host: isize,
+    device: usize,
     picked: Range<usize>,
 }
 
 impl Axis {
     fn in_place(pitch: usize, picked: Range<usize>) -> Axis {
-        Axis { pitch, host: pitch as isize, picked }
+        Axis { pitch, host: pitch as isize, device: pitch, picked }
     }
 }
 
@@ -56,11 +61,11 @@ impl Spacing {
                 len if len * inner.pitch == pitch && inner.host * len as isize == host => {
                     inner.picked = picked.start * len..picked.end * len;
                 }
-                _ => axes.insert(0, Axis { pitch, host, picked }),
+                _ => axes.insert(0, Axis { pitch, host, device: pitch, picked }),
             }
             pitch *= extent;
         }
-        (axes.len() > 1 && pitch > 0).then(|| Arc::new(Spacing { origin: 0, axes, is_view }))
+        (axes.len() > 1 && pitch > 0).then(|| Arc::new(Spacing { origin: 0, axes, is_view, is_packed: false }))
     }
 
     pub(crate) fn of_view(element_bytes: usize, shape: &[usize], strides: &[isize]) -> Option<Arc<Spacing>> {
@@ -92,11 +97,47 @@ impl Spacing {
             origin: bytes(first),
             axes: axes.chain([Axis::in_place(1, 0..bytes(row_len))]).collect(),
             is_view: false,
+            is_packed: false,
         }
     }
 
     pub(super) fn is_comb(&self) -> bool {
         !self.is_view
+    }
+
+    pub(super) fn is_packed(&self) -> bool {
+        self.is_packed
+    }
+
+    /// The same comb, packed if that saves enough.
+    pub(super) fn packed(self: Arc<Self>) -> Arc<Spacing> {
+        let (mut axes, mut run) = (self.axes.clone(), 1);
+        for axis in axes.iter_mut().rev() {
+            (axis.device, run) = (run, run * axis.picked.len());
+        }
+        let is_worth_it = axes[0].device as f64 <= axes[0].pitch as f64 * MOST_PACKED_SHARE;
+        if is_worth_it { Arc::new(Spacing { axes, is_packed: true, ..*self }) } else { self }
+    }
+
+    /// What a packed comb leaves out, the innermost first.
+    pub(crate) fn cuts(&self) -> Vec<Cut> {
+        let cut = |[outer, Axis { pitch, device, picked, .. }]: &[Axis; 2]| Cut {
+            pitch: outer.pitch / pitch * device,
+            start: picked.start * device,
+            run: outer.device,
+        };
+        self.axes.array_windows().rev().map(cut).collect()
+    }
+
+    /// How many bytes the device keeps of those before this one.
+    pub(super) fn kept_before(spacing: Option<&Spacing>, byte: usize) -> usize {
+        let Some(Spacing { axes, is_packed: true, .. }) = spacing else { return byte };
+        let (mut kept, mut rest) = (0, byte);
+        for Axis { pitch, device, picked, .. } in axes {
+            kept += ((rest / pitch).clamp(picked.start, picked.end) - picked.start) * device;
+            rest = if picked.contains(&(rest / pitch)) { rest % pitch } else { 0 };
+        }
+        kept
     }
 
     /// Whether this comb has all of the reach of an array that starts at `offset`.
@@ -121,26 +162,23 @@ impl Spacing {
     /// What moves the bytes in `range`. `start` says which way, and where byte zero is.
     pub(crate) fn transfers(spacing: Option<&Spacing>, start: &Transfer, range: Range<usize>) -> Transfers {
         let from = |at: usize| start.advanced(Repeat { count: 1, host: 1, device: 1 }, at);
-        let Some(Spacing { origin, axes, .. }) = spacing else {
+        let Some(Spacing { origin, axes, is_packed, .. }) = spacing else {
             return smallvec![Transfer { run: range.len(), ..from(range.start) }];
         };
-        let mut found = Transfers::new();
-        decompose(
-            axes,
-            from(*origin),
-            range.start.saturating_sub(*origin)..range.end.saturating_sub(*origin),
-            &mut found,
-        );
+        let (mut found, mut first) = (Transfers::new(), from(*origin));
+        let skipped = axes.iter().filter(|_| *is_packed).map(|axis| axis.picked.start * axis.device);
+        first.device = first.device.wrapping_sub(skipped.sum::<usize>() as u64);
+        decompose(axes, first, range.start.saturating_sub(*origin)..range.end.saturating_sub(*origin), &mut found);
         found
     }
 }
 
 /// A range is part of one turn of the outermost axis, then whole turns, then part of another.
 fn decompose(axes: &[Axis], start: Transfer, range: Range<usize>, found: &mut Transfers) {
-    let (Axis { pitch, host, picked }, inner) = axes.split_first().expect("there is always that of bytes");
+    let (Axis { pitch, host, device, picked }, inner) = axes.split_first().expect("there is always that of bytes");
     let Some(range) = overlap(&range, &(picked.start * pitch..picked.end * pitch)) else { return };
     let (repeat, whole) =
-        (Repeat { count: 1, host: *host, device: *pitch }, range.start.div_ceil(*pitch)..range.end / pitch);
+        (Repeat { count: 1, host: *host, device: *device }, range.start.div_ceil(*pitch)..range.end / pitch);
     if inner.is_empty() {
         return found.push(Transfer { run: range.len(), ..start.advanced(repeat, range.start) }.simplified());
     }
@@ -190,6 +228,21 @@ mod tests {
         let view = Spacing::of_view(2, &[2, 1, 3, 4], &[-20, 99, 1, 4]).unwrap();
         check(&view, 48, |at| Some((at / 24) as isize * -40 + (at / 8 % 3 * 2 + at / 2 % 4 * 8 + at % 2) as isize));
         assert_eq!(Spacing::of_view(2, &[3, 1, 4], &[4, 99, 1]), None);
+    }
+
+    #[test]
+    fn a_packed_comb_keeps_its_teeth_in_order() {
+        let comb = Spacing::of_section(2, &[(2, 0..2), (3, 1..3), (4, 1..3)]).unwrap().packed();
+        let teeth = Vec::from_iter((0..48_u8).filter(|at| at / 8 % 3 >= 1 && (1..3).contains(&(at / 2 % 4))));
+        let (mut host, mut device) = (Vec::from_iter(0..48), vec![0; teeth.len()]);
+        for part in [0..11, 11..37, 37..48] {
+            // SAFETY: every place lies in the vectors.
+            unsafe { comb.run_on_cpu(Direction::Up, host.as_mut_ptr(), device.as_mut_ptr(), part) };
+        }
+        assert_eq!(device, teeth);
+        for byte in 0..=48 {
+            assert_eq!(Spacing::kept_before(Some(&comb), byte.into()), teeth.partition_point(|tooth| *tooth < byte));
+        }
     }
 
     #[test]

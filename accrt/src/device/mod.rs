@@ -35,6 +35,11 @@ pub(crate) trait Accelerator: Send + Sync {
     /// If not, it runs the user's own Rust, and its addresses are the host's too.
     fn runs_kernels(&self) -> bool;
 
+    /// If not, it has only those that were precompiled.
+    fn takes_new_kernels(&self) -> bool {
+        true
+    }
+
     fn hardware(&self) -> Result<Option<Hardware>>;
 
     /// `None` if there is no room. `bytes` is not zero, and the address is a multiple of 256. Earlier work may use the

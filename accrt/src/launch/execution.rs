@@ -26,6 +26,7 @@ mod deferring;
 mod inspection;
 mod offloading;
 mod pipelining;
+mod sections;
 mod slabs;
 
 /// A [`super::Call`], of any size.

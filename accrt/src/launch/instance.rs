@@ -10,9 +10,12 @@ use crate::tools::profile::{self, Work};
 use accrt_kernels::TracedKernel;
 use accrt_kernels::elaborate::{Refusal, Request, elaborate};
 use accrt_kernels::inputs::{ArrayInput, Inputs};
+use accrt_kernels::ir::Kernel;
+use accrt_kernels::packing::Packing;
 use accrt_kernels::syntax::{self, Inferred, Loop, Prelude};
 use accrt_kernels::tally::{self, Tally};
 use accrt_kernels::trap::Traps;
+use parking_lot::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::{LazyLock, OnceLock};
 use std::{panic, thread};
@@ -113,6 +116,8 @@ pub(crate) struct Instance {
     pub(super) needs_inspection: bool,
     /// For NaNs, for infinities, and for both.
     trapping: [OnceLock<Box<Instance>>; 3],
+    /// A loop's types allow only so many.
+    packed: Mutex<Vec<(Vec<Packing>, &'static Instance)>>,
     #[cfg(feature = "gpu")]
     pub compiled: crate::device::cuda::Variants,
 }
@@ -134,17 +139,35 @@ impl Instance {
 
     /// The same loop, with a kernel that panics at such stores.
     pub(super) fn trapping(&self, traps: Traps) -> &Instance {
-        self.trapping[usize::from(traps.nan) + 2 * usize::from(traps.infinity) - 1].get_or_init(|| {
-            let kernel = with_a_deep_stack(|| TracedKernel::new(traps.set_in(&self.kernel.ir)));
-            let (inputs, capture_bytes) = (self.inputs.clone(), self.capture_bytes.clone());
-            Box::new(Instance::described(self.describe, Description { kernel, inputs, capture_bytes }))
-        })
+        let slot = &self.trapping[usize::from(traps.nan) + 2 * usize::from(traps.infinity) - 1];
+        slot.get_or_init(|| self.rewritten(|kernel| traps.set_in(kernel)))
+    }
+
+    /// The same loop, with a kernel for arrays that are packed so.
+    pub(super) fn packed(&self, packings: &[Packing]) -> &'static Instance {
+        let mut known = self.packed.lock();
+        if let Some((_, instance)) = known.iter().find(|(own, _)| own == packings) {
+            return instance;
+        }
+        let instance = self.rewritten(|kernel| {
+            let mut kernel = kernel.clone();
+            packings.iter().for_each(|packing| packing.set_in(&mut kernel));
+            kernel
+        });
+        known.push_mut((packings.into(), Box::leak(instance))).1
+    }
+
+    fn rewritten(&self, rewrite: impl FnOnce(&Kernel) -> Kernel + Send) -> Box<Instance> {
+        let kernel = with_a_deep_stack(|| TracedKernel::new(rewrite(&self.kernel.ir)));
+        let (inputs, capture_bytes) = (self.inputs.clone(), self.capture_bytes.clone());
+        Box::new(Instance::described(self.describe, Description { kernel, inputs, capture_bytes }))
     }
 
     fn described(describe: Describe, Description { kernel, inputs, capture_bytes }: Description) -> Instance {
         Instance {
             needs_inspection: kernel.ir.prints.is_some() || kernel.ir.arrays.iter().any(|array| array.trusted),
             trapping: Default::default(),
+            packed: Mutex::default(),
             describe,
             shared: Shared::all_of(&kernel.ir, &inputs),
             direct_spans: (kernel.ir.shared_arrays().zip(&inputs.arrays).zip(0..))

@@ -7,7 +7,6 @@ use accrt_kernels::Bits;
 use accrt_kernels::ir::{ArrayId, Kernel, Storage, VariableId};
 use accrt_kernels::printing::SPARE_WORDS;
 use std::iter::successors;
-use std::sync::Arc;
 
 const WORD_BYTES: usize = size_of::<u64>();
 /// In words.
@@ -22,7 +21,7 @@ pub(super) fn allocate(device: &'static dyn Accelerator, label: Label) -> Result
     let buffer = roomy.unwrap_or_else(|| eviction::allocate(device, MIN_BYTES, label))?;
     // SAFETY: the buffer has that word.
     unsafe { device.zero(buffer.address(), WORD_BYTES)? };
-    Ok(Location { bytes: buffer.bytes, buffer: Some(Arc::new(buffer)), offset: 0 })
+    Ok(Location::of(buffer))
 }
 
 /// Tells a launch how long its log has turned out to be.

@@ -279,7 +279,9 @@ template <class Tile, class T, int Below, int Above, int Planes, int Gap> struct
 
   ACC_FUNCTION T fetch(u32 turn, int turns_ago, int row, int column) const {
     const int warps = floor_div(row, ROWS), lanes = floor_div(column, COLUMNS);
-    return own(turn + Planes - turns_ago, row - warps * ROWS, column - lanes * COLUMNS)[warps * int(WARP) + lanes];
+    // In a cluster, the next warp may be filling the gap.
+    const int aside = Tile::CLUSTER > 1 && lanes != 0 ? int(u32(Tile::lane() + lanes) % WARP) - Tile::lane() : lanes;
+    return own(turn + Planes - turns_ago, row - warps * ROWS, column - lanes * COLUMNS)[warps * int(WARP) + aside];
   }
 };
 

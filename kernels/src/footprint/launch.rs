@@ -103,7 +103,7 @@ pub struct ArrayFootprint {
     pub reach: Option<Reach>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Footprints {
     /// Those of every launch that has these footprints.
     pub loops: Vec<Steps>,
@@ -206,6 +206,11 @@ impl Footprints {
         let steps = &mut loops[outermost(whole.loops)];
         *steps = Steps { first: steps.value(counters.start), count: counters.end - counters.start, ..*steps };
         Footprints::of(traced, &LaunchValues { loops: &loops, ..*whole }).expect("the whole launch is permitted")
+    }
+
+    /// The same, for a launch that must run even if it only copies.
+    pub fn without_copying(&self) -> Footprints {
+        Footprints { copying: None, ..self.clone() }
     }
 
     /// The bytes that a launch reads and writes, if it does so once for each element in its ranges.

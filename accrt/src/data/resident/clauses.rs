@@ -121,11 +121,7 @@ impl Resident {
     fn fill(&self, request: &Request, part: &Part) -> Result<()> {
         let section = part.rows.clone();
         if let Some((device, demand)) = device::accelerator().zip(request.demand(part)) {
-            // A comb leaves the rest to the host's copy.
-            if demand.comb.is_some() && !self.device_only {
-                self.host_side(&self.mirror.lock());
-            }
-            let outcome = self.stage(device, demand, request.label).map(drop);
+            let outcome = self.stage(device, demand, true, request.label).map(drop);
             if self.device_only { outcome } else { outcome.or_else(Error::unless_shortage) }?;
         }
         if request.zero && !section.is_empty() {

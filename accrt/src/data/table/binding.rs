@@ -152,6 +152,8 @@ impl Binding {
         }
         demand.reach.iter_mut().for_each(|(_, offset)| *offset = self.offset());
         demand.comb.take_if(|_| !self.is_whole());
+        // A kernel counts a packed array's elements from the first.
+        demand.reach.take_if(|_| self.offset() > 0 && self.shared.borrow().mirror.is_packed());
         if !self.shared.borrow().mirror.has_window() {
             count_detour(&self.memory);
         }

@@ -186,6 +186,10 @@ impl Accelerator for Cuda {
         true
     }
 
+    fn takes_new_kernels(&self) -> bool {
+        supply::compiler(self.gpu.architecture).is_ok()
+    }
+
     fn hardware(&self) -> Result<Option<Hardware>> {
         self.bind()?;
         let (free_memory, memory) = result::mem_get_info().during("asking for its memory")?;

@@ -39,7 +39,7 @@ pub(super) fn kernels_can_overlap(architecture: u32) -> bool {
     architecture >= OVERLAPS_LAUNCHES && usable.all(|image| image.architecture >= OVERLAPS_LAUNCHES)
 }
 
-fn compiler(architecture: u32) -> Result<&'static Nvrtc> {
+pub(super) fn compiler(architecture: u32) -> Result<&'static Nvrtc> {
     nvrtc::get(Some(driver::version()?)).map_err(|error| match error.into() {
         Error::Unavailable { cause, .. } if !EMBEDDED.images.is_empty() => Error::Unavailable {
             cause: format!("this program lacks kernels for sm_{architecture}, and {cause}"),

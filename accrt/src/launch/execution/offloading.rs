@@ -1,5 +1,6 @@
 //! Puts a loop's data on an accelerator, and its launch on the queue.
 
+use super::sections::Sections;
 use super::{Execution, OnCpu, Permit};
 use crate::data::{Home, Homes, Location, budget, eviction};
 use crate::device::Accelerator;
@@ -123,7 +124,7 @@ impl Execution<'_, '_> {
             device.flush()?;
         }
         let mut launch = self.launch(permit, seeds);
-        let Launch { footprints, arrays, .. } = &mut *launch;
+        let (Launch { footprints, arrays, .. }, mut sections) = (&mut *launch, None::<Box<Sections>>);
         for (array, span) in self.gathered.spans.iter() {
             for at in span.clone() {
                 let (operand, home) = (&operands[at], homes.get(at));
@@ -132,6 +133,10 @@ impl Execution<'_, '_> {
                 let location = &mut arrays[at];
                 if !operand.is_ready(home, footprint, location) {
                     *location = operand.stage(home, device, footprint, self.label(*array), false)?;
+                    if location.packing.is_some() {
+                        let sections = sections.get_or_insert_default();
+                        self.take_packed(device, (operand, home, *array), footprint, location, sections)?;
+                    }
                 }
                 if !footprint.written.is_empty() {
                     written.push((at, footprint.written.clone()));
@@ -141,6 +146,12 @@ impl Execution<'_, '_> {
         let (mut placements, mut inspection) = (Vec::new(), None);
         if self.is_inspected || !queue.runs_kernels {
             placements = self.placements(&launch.footprints, launch.arrays.iter().map(Location::address));
+        }
+        match sections.as_mut().filter(|_| launch.arrays.iter().any(|array| array.packing.is_some())) {
+            Some(sections) if queue.runs_kernels => sections.change_kernel(&mut launch),
+            // SAFETY: a device that runs no kernels has the host's memory.
+            Some(sections) => unsafe { sections.spread(&launch.arrays, &mut placements) },
+            None => {}
         }
         if self.instance.direct_spans.is_none() {
             self.tabulate(device, &mut launch)?;
@@ -159,6 +170,7 @@ impl Execution<'_, '_> {
             unsafe { self.run_shadowed(iterations.clone(), &placements, in_order, partials) };
         };
         let suspect = queue.submit(launch, &OnCpu(&on_cpu))?.then_some(queue);
+        sections.iter().for_each(|sections| sections.gather());
         written.iter().for_each(|(at, elements)| operands[*at].mark_written(homes.get(*at), elements, suspect));
         inspection.map_or(Ok(()), |inspection| self.end_inspection(queue, *inspection))?;
         Ok(suspect.is_some())
@@ -183,7 +195,7 @@ impl Execution<'_, '_> {
             locations.push(match table.filter(|table| !table.is_empty()) {
                 Some(table) => {
                     let buffer = eviction::upload(device, &table, self.label(*array))?;
-                    Location { buffer: Some(Arc::new(buffer)), offset: 0, bytes: table.len() }
+                    Location::of(buffer)
                 }
                 None if ir.log() == Some(*array) && device.runs_kernels() => {
                     let location = log::allocate(device, self.label(*array))?;

@@ -248,7 +248,11 @@ fn pass(candidate: &Candidate, window: &[Pending], slots: &Slots, spares: &mut V
     let values = candidate.pipeline.values(|at| &launches[at].launch.scalars);
     let call = candidate.call(&Operands { launches: &values, inputs: &inputs, outputs: &outputs });
     trades.iter().for_each(|(own, spare)| Buffer::trade(own, spare));
-    let spares = trades.into_iter().map(|(_, spare)| Location { bytes: spare.bytes, buffer: Some(spare), offset: 0 });
+    let spares = trades.into_iter().map(|(_, spare)| Location {
+        bytes: spare.bytes,
+        buffer: Some(spare),
+        ..Location::default()
+    });
     let arrays = slots.0.iter().copied().cloned().chain(spares).collect();
     Some(Ready { call, arrays, bytes: launches.iter().map(Pending::bytes).sum() })
 }
