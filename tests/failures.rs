@@ -181,9 +181,18 @@ fn in_an_eviction() {
     fail_each_step(evictions, &["plain", "array"], 0);
 }
 
+/// A transfer that the host has gone on from is made again when its data is needed.
 #[test]
 fn on_a_queue() {
-    fail_each_step(queues, &["plain"], 0);
+    let (_, count) = run(queues, &mut State::new(), 0..0);
+    let mended = (0..count).filter(|failing| {
+        let mut state = State::new();
+        let (message, _) = run(queues, &mut state, *failing..failing + 1);
+        assert_eq!(state.steps(), [if message.is_some() { state.finished } else { 2 }; LEN], "{message:?}");
+        assert_eq!(accrt::device_properties().used_memory, 0);
+        message.inspect(|message| assert!(message.contains("`plain`"), "{message}")).is_none()
+    });
+    assert_eq!(mended.count(), 3);
 }
 
 #[test]

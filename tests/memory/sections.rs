@@ -151,3 +151,24 @@ fn other_loops_keep_their_meaning() {
         assert_eq!(a.to_vec(), Vec::from_iter((0..1200).map(|at| row(at % 30) + i64::from(at % 30 == 6))));
     });
 }
+
+#[test]
+#[accrt::offload]
+fn a_packed_section_survives_eviction_host_code_and_queues() {
+    let (named, mut plain) = (|| [1..8, 2..7, 3..13], grid());
+    with_room(500, || {
+        let (mut a, mut other) = (grid(), Array::zeros(400));
+        acc!(enter data copyin(a[[1..8, 2..7, 3..13]]) async(1));
+        for step in 0..4 {
+            assert_eq!(change_box(&mut a, named(), true), change_box(&mut plain, named(), false));
+            assert_holds(350);
+            crate::increment(&mut other);
+            assert_eq!(a[[2, 3, step + 1]], plain[[2, 3, step + 1]]);
+            (a[[5, step, 4]], plain[[5, step, 4]]) = (7, 7);
+        }
+        change_box(&mut a, named(), true);
+        change_box(&mut plain, named(), false);
+        acc!(exit data copyout(a[[1..8, 2..7, 3..13]]) async(2));
+        assert_eq!(a.to_vec(), plain.to_vec());
+    });
+}

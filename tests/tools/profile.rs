@@ -39,6 +39,20 @@ fn the_table_has_each_loops_calls_and_bytes() {
 }
 
 #[test]
+fn a_loop_over_a_column_is_not_given_the_bytes_of_the_rows() {
+    #[accrt::offload]
+    fn clear_column() {
+        let mut a = Array::<f64, 2>::zeros([100, 50]);
+        #[acc(parallel loop)]
+        for j in 0..100 {
+            a[[j, 0]] = 1.0;
+        }
+    }
+    let (_, stderr) = Child::on_this_device(clear_column).env("ACCRT_PROFILE", "1").succeeds();
+    assert_eq!(row(&stderr, "`clear_column`")[3], "800 B");
+}
+
+#[test]
 fn transfers_are_apart_from_loops() {
     let (_, stderr) = on_emulate(program).env("ACCRT_PROFILE", "on").succeeds();
     let cells = row(&stderr, "tests/tools/profile.rs:10 `terms` to the device");

@@ -15,7 +15,7 @@ fn malformed(a: &Array<f64, 2>, grid: &Grid) {
     acc!(update self);
     acc!(enter data copyin(zero: a));
     acc!(update device(always: a));
-    acc!(enter data copyin(a[[0..2, 0..2]]));
+    acc!(enter data copyin(a[[0..2, 1]]));
     acc!(wait(devnum: 0: 1));
     acc!(wait async async(2));
     acc!(set);

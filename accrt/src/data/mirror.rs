@@ -125,8 +125,8 @@ impl Mirror {
     ///
     /// # Safety
     ///
-    /// `host` is null and the room is the whole allocation, or it is the host allocation, readable where the device
-    /// lacks data and writable where the device is ahead.
+    /// `host` is the host allocation, readable where the device lacks data and writable where the device is ahead. It
+    /// may be null if there is no comb, and any window has the room.
     pub unsafe fn stage(
         &mut self,
         device: &'static dyn Accelerator,

@@ -331,14 +331,15 @@ impl Resident {
         label: Label,
     ) -> Result<super::Location> {
         let mut mirror = self.watched_mirror();
-        let is_section = demand.room != self.bytes() || demand.comb.is_some();
-        if (is_clause && is_section && self.is_ordinary()) || mirror.is_partial() {
-            // The host's copy keeps the rest.
-            self.host_side(&mirror);
-        } else {
+        if !(mirror.is_partial() || (is_clause && self.is_ordinary())) {
             demand.room = self.bytes();
         }
-        // SAFETY: the host side is this array's own, or it is null and the room is the whole allocation.
+        // Unpacking or growing may go by way of the host.
+        if (demand.comb.is_some() && self.is_ordinary()) || (mirror.is_partial() && !mirror.has_room_for(&demand.room))
+        {
+            self.host_side(&mirror);
+        }
+        // SAFETY: the host side is this array's own, or it is null and no window is replaced.
         unsafe { mirror.stage(device, self.host.load(Ordering::Relaxed), &demand, label) }
             .map_err(|error| error.about(label))
     }

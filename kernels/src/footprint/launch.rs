@@ -213,12 +213,13 @@ impl Footprints {
         Footprints { copying: None, ..self.clone() }
     }
 
-    /// The bytes that a launch reads and writes, if it does so once for each element in its ranges.
+    /// The bytes that a launch reads and writes, if it does so once for each element that it may touch.
     pub fn traffic(&self, TracedKernel { ir, accesses }: &TracedKernel) -> u64 {
         let bytes = |array: ArrayId| {
-            let ArrayFootprint { touched, written, .. } = &self.arrays[array.0];
+            let ArrayFootprint { touched, written, reach, .. } = &self.arrays[array.0];
+            let most = reach.as_ref().map_or(usize::MAX, Reach::most_bytes);
             let read = if accesses.reads(array) { touched.len() } else { 0 };
-            ((read + written.len()) * ir[array].element_bytes) as u64
+            [read, written.len()].iter().map(|len| (len * ir[array].element_bytes).min(most) as u64).sum::<u64>()
         };
         ir.shared_arrays().filter(|array| Some(*array) != ir.log()).map(bytes).sum()
     }

@@ -39,6 +39,13 @@ impl Reach {
         placed.iter().map(|placed| Trail::of(kernel, placed)).collect::<Option<_>>().map(Reach)
     }
 
+    /// It holds no more bytes than this.
+    pub fn most_bytes(&self) -> usize {
+        let bytes =
+            |trail: &Trail| trail.steps.iter().fold(trail.width, |bytes, [_, last]| bytes.saturating_mul(last + 1));
+        self.0.iter().map(bytes).fold(0, i128::saturating_add).try_into().unwrap_or(usize::MAX)
+    }
+
     /// The distances at which it repeats.
     pub fn strides(&self) -> impl Iterator<Item = usize> {
         self.0.iter().take(1).flat_map(|trail| &trail.steps).filter_map(|[stride, _]| (*stride).try_into().ok())

@@ -58,6 +58,10 @@ impl Mirror {
         self.window.as_ref().is_some_and(|window| window.range.len() < self.bytes)
     }
 
+    pub fn has_room_for(&self, room: &Range<usize>) -> bool {
+        self.window.as_ref().is_some_and(|window| window.has_room_for(room))
+    }
+
     pub fn is_packed(&self) -> bool {
         self.spacing.as_ref().is_some_and(|spacing| spacing.is_packed())
     }
@@ -85,8 +89,7 @@ impl Mirror {
         let buffer = match self.carry_over(device, origin, last - first, label)? {
             Some(buffer) => buffer,
             None => {
-                // SAFETY: a window that is ahead is replaced only if it is not the whole allocation, and so has a host
-                // side.
+                // SAFETY: the caller's promise.
                 unsafe { self.withdraw(host)? };
                 self.window = None;
                 (!self.may_be_evicted).then(crate::underway::run_all_backlogs);
