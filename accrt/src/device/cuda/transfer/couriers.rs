@@ -2,6 +2,7 @@
 
 use super::is_direct;
 use super::ring::Ring;
+use super::uncached::copy_past_cache;
 use crate::device::cuda::event::Event;
 use crate::device::cuda::{Cuda, new_stream};
 use crate::device::{Direction, Moment, Sequel, Ticket, Transfer, Underway};
@@ -146,7 +147,7 @@ fn take(may_wait: bool) -> Option<(Arc<Job>, Transfer)> {
 
 fn work(cuda: &'static Cuda) -> ! {
     let _ = cuda.bind();
-    let (mut ring, mut busy) = (Ring::new(SLOTS, CHUNK_BYTES), None::<Arc<Job>>);
+    let (mut ring, mut busy) = (Ring::new(SLOTS, CHUNK_BYTES, copy_past_cache), None::<Arc<Job>>);
     loop {
         // SAFETY: promised to `start`, and a job ends only when its chunks have landed.
         let sent = take(busy.is_none()).map(|(job, chunk)| (unsafe { ring.send(&chunk, new_stream) }, job));

@@ -6,6 +6,7 @@
 
 mod couriers;
 mod ring;
+mod uncached;
 
 use super::Cuda;
 use super::host_memory::is_pinned;
@@ -23,7 +24,8 @@ const OWN_CHUNK_BYTES: usize = 256 << 10;
 /// So many small uploads can wait behind a kernel before the host does.
 const OWN_SLOTS: usize = 8;
 
-static RING: Mutex<Ring> = Mutex::new(Ring::new(OWN_SLOTS, OWN_CHUNK_BYTES));
+/// What it downloads stays in the caller's cache.
+static RING: Mutex<Ring> = Mutex::new(Ring::new(OWN_SLOTS, OWN_CHUNK_BYTES, Transfer::run_on_cpu));
 
 fn is_direct(transfer: &Transfer) -> bool {
     transfer.repeats.is_empty() && is_pinned(transfer.host)

@@ -1,5 +1,6 @@
 //! Pinned buffers, through which chunks cross the link in turn.
 
+use super::uncached::copy_past_cache;
 use crate::device::cuda::During;
 use crate::device::cuda::event::Event;
 use crate::device::{Direction, Transfer};
@@ -14,6 +15,7 @@ const MAX_PITCH: usize = i32::MAX as usize;
 pub(super) struct Ring {
     len: usize,
     slot_bytes: usize,
+    unpack: unsafe fn(&Transfer),
     /// Made on first use. The one that was used last comes first.
     slots: VecDeque<Slot>,
 }
@@ -31,8 +33,8 @@ struct Slot {
 unsafe impl Send for Slot {}
 
 impl Ring {
-    pub const fn new(len: usize, slot_bytes: usize) -> Ring {
-        Ring { len, slot_bytes, slots: VecDeque::new() }
+    pub const fn new(len: usize, slot_bytes: usize, unpack: unsafe fn(&Transfer)) -> Ring {
+        Ring { len, slot_bytes, unpack, slots: VecDeque::new() }
     }
 
     fn pin(&self, stream: impl Fn() -> Result<sys::CUstream>) -> Result<VecDeque<Slot>> {
@@ -66,7 +68,7 @@ impl Ring {
                 _ => (None, chunk.clone()),
             };
             let (packing, unpacking) = if chunk.direction == Direction::Up { (packing, None) } else { (None, packing) };
-            packing.inspect(|packing| pack(packing));
+            packing.inspect(|packing| copy_past_cache(packing));
             link(&crossing, slot.stream).and_then(|()| slot.crossed.record(slot.stream))?;
             (slot.is_in_flight, slot.unpacking) = (true, unpacking);
         }
@@ -83,7 +85,7 @@ impl Ring {
         let unpacking = unpacking.take();
         std::mem::take(is_in_flight).then(|| crossed.wait()).transpose()?;
         // SAFETY: the caller's promise.
-        unpacking.inspect(|unpacking| unsafe { unpacking.run_on_cpu() });
+        unpacking.inspect(|unpacking| unsafe { (self.unpack)(unpacking) });
         Ok(())
     }
 
@@ -96,29 +98,6 @@ impl Ring {
         let land = |age| if self.slots[age].unpacking.is_some() { unsafe { self.land(age) } } else { Ok(()) };
         (0..len).rev().map(land).fold(Ok(()), Result::and)
     }
-}
-
-/// The link is slow to read what is in a core's own cache, so where the processor can, this writes past that.
-///
-/// # Safety
-///
-/// As for [`Transfer::run_on_cpu`], of an upload.
-unsafe fn pack(packing: &Transfer) {
-    #[cfg(target_arch = "x86_64")]
-    if packing.run.is_multiple_of(16) {
-        use std::arch::x86_64::{_mm_loadu_si128, _mm_sfence, _mm_stream_si128};
-        // SAFETY: the caller's promise, and the runs follow one another in a buffer that is aligned.
-        return unsafe {
-            packing.for_each_run(|source, target| {
-                for at in (0..packing.run).step_by(16) {
-                    _mm_stream_si128(target.add(at).cast(), _mm_loadu_si128(source.add(at).cast()));
-                }
-            });
-            _mm_sfence();
-        };
-    }
-    // SAFETY: the caller's promise.
-    unsafe { packing.run_on_cpu() }
 }
 
 /// Puts the transfer on the stream.
