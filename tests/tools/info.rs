@@ -183,3 +183,21 @@ pub mod with_kernels {
         }
     }
 }
+
+#[test]
+fn downloads_for_host_code_are_noticed() {
+    #[accrt::offload]
+    fn program() {
+        let mut lent = vec![0; 10];
+        #[acc(data copy(lent))]
+        for _ in 0..10 {
+            #[acc(parallel loop)]
+            for value in lent.iter_mut() {
+                *value += 1;
+            }
+            std::hint::black_box(&lent);
+        }
+    }
+    let (_, stderr) = on_emulate(program).env("ACCRT_INFO", "1").succeeds();
+    assert_eq!(about(&stderr, "data copy(lent)"), ["`lent` comes back to the host again and again"]);
+}

@@ -53,8 +53,17 @@ pub(crate) fn during<T>(location: Location, work: impl FnOnce() -> T) -> T {
     work()
 }
 
-pub(crate) fn transfer(is_upload: bool, Label { name, .. }: Label, bytes: usize) {
+pub(crate) fn transfer(is_upload: bool, Label { name, file, line }: Label, bytes: usize) {
     let topic = format!("{} `{name}`", if is_upload { "uploads" } else { "downloads" });
+    if RUNNING.try_with(|running| running.borrow().is_none()).unwrap_or(true) {
+        let location = Location { file, line, column: 0 };
+        if INFO.is_on() && !is_upload && mention(location, &topic) == TOLERATED {
+            let help = "a region's end, an `update`, and host code that reads it or lends it as a slice each do so; \
+                        an `accrt::Array` stays on the device until the host uses its elements";
+            say(location, &format!("`{name}` comes back to the host again and again\nhelp: {help}"));
+        }
+        return;
+    }
     let if_new = |(location, topics): &mut Running| (INFO.is_on() && topics.insert(topic.clone())).then_some(*location);
     let Ok(Some(location)) = RUNNING.try_with(|running| running.borrow_mut().as_mut().and_then(if_new)) else { return };
     match mention(location, &topic) {
