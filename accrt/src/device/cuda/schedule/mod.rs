@@ -117,6 +117,10 @@ impl Scheduler {
         mailbox: Mailbox,
     ) -> Result<()> {
         let mut state = self.state.lock();
+        // No pass would gain by it, and no launch before it needs to see it.
+        let is_beyond_passes = launch.footprints.bytes >= PACED_BYTES
+            && !(function.is_fusable || function.is_blockable || launch.footprints.copying.is_some())
+            && state.is_idle();
         state.window.push_mut(Pending { launch, function, mailbox }).launch.note_uses(cuda.marks.now());
         if !Pass::any_holds_back() {
             return state.advance(cuda, 0);
@@ -126,7 +130,7 @@ impl Scheduler {
         function.launches.store(launches + 1, Relaxed);
         state.received += 1;
         self.timer.arm(cuda);
-        if launches < COLD_LAUNCHES || (lingers && !is_eager() && cuda.is_idle()) {
+        if launches < COLD_LAUNCHES || is_beyond_passes || (lingers && !is_eager() && cuda.is_idle()) {
             state.advance(cuda, 0)?;
         } else if state.window.len() >= WINDOW {
             state.pace(cuda)?;
