@@ -55,15 +55,15 @@ fn check_boxes(named: [Range<usize>; 3], reached: [Range<usize>; 3]) {
     assert_eq!(a.to_vec(), plain.to_vec());
 }
 
-fn boxes() -> impl Strategy<Value = [Range<usize>; 3]> {
-    SHAPE.map(|len| (0..len, 0..len).prop_map(|(one, other)| one.min(other)..one.max(other) + 1))
+fn ranges(len: usize) -> impl Strategy<Value = Range<usize>> {
+    (0..len, 0..len).prop_map(|(one, other)| one.min(other)..one.max(other) + 1)
 }
 
 proptest! {
     #![proptest_config(Config { cases: 60, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn a_box_takes_only_its_own_memory_until_a_loop_leaves_it(named in boxes(), reached in boxes(), is_deeper: bool) {
+    fn a_box_takes_only_its_own_memory_until_a_loop_leaves_it(named in SHAPE.map(ranges), reached in SHAPE.map(ranges), is_deeper: bool) {
         let [planes, ..] = reached.clone();
         let reached = if is_deeper { [planes, named[1].clone(), named[2].clone()] } else { reached };
         with_room(PLENTY, || check_boxes(named, reached));
@@ -171,4 +171,54 @@ fn a_packed_section_survives_eviction_host_code_and_queues() {
         acc!(exit data copyout(a[[1..8, 2..7, 3..13]]) async(2));
         assert_eq!(a.to_vec(), plain.to_vec());
     });
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, accrt::Value)]
+struct Sample {
+    tag: u8,
+    weight: f32,
+    count: Option<u16>,
+}
+
+#[accrt::offload]
+fn change_samples(
+    a: &mut Array<[[Sample; 5]; 4], 2>,
+    [rows, columns, outer, inner]: [Range<usize>; 4],
+    is_offloaded: bool,
+) {
+    #[acc(data copy(a[[rows.start..rows.end, columns.start..columns.end]][outer.start..outer.end][inner.start..inner.end]) if(is_offloaded))]
+    for _ in 0..2 {
+        #[acc(parallel loop collapse(2) if(is_offloaded))]
+        for j in rows.start..rows.end {
+            for i in columns.start..columns.end {
+                for line in &mut a[[j, i]][outer.start..outer.end] {
+                    for at in inner.start..inner.end {
+                        let Sample { tag, weight, count } = line[at];
+                        line[at] = Sample {
+                            tag: tag ^ 5,
+                            weight: weight + f32::from(tag),
+                            count: if count.is_some() { None } else { Some(u16::from(tag)) },
+                        };
+                    }
+                }
+            }
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 12, rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn a_section_may_cut_both_between_records_and_within_them(named in [7, 9, 4, 5].map(ranges)) {
+        let sample = |at: usize| Sample { tag: at as u8, weight: at as f32, count: (at % 3 > 0).then_some(at as u16) };
+        let record = |[j, i]: [usize; 2]| std::array::from_fn(|y| std::array::from_fn(|x| sample(((j * 9 + i) * 4 + y) * 5 + x)));
+        with_room(PLENTY, || {
+            let [mut a, mut plain] = [(); 2].map(|()| Array::from_fn([7, 9], record));
+            change_samples(&mut a, named.clone(), true);
+            change_samples(&mut plain, named.clone(), false);
+            assert_holds(named.iter().map(Range::len).product::<usize>() * size_of::<Sample>() / 8);
+            assert_eq!(a.to_vec(), plain.to_vec());
+        });
+    }
 }
