@@ -5,6 +5,7 @@ use super::variable::{Variable, row_bytes};
 use super::{Label, Spacing};
 use crate::capture::Capture;
 use crate::device;
+use crate::tools::COMPARE;
 use accrt_kernels::layout::{Layout, Shape};
 use std::iter::once;
 use std::ops::{Bound, Range, RangeBounds};
@@ -98,7 +99,7 @@ impl Request<'_> {
             if dimensions.iter().any(|(_, picked)| picked.is_empty()) {
                 part.rows.end = part.rows.start;
             }
-            let can_pack = device::accelerator().is_some_and(|device| device.takes_new_kernels());
+            let can_pack = !COMPARE.is_on() && device::accelerator().is_some_and(|device| device.takes_new_kernels());
             let comb = Spacing::of_section(element.bytes(), &dimensions);
             part.comb = comb.map(|comb| if can_pack { comb.packed() } else { comb });
         }
