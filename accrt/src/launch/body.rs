@@ -9,7 +9,11 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 /// Neighbouring iterations add to different accumulators, since a single float one would wait on each addition.
-const LANES: usize = 16;
+/// They are many, as LLVM vectorises a long loop over them in spite of its bounds checks, and not a short one.
+const MAX_LANES: usize = 256;
+const LEAST_LANES: usize = 16;
+/// Each accumulator must serve this many iterations, to pay for being merged.
+const TURNS: u64 = 16;
 
 /// The values of a loop's reduction variables, as `(first, (second, ()))`.
 pub trait Partials: Copy + 'static {
@@ -99,36 +103,36 @@ where
         // In locals, these are known not to change when an array is written.
         let mut iteration =
             (self.prepare)(*block.captures.first_chunk().expect("there is an address for each capture"));
-        // Which of several equal values wins depends on their order.
-        let has_lanes = P::HAS_FLOAT && block.reducers.iter().all(|reducer| reducer.members.len() == 1);
+        let (seeds, len) = (P::from_bits(partials), block.iterations.end - block.iterations.start);
         let counts: [u64; LOOPS] = std::array::from_fn(|depth| block.loops[depth].count);
+        let width = (len / TURNS).min(counts[LOOPS - 1]).min(MAX_LANES as u64) as usize;
+        // Which of several equal values wins depends on their order.
+        let has_lanes =
+            P::HAS_FLOAT && width >= LEAST_LANES && block.reducers.iter().all(|reducer| reducer.members.len() == 1);
 
-        let mut lanes = [P::from_bits(partials); LANES];
-        let (mut at, mut left) =
-            (position(counts, block.iterations.start), block.iterations.end - block.iterations.start);
+        let (mut total, mut room) = (seeds, None);
+        let lanes = if has_lanes { &mut room.insert([seeds; MAX_LANES])[..width] } else { &mut [] };
+        let (mut at, mut left) = (position(counts, block.iterations.start), len);
         while left > 0 {
-            let Range { mut start, end } = at[LOOPS - 1]..counts[LOOPS - 1].min(at[LOOPS - 1] + left);
+            let Range { start, end } = at[LOOPS - 1]..counts[LOOPS - 1].min(at[LOOPS - 1] + left);
             left -= end - start;
-            while has_lanes && end - start >= LANES as u64 {
-                for (lane, partial) in lanes.iter_mut().enumerate() {
-                    at[LOOPS - 1] = start + lane as u64;
-                    *partial = iteration(at, *partial);
+            if has_lanes {
+                for first in (start..end).step_by(width) {
+                    for (column, partial) in (first..).zip(&mut lanes[..(end - first).min(width as u64) as usize]) {
+                        at[LOOPS - 1] = column;
+                        *partial = iteration(at, *partial);
+                    }
                 }
-                start += LANES as u64;
+            } else {
+                for column in start..end {
+                    at[LOOPS - 1] = column;
+                    total = iteration(at, total);
+                }
             }
-            let mut partial = lanes[0];
-            for column in start..end {
-                at[LOOPS - 1] = column;
-                partial = iteration(at, partial);
-            }
-            lanes[0] = partial;
             at = next_row(counts, at);
         }
 
-        let mut total = lanes[0];
-        if has_lanes && block.iterations.end - block.iterations.start >= LANES as u64 {
-            total = lanes[1..].iter().fold(total, |total, lane| total.combine(*lane, block.reducers));
-        }
+        let total = lanes.iter().copied().reduce(|total, lane| total.combine(lane, block.reducers)).unwrap_or(total);
         let mut results = partials.iter_mut();
         total.for_each(&mut |bits| results.next().into_iter().for_each(|result| *result = bits));
     }
