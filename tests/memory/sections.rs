@@ -211,7 +211,7 @@ proptest! {
 
     #[test]
     fn a_section_may_cut_both_between_records_and_within_them(named in [7, 9, 4, 5].map(ranges)) {
-        let sample = |at: usize| Sample { tag: at as u8, weight: at as f32, count: (at % 3 > 0).then_some(at as u16) };
+        let sample = |at: usize| Sample { tag: at as u8, weight: at as f32, count: (at % 3 < 2).then_some(at as u16) };
         let record = |[j, i]: [usize; 2]| std::array::from_fn(|y| std::array::from_fn(|x| sample(((j * 9 + i) * 4 + y) * 5 + x)));
         with_room(PLENTY, || {
             let [mut a, mut plain] = [(); 2].map(|()| Array::from_fn([7, 9], record));
