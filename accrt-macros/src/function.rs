@@ -178,7 +178,8 @@ impl Walker<'_> {
     /// Prepares for all of `expr` at once. Directives in it, as in a closure, then find variables only by address.
     fn opaque(&mut self, expr: &mut Expr, position: Position) -> Vec<Stmt> {
         elements::fetch_singly(&self.scope, expr, position);
-        let before = host_use::prepare(&self.scope, expr, position);
+        let mut before = host_use::prepare(&self.scope, expr, position);
+        self.scope.open_enclosure();
         self.scoped(|walker| {
             walker.scope.hide_mappings();
             walker.scope.enter_repetition();
@@ -190,6 +191,7 @@ impl Walker<'_> {
                 _ => visit_mut::visit_expr_mut(walker, expr),
             }
         });
+        before.extend(self.scope.close_enclosure());
         before
     }
 

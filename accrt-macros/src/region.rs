@@ -62,30 +62,40 @@ pub fn open(directive: &Directive, scope: &mut Scope, surroundings: Option<&Surr
     output
 }
 
-/// Takes the type of the variable's root, and finds whether a `Deref` of the user's may lead from there to its field.
+/// Takes the type of the variable's root, and finds whether it is reached [indirectly](is_indirect).
 fn type_root(DataItem { variable, .. }: &DataItem, at: usize) -> TokenStream {
-    let (root, waypoint) = (take_type(&variable.root, &hidden(format!("root{at}"))), hidden("waypoint"));
+    let (root, test) = (take_type(&variable.root, &hidden(format!("root{at}")), true), is_indirect(variable));
+    let is_indirect = hidden(format!("is_indirect{at}"));
+    quote!(#root let #is_indirect = #test;)
+}
+
+/// An expression for whether a `Deref` of the user's may lead from the variable's root to its field.
+pub fn is_indirect(variable: &VariablePath) -> TokenStream {
+    let waypoint = hidden("waypoint");
     let derefs = variable.waypoints().filter(|_| variable.has_fields()).map(|place| {
-        let typed = take_type(place, &waypoint);
+        let typed = take_type(place, &waypoint, false);
         quote!({
             #[allow(unused_imports)]
             use ::accrt::__private::NoPointer as _;
             #typed
-            #waypoint.__accrt_target().__accrt_target().__accrt_derefs()
+            #waypoint.__accrt_target().__accrt_target().__accrt_target().__accrt_derefs()
         })
     });
-    let is_indirect = hidden(format!("is_indirect{at}"));
-    quote!(#root let #is_indirect = false #(|| #derefs)*;)
+    quote!(false #(|| #derefs)*)
 }
 
-/// The borrow is in a branch that diverges, so that it cannot clash with a borrow of one of the place's fields.
-fn take_type(place: &impl ToTokens, typed: &Ident) -> TokenStream {
-    let borrow = quote_spanned!(place.span()=> &#place);
+/// The borrow is in a branch that diverges, so that it cannot clash with a borrow of one of the place's fields. Unless
+/// `with_lifetimes`, it is never reached, and so a field may even have been moved.
+fn take_type(place: &impl ToTokens, typed: &Ident, with_lifetimes: bool) -> TokenStream {
+    let (borrow, stop) = (quote_spanned!(place.span()=> &#place), quote!(::core::unreachable!();));
+    let (before, after) = if with_lifetimes { (None, Some(stop)) } else { (Some(stop), None) };
     quote! {
         let #typed = ::accrt::__private::RootType::unknown();
+        #[allow(unreachable_code)]
         if false {
+            #before
             #typed.is_that_of(#borrow);
-            ::core::unreachable!();
+            #after
         }
     }
 }

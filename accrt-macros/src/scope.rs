@@ -4,10 +4,11 @@ use crate::directive::Unlisted;
 use crate::hygiene::Spelling;
 use crate::path::VariablePath;
 use proc_macro2::TokenStream;
-use std::cell::Cell;
+use quote::quote;
+use std::cell::{Cell, RefCell};
 use syn::ext::IdentExt;
 use syn::visit::Visit;
-use syn::{Ident, Pat};
+use syn::{Ident, Pat, Stmt};
 
 struct Binding {
     spelling: Spelling,
@@ -50,6 +51,16 @@ pub struct Scope {
     pub may_suspend: bool,
     /// For each open block, its statement that is being expanded and those after it, as written.
     remaining: Vec<Vec<TokenStream>>,
+    /// The open expressions that may hold a closure, outermost first.
+    enclosures: Vec<Enclosure>,
+    hoisted: Cell<usize>,
+}
+
+struct Enclosure {
+    /// How many were made before it.
+    bindings: usize,
+    /// What must precede it.
+    before: RefCell<Vec<Stmt>>,
 }
 
 /// A state to go back to.
@@ -117,6 +128,25 @@ impl Scope {
     /// What follows has been prepared for as a whole, and cannot use the guards of the open regions.
     pub fn hide_mappings(&mut self) {
         (self.floor, self.are_reads_noted) = (self.mappings.len(), true);
+    }
+
+    pub fn open_enclosure(&mut self) {
+        self.enclosures.push(Enclosure { bindings: self.bindings.len(), before: RefCell::default() });
+    }
+
+    /// Gives the statements that must precede it.
+    pub fn close_enclosure(&mut self) -> Vec<Stmt> {
+        self.enclosures.pop().expect("it was opened").before.into_inner()
+    }
+
+    /// Evaluates a condition that names the variable's root outside any closure, which would otherwise capture all of that.
+    pub fn outside_closures(&self, variable: &VariablePath, condition: TokenStream) -> TokenStream {
+        let root = self.position(variable, true).unwrap_or(usize::MAX);
+        let Some(enclosure) = self.enclosures.iter().find(|each| each.bindings > root) else { return condition };
+        let name = crate::region::hidden(format!("hoisted{}", self.hoisted.replace(self.hoisted.get() + 1)));
+        // A closure that borrows what this points to can outlive the variable.
+        enclosure.before.borrow_mut().push(syn::parse_quote!(let #name = if #condition { &true } else { &false };));
+        quote!(*#name)
     }
 
     /// Binds a name until the end of the innermost open block, or else until a [`Mark`] is restored.

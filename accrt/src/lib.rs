@@ -119,6 +119,7 @@ pub mod __private {
     pub use crate::hand_written::{Argument, Number};
     pub use crate::interop::companions;
     pub use crate::launch::atomic::*;
+    pub use crate::launch::decoys;
     pub use crate::launch::items::*;
     pub use crate::launch::lookalikes::*;
     pub use crate::launch::operators::{Operator, routine_in};
@@ -126,7 +127,7 @@ pub mod __private {
     pub use crate::launch::probe::*;
     pub use crate::launch::reduce::winning;
     pub use crate::launch::{
-        Call, Instances, NoRows, Sequence, Source, launch, offloads, per_block, per_iteration, view,
+        Call, Instances, NoRows, Sequence, Source, launch, offloads, per_block, per_iteration, refuse_if_written, view,
     };
     pub use crate::value::subtractable;
     pub use accrt_kernels::layout::{Layout, Shape};

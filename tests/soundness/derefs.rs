@@ -103,3 +103,55 @@ fn a_mapped_field_is_current_under_its_other_name() {
     emulate();
     assert_agree!(reads_by_another_path(&mut shared()));
 }
+
+#[test]
+fn a_change_that_only_types_show_is_not_made_behind_deref_mut() {
+    #[accrt::offload]
+    fn halves(grid: &mut Shared) {
+        let mut swap = || {
+            #[acc(parallel loop)]
+            for i in 0..2 {
+                grid.cells.swap(i, i + 2);
+            }
+        };
+        swap();
+    }
+    emulate();
+    let message = crate::oracle::panic_of(|| halves(&mut shared()));
+    assert!(message.contains("cannot run the `DerefMut` on the way to `grid.cells`"), "{message}");
+}
+
+#[test]
+fn looking_for_a_deref_takes_nothing_from_the_struct() {
+    struct Parts {
+        cells: Vec<i64>,
+        log: Vec<usize>,
+        name: String,
+    }
+    #[accrt::offload]
+    fn swapper(parts: &mut Parts) -> (impl FnMut(), &mut Vec<usize>) {
+        let swap = || {
+            #[acc(parallel loop)]
+            for i in 0..2 {
+                parts.cells.swap(i, i + 2);
+            }
+        };
+        (swap, &mut parts.log)
+    }
+    #[accrt::offload]
+    fn dismantled(mut parts: Parts) -> Vec<i64> {
+        drop(parts.name);
+        #[acc(parallel loop)]
+        for i in 0..2 {
+            parts.cells.swap(2 * i, 2 * i + 1);
+        }
+        parts.cells
+    }
+    emulate();
+    let mut parts = Parts { cells: vec![1, 2, 3, 4], log: Vec::new(), name: String::new() };
+    let (mut swap, log) = swapper(&mut parts);
+    swap();
+    log.push(1);
+    drop(swap);
+    assert_eq!(dismantled(parts), [4, 3, 2, 1]);
+}

@@ -95,21 +95,27 @@ fn the_host_says_that_it_has_nothing_to_compare_with() {
 mod with_kernels {
     use super::*;
 
-    trait Lookalike {
-        fn first(&self) -> Option<&f64>;
+    trait Lookalike: accrt::Primitive {
+        fn copysign(self, other: Self) -> Self;
     }
 
-    impl Lookalike for Vec<f64> {
-        fn first(&self) -> Option<&f64> {
-            self.last()
+    impl Lookalike for f64 {
+        fn copysign(self, other: f64) -> f64 {
+            other
         }
+    }
+
+    /// A kernel gives the first, as it takes this for the number's own method. The host gives the second.
+    #[accrt::routine]
+    fn either<T: Lookalike>(ends: &[T]) -> T {
+        ends[0].copysign(ends[1])
     }
 
     #[accrt::offload]
     fn wet(cells: &mut [Cell], ends: Vec<f64>) {
         #[acc(parallel loop)]
         for i in 2..cells.len() {
-            cells[i] = Cell { is_wet: true, flux: [1.0, if i >= 7 { *ends.first().unwrap() } else { 0.0 }] };
+            cells[i] = Cell { is_wet: true, flux: [1.0, if i >= 7 { either(&ends) } else { 0.0 }] };
         }
     }
 
@@ -118,8 +124,8 @@ mod with_kernels {
         let (mut sum, mut product) = (0, 1.0);
         #[acc(parallel loop reduction(+: sum) reduction(*: product))]
         for _ in 0..40 {
-            sum += *ends.first().unwrap() as i32;
-            product *= ends.first().unwrap();
+            sum += either(&ends) as i32;
+            product *= either(&ends);
         }
         (sum, product)
     }

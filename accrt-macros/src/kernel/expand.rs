@@ -10,7 +10,7 @@ use crate::body::Runnable;
 use crate::host_use::{self, Position};
 use crate::nest::{Adaptor, Header, Nest};
 use crate::path::mentions;
-use crate::region::{hidden, reclaim, used_at};
+use crate::region::{hidden, is_indirect, reclaim, used_at};
 use crate::scope::Scope;
 use crate::stray::Forget;
 use crate::translate::{as_capture, slot_name};
@@ -68,7 +68,13 @@ pub fn launch(mut written: Expr, nest: &Nest, kernel: &Kernel, scope: &Scope) ->
         .filter(|captured| !matches!(captured.role, Role::Plain | Role::Changeable) && captured.element.is_none())
         .map(|captured| &captured.path.expr);
     let [enabled, call, body, seeds, slots] = ["enabled", "call", "body", "seeds", "slots"].map(hidden);
-    let clause = hidden("hand_written");
+    let (clause, described) = (hidden("hand_written"), hidden("source"));
+    let refusals = captures.iter().enumerate().filter(|(_, captured)| kernel.may_skip_deref_mut(captured)).map(
+        |(at, Captured { path, .. })| {
+            let (is_indirect, name) = (scope.outside_closures(path, is_indirect(path)), path.to_string());
+            quote!(if #is_indirect { ::accrt::__private::refuse_if_written((&#described, #slots), #at, #name) })
+        },
+    );
     let (evaluate_clause, hand_written) = match &kernel.hand_written {
         Some(written) => (written.evaluate(&clause, scope), quote!(::core::option::Option::Some(&#clause))),
         None => (TokenStream::new(), quote!(::core::option::Option::None)),
@@ -90,6 +96,8 @@ pub fn launch(mut written: Expr, nest: &Nest, kernel: &Kernel, scope: &Scope) ->
         #(#holds)*
         #defaults
         let #slots = #probe;
+        let #described = #source;
+        #(#refusals)*
         let #seeds = #initial;
         let #body = ::accrt::__private::per_block(#iteration);
         let #call = ::accrt::__private::Call {
@@ -99,7 +107,7 @@ pub fn launch(mut written: Expr, nest: &Nest, kernel: &Kernel, scope: &Scope) ->
             guards: &[#(&#guards),*],
             hand_written: #hand_written,
         };
-        let #results = unsafe { ::accrt::__private::launch((#source, #slots), #call, #seeds, #body) };
+        let #results = unsafe { ::accrt::__private::launch((#described, #slots), #call, #seeds, #body) };
         #(#stores)*
     }
 }

@@ -39,6 +39,14 @@ pub struct Kernel {
     hand_written: Option<HandWritten>,
 }
 
+impl Kernel {
+    /// Whether it is a field, for which the expansion does not run any `DerefMut` on the way.
+    fn may_skip_deref_mut(&self, captured: &Captured) -> bool {
+        let is_in_place = !captured.is_copied() && !captured.is_constant && captured.path.has_fields();
+        is_in_place && !self.written_fields.iter().any(|written| captured.path.holds(written))
+    }
+}
+
 /// Why a loop became no kernel.
 pub enum Failure {
     /// Errors have been reported.

@@ -63,7 +63,14 @@ impl Translator<'_> {
                     (std::mem::replace(&mut *call.receiver, Expr::PLACEHOLDER), lookup(&name, span));
                 let (bound, syn::ExprMethodCall { method, turbofish, args, .. }) = (hidden("receiver"), &*call);
                 self.standard_names.insert(name.clone());
-                quote_spanned!(span=> (match (#receiver) { ref #bound => { #slot.is(#bound.#lookup()); (*#bound).#method #turbofish(#args) } }))
+                let found = hidden("found");
+                let check = self.decoys.check(&name, args.len(), [&found, &bound], span);
+                quote_spanned!(span=> (match (#receiver) { ref #bound => {
+                    let #found = #bound.#lookup();
+                    #check
+                    #slot.is(#found.routine());
+                    (*#bound).#method #turbofish(#args)
+                } }))
             } else {
                 call.method = companion(&name, span);
                 quote_spanned!(span=> #slot.call(#call))
@@ -90,8 +97,6 @@ impl Translator<'_> {
             "try_into" => {
                 self.typed_slot(SlotSource::CheckedTag(span)).inspect(|slot| pass(expr, *slot, "tag_ok", span))
             }
-            // A trait of the user's may give a fixed array a `len` of another kind.
-            "len" => self.tag(expr, SlotSource::OptionalTag, span),
             name if TYPED_BY_RESULT.contains(&name) => self.tag(expr, SlotSource::CheckedTag(span), span),
             _ => None,
         };

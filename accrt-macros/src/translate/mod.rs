@@ -6,6 +6,7 @@
 
 mod calls;
 mod control;
+mod decoys;
 mod patterns;
 mod slots;
 mod values;
@@ -34,6 +35,7 @@ pub struct Translator<'a> {
     pub inner_loops: Vec<InnerLoop>,
     /// The standard methods whose names are used, any of which may turn out to be a user's.
     standard_names: BTreeSet<String>,
+    decoys: decoys::Decoys,
     /// The names that patterns have bound so far. Any other name is an item's.
     variables: HashSet<String>,
     /// The text of each element's place, for errors found later.
@@ -88,6 +90,7 @@ impl<'a> Translator<'a> {
             slots: Default::default(),
             inner_loops,
             standard_names: BTreeSet::new(),
+            decoys: Default::default(),
             variables: HashSet::new(),
             elements: HashMap::new(),
             labels: Vec::new(),
@@ -122,8 +125,8 @@ impl<'a> Translator<'a> {
     /// A block that runs the probe through rustc, and gives all the slots as one value.
     pub fn probe(&self, body: TokenStream) -> TokenStream {
         let (names, all) = (self.standard_names.iter().map(|name| lookup(name, Span::call_site())), hidden("slots"));
-        let methods = quote!(#(fn #names(&self) -> ::accrt::__private::Nothing { ::accrt::__private::Nothing })*);
-        let body = self.slots.around(body, &all);
+        let methods = quote!(#(fn #names(&self) -> ::accrt::__private::decoys::OnStandard<Self> { loop {} })*);
+        let (body, decoys) = (self.slots.around(body, &all), self.decoys.declarations());
         quote!({
             let #all = ::accrt::__private::Found::unknown();
             #[allow(warnings, clippy::all, clippy::pedantic)]
@@ -133,6 +136,7 @@ impl<'a> Translator<'a> {
                 impl<T: ?::core::marker::Sized + ::accrt::__private::Standard> StandardMethods for T {}
                 trait IteratorMethods { #methods }
                 impl<T: ::core::iter::Iterator> IteratorMethods for T {}
+                #decoys
                 let () = loop {};
                 #body
             }

@@ -77,6 +77,8 @@ macro_rules! strided {
             }
 
             impl<T: $crate::Value, const D: usize> $crate::launch::probe::Standard for $ty where $($bounds)* {}
+            impl<T: $crate::Value, const D: usize> $crate::launch::decoys::DefinedOn<$ty> for $crate::launch::decoys::Sizes where $($bounds)* {}
+            impl<T: $crate::Value, const D: usize> $crate::launch::decoys::ReachedFrom<$ty> for $crate::launch::decoys::Sizes where $($bounds)* {}
         };
     };
 }

@@ -4,6 +4,7 @@ mod aligned;
 pub mod atomic;
 mod body;
 pub(crate) mod copies;
+pub mod decoys;
 mod execution;
 mod gather;
 mod instance;
@@ -57,6 +58,21 @@ pub struct Call<'a, const LOOPS: usize, const CAPTURES: usize> {
 
 fn label(kernel: &'static Kernel, array: ArrayId) -> Label {
     Label { name: &kernel[array].name, file: kernel.location.file, line: kernel.location.line }
+}
+
+/// For a captured field that is reached through a `Deref` of the user's, and that the source does not plainly change.
+/// Nothing has run the `DerefMut` that the plain loop would, which may copy on write.
+#[cold]
+#[track_caller]
+pub fn refuse_if_written<S: Source, T: Slots>(_kernel: (&S, T), capture: usize, name: &str) {
+    let Instance { kernel, inputs, .. } = Instance::of::<S, T>();
+    let mut arrays = kernel.ir.shared_arrays().zip(&inputs.arrays);
+    assert!(
+        !arrays.any(|(array, (own, _))| *own == capture && kernel.ir[array].written),
+        "a kernel cannot run the `DerefMut` on the way to `{name}`, which it changes through a call or a pattern\n  \
+         in a parallel loop, at {}\nhelp: bind `&mut {name}` before the loop",
+        kernel.ir.location
+    );
 }
 
 /// Combines the `if` and `self` clauses.

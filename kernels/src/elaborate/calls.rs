@@ -219,9 +219,6 @@ impl Elaborator {
             ("swap" | "reverse", Value::Sequence(sequence)) if matches!(sequence.store, Store::List(_)) => {
                 return self.refuse("a kernel cannot reorder a list of arrays", "reorder subscripts into it instead");
             }
-            ("len", _) if arguments.get(1).is_some_and(|result| *result != Atom::size(0).into()) => {
-                return self.refuse("this `len` is not the standard one", "give the method of your trait another name");
-            }
             ("len", Value::Sequence(sequence)) => return Ok(sequence.len.into()),
             ("shape", Value::Sequence(sequence)) => {
                 return Ok(self.items(sequence.extents.iter().map(|extent| (*extent).into()).collect()).into());

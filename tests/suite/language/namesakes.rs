@@ -173,16 +173,24 @@ fn a_field_that_kernels_cannot_use_is_not_left_out_of_a_copy_or_a_comparison() {
 }
 
 #[test]
-fn the_length_of_a_vector_is_not_taken_for_that_of_its_array() {
-    trait Vector {
-        fn len(&self) -> f64;
+fn a_trait_in_scope_that_loses_to_the_standard_method_is_harmless() {
+    #[allow(dead_code)]
+    trait Loses {
+        fn abs(&self) {}
+        fn first(&mut self) {}
     }
-    impl Vector for [f64; 2] {
-        fn len(&self) -> f64 {
-            self[0].hypot(self[1])
+    impl Loses for f64 {}
+    impl Loses for [f64] {}
+    #[accrt::offload]
+    fn magnitudes(values: &[f64], out: &mut [f64; 2]) {
+        #[acc(parallel loop)]
+        for i in 0..2 {
+            out[i] = values[i].abs() + values.first().unwrap();
         }
     }
-    assert_refused!("this `len` is not the standard one", (out, i) { out[i] = [3.0, 4.0].len() as i64 });
+    let mut out = [0.0; 2];
+    magnitudes(&[-1.0, -5.0], &mut out);
+    assert_eq!(out, [0.0, 4.0]);
 }
 
 #[test]

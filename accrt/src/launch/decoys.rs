@@ -1,0 +1,136 @@
+//! Has rustc check that a call on a standard type is of the standard method, and not of some trait's with its name.
+//!
+//! rustc tries receivers in a fixed order: `V`, `&V`, `&mut V`, and then the same for what `V` dereferences to. The probe
+//! repeats the call with a *decoy* in scope, which takes the last receiver before the standard method's. Any trait that
+//! would win over the standard method then wins over the decoy, or ties with it, and either is an error.
+
+use super::probe::{Called, Nothing, never};
+use crate::{Array, Float, Primitive};
+use std::cmp::Ordering;
+use std::marker::PhantomData;
+use std::ops::{Deref, Range, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive};
+
+/// What a decoy returns.
+pub struct Decoyed;
+
+#[diagnostic::on_unimplemented(
+    message = "a trait's method hides the standard one here, which is what a kernel would run",
+    label = "not the standard method",
+    note = "give the trait's method another name, or call the standard one on a slice or a value, as in `v[..].first()`"
+)]
+pub trait IsDecoyed {}
+
+#[diagnostic::do_not_recommend]
+impl IsDecoyed for Decoyed {}
+// With one `impl`, rustc would infer the result of a generic method to be that.
+#[diagnostic::do_not_recommend]
+impl IsDecoyed for Nothing {}
+
+pub fn is_decoyed(_result: impl IsDecoyed) {}
+
+/// Says that the standard methods of a family of types are defined on `S`.
+pub trait DefinedOn<S: ?Sized> {}
+
+/// Says that a call on an `S` leads to those.
+pub trait ReachedFrom<S: ?Sized> {}
+
+macro_rules! families {
+    ($($family:ident: $([$($generics:tt)*] $ty:ty),* $(=> $([$($more:tt)*] $start:ty),*)?;)*) => {$(
+        pub enum $family {}
+        $(impl<$($generics)*> DefinedOn<$ty> for $family {})*
+        families!(@reached $family: $([$($generics)*] $ty),* $(=> $([$($more)*] $start),*)?);
+    )*};
+    (@reached $family:ident: $([$($generics:tt)*] $ty:ty),*) => { $(impl<$($generics)*> ReachedFrom<$ty> for $family {})* };
+    (@reached $family:ident: $([$($generics:tt)*] $ty:ty),* => $($starts:tt)*) => { families!(@reached $family: $($starts)*); };
+}
+
+families! {
+    Slices: [T] [T] => [T] [T], [T] Vec<T>, [T, const N: usize] [T; N], [T, const D: usize] Array<T, D>;
+    Sizes: [T] [T], [T] Vec<T>, [T, const D: usize] Array<T, D> => [T] [T], [T] Vec<T>, [T, const N: usize] [T; N], [T, const D: usize] Array<T, D>;
+    Containers: [T] Vec<T>, [T, const N: usize] [T; N], [T, const D: usize] Array<T, D>;
+    FixedArrays: [T, const N: usize] [T; N];
+    Numbers: [T: Primitive] T;
+    Floats: [T: Float] T;
+    Ordered: [T: Ord] T => [T: Primitive + Ord] T;
+    Comparable: [T: PartialOrd] T => [T: Primitive + PartialOrd] T;
+    Options: [T] Option<T>;
+    Results: [T, E] Result<T, E>;
+    Orderings: [] Ordering;
+    Ranges: [T] Range<T>, [T] RangeInclusive<T>, [T] RangeFrom<T>, [T] RangeTo<T>, [T] RangeToInclusive<T>;
+    Iterators: [T: Iterator] T;
+}
+
+/// The standard method has this receiver.
+pub trait Takes<Receiver: ?Sized> {}
+
+pub struct ByValue<Family>(Family);
+pub struct ByRef<Family>(Family);
+pub struct ByMut<Family>(Family);
+
+impl<F: DefinedOn<S>, S> Takes<S> for ByValue<F> {}
+impl<F: DefinedOn<S>, S: ?Sized> Takes<&S> for ByRef<F> {}
+impl<F: DefinedOn<S>, S: ?Sized> Takes<&mut S> for ByMut<F> {}
+
+/// The receiver that rustc tries just before one that `Method` takes. `Step` only keeps the `impl`s apart.
+pub trait Precedes<Method, Step> {}
+
+impl<M: Takes<P::Target>, P: Deref> Precedes<M, [(); 0]> for &mut P {}
+impl<'a, M: Takes<&'a S>, S: 'a> Precedes<M, [&'a (); 1]> for S {}
+impl<'a, M: Takes<&'a mut S>, S: ?Sized> Precedes<M, [(); 2]> for &'a S {}
+impl<'a, M: Takes<&'a [T]>, T: 'a, P: Deref<Target = [T]>> Precedes<M, [(); 3]> for &'a mut P {}
+impl<'a, M: Takes<&'a [T]>, T, const N: usize> Precedes<M, [(); 4]> for &'a mut [T; N] {}
+impl<M> Precedes<M, [(); 5]> for Unconcerned {}
+
+/// Stands before the receiver, so that some type precedes even one that the standard method takes as it is.
+pub struct Approach<V: ?Sized>(PhantomData<V>);
+
+impl<V: ?Sized> Deref for Approach<V> {
+    type Target = V;
+
+    fn deref(&self) -> &V {
+        never()
+    }
+}
+
+/// Stands for a receiver that is not of the family.
+pub struct Unconcerned;
+
+/// What a method's lookup gives for a standard type, or an iterator.
+pub struct OnStandard<S: ?Sized>(pub PhantomData<S>);
+
+/// Has an inherent `receiver`, which hides [`Unreached`]'s, if the family's methods can be called on an `S`.
+pub struct Gate<Family, S: ?Sized>(PhantomData<Family>, PhantomData<S>);
+
+impl<F: ReachedFrom<S>, S: ?Sized> Gate<F, S> {
+    pub fn receiver<V: ?Sized>(self, _receiver: &V) -> Approach<V> {
+        never()
+    }
+}
+
+pub trait Unreached: Sized {
+    fn receiver<V: ?Sized>(self, _receiver: &V) -> Unconcerned {
+        Unconcerned
+    }
+}
+
+impl<F, S: ?Sized> Unreached for Gate<F, S> {}
+
+impl<S: ?Sized> OnStandard<S> {
+    pub fn routine(self) -> Nothing {
+        Nothing
+    }
+
+    pub fn gate<F>(&self) -> Gate<F, S> {
+        never()
+    }
+}
+
+impl<D> Called<D> {
+    pub fn routine(self) -> Self {
+        self
+    }
+
+    pub fn gate<F>(&self) -> Gate<F, Unconcerned> {
+        never()
+    }
+}
