@@ -152,7 +152,13 @@ impl Queue {
         device: &'static dyn Accelerator,
         work: impl FnOnce(&Arc<Queue>) -> std::result::Result<(), Box<Error>>,
     ) -> std::result::Result<(), Box<Error>> {
-        OWN.with(|own| work(&own.get_or_try_init(|| Queue::open(device).map_err(Box::new))?.queue))
+        // A loop in another thread-local's destructor gets a queue that lasts only as long as it does.
+        let (own, passing) = (OWN.try_with(std::ptr::from_ref).ok(), OnceCell::new());
+        // SAFETY: a thread-local that is alive now is not dropped before this call returns.
+        let own = own.map_or(&passing, |own| unsafe { &*own });
+        work(&own.get_or_try_init(|| Queue::open(device).map_err(Box::new))?.queue)?;
+        passing.get().inspect(|passing| passing.queue.settle());
+        Ok(())
     }
 
     #[cold]

@@ -37,6 +37,11 @@ pub fn run(table: &mut Table, elements: usize) {
         orders(table, elements / columns, columns);
         sums(table, elements / columns, columns);
     }
+    for columns in [4099, elements.isqrt()] {
+        sums(table, columns, columns);
+        products(table, columns, columns);
+    }
+    products(table, elements / 1009, 1009);
 }
 
 #[accrt::offload]
@@ -229,4 +234,38 @@ fn sums(table: &mut Table, rows: usize, columns: usize) {
         }
     };
     measure(table, (&name("columns"), bytes(columns)), Array::zeros(columns), down_columns, of_column);
+}
+
+/// A matrix times a vector, and its transpose times one, with no inner directive.
+#[accrt::offload]
+fn products(table: &mut Table, rows: usize, columns: usize) {
+    let a = Array::from_iter((0..rows * columns).map(|at| (at % 7) as f32));
+    let x = Array::from_iter((0..rows.max(columns)).map(|at| (at % 3) as f32));
+    let (name, bytes) = (|kind: &str| format!("shape {rows}x{columns} f32 {kind}"), 4 * rows * columns);
+    let (entries, factors) = (a.to_vec(), x.to_vec());
+    let product = |y: &mut Array<f32>| {
+        #[acc(parallel loop)]
+        for j in 0..rows {
+            let mut sum = 0.0;
+            for i in 0..columns {
+                sum += a[j * columns + i] * x[i];
+            }
+            y[j] = sum;
+        }
+    };
+    let of_row = |j: usize| (0..columns).map(|i| entries[j * columns + i] * factors[i]).sum();
+    measure(table, (&name("product"), bytes), Array::zeros(rows), product, of_row);
+
+    let transposed = |y: &mut Array<f32>| {
+        #[acc(parallel loop)]
+        for i in 0..columns {
+            let mut sum = 0.0;
+            for j in 0..rows {
+                sum += a[j * columns + i] * x[j];
+            }
+            y[i] = sum;
+        }
+    };
+    let of_column = |i: usize| (0..rows).map(|j| entries[j * columns + i] * factors[j]).sum();
+    measure(table, (&name("transposed product"), bytes), Array::zeros(columns), transposed, of_column);
 }

@@ -37,7 +37,7 @@ pub(crate) fn candidate(ir: &Kernel) -> Option<ExprId> {
 }
 
 /// The statements of a block, with those of a block that ends it in that one's place.
-fn flattened(ir: &Kernel, block: ExprId) -> Vec<ExprId> {
+pub(crate) fn flattened(ir: &Kernel, block: ExprId) -> Vec<ExprId> {
     let mut all = vec![block];
     while let Some(ExprKind::Block { statements, value: None }) = all.last().map(|last| &ir[*last].kind) {
         all.pop();

@@ -4,7 +4,7 @@
 //! outermost loop as it can without leaving the windows or touching what an earlier launch has yet to. So each launch
 //! of a time loop trails the one before it, and the windows must be deep enough for all of them.
 
-use crate::footprint::{ArrayFootprint, Footprints, LaunchValues, hull, outermost};
+use crate::footprint::{ArrayFootprint, Footprints, hull, outermost};
 use crate::ir::ArrayId;
 use crate::{Bits, TracedKernel};
 use std::collections::HashMap;
@@ -103,8 +103,7 @@ impl Planner {
         let make = || {
             let [start, end] =
                 [units.start, units.end].map(|unit| step.count().min(unit * step.count().div_ceil(MAX_UNITS)));
-            let whole = LaunchValues { loops: &step.footprints.loops, scalars: step.scalars };
-            Arc::new(Footprints::of_slab(step.kernel, &whole, start..end))
+            Arc::new(step.footprints.slab(step.kernel, step.scalars, start..end))
         };
         self.0.entry((Arc::as_ptr(step.footprints), units.clone())).or_insert_with(make).clone()
     }

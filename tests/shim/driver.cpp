@@ -106,7 +106,7 @@ const unsigned ARCHITECTURE = knob("SHIM_ARCHITECTURE", 75);
 const size_t CAPACITY = knob("SHIM_MEMORY", size_t(4) << 30);
 const bool IS_BUSY = knob("SHIM_BUSY", 0);
 const bool IS_VIRTUAL = knob("SHIM_VIRTUAL", 0);
-const size_t FATAL_KERNEL = knob("SHIM_FATAL_KERNEL", -1);
+const size_t FATAL_KERNEL = knob("SHIM_FATAL_KERNEL", -1), REFUSED_LAUNCH = knob("SHIM_REFUSED_LAUNCH", -1);
 // Few, so that small tests reach the tilings meant for loops that fill the GPU.
 constexpr int MULTIPROCESSORS = 2, THREADS_PER_MULTIPROCESSOR = 1024;
 
@@ -334,6 +334,8 @@ Status cuFuncSetAttribute(shim::Kernel* kernel, int attribute, unsigned value) {
 Status cuLaunchKernelEx(const LaunchConfig* config, shim::Kernel* kernel, void** parameters, void**) {
   Node node;
   if (const Status refusal = describe(node, kernel, config->geometry, parameters)) return refusal;
+  static std::atomic<size_t> launches;
+  if (launches++ == REFUSED_LAUNCH) return OUT_OF_MEMORY;
   Graph* recording = config->stream ? config->stream->recording : nullptr;
   if (config->attribute_count > 0 && (ARCHITECTURE < 90 || (recording && DRIVER_VERSION < 12030))) return NOT_SUPPORTED;
   return in_context([&] { return recording ? recording->push_back(node) : run(node), SUCCESS; });

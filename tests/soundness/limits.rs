@@ -27,3 +27,17 @@ with_closures!(a b c d e f g h j k l m);
 fn inlined_closures_count_towards_the_size_of_a_kernel() {
     assert!(panic_of(|| exponential(&mut [0.0])).contains("more than 2097152 operations"));
 }
+
+#[test]
+fn an_iterations_large_arrays_count_together() {
+    #[accrt::offload]
+    fn hoard(values: &mut [f64]) {
+        #[acc(parallel loop)]
+        for i in 0..values.len() {
+            let (mut first, mut second) = ([0.0; 20_000], [0.0; 20_000]);
+            (first[i], second[i]) = (1.0, 2.0);
+            values[i] = first[0] + second[0];
+        }
+    }
+    assert!(panic_of(|| hoard(&mut [0.0])).contains("may take 262144 bytes, not 320000"));
+}

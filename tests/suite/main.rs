@@ -18,6 +18,7 @@ mod faults;
 mod hints;
 mod independence;
 mod language;
+mod long_loops;
 mod miscompilations;
 mod nests;
 mod operations;

@@ -100,7 +100,10 @@ impl Buffer {
 
     #[inline]
     pub fn note_use(&self, now: Moment) {
-        self.last_use.store(now.0, Relaxed);
+        // A thread that was held up must not move it back.
+        if self.last_use.load(Relaxed) < now.0 {
+            self.last_use.fetch_max(now.0, Relaxed);
+        }
     }
 
     /// Some of it is no longer current, though work that is queued may still use that part.

@@ -85,7 +85,7 @@ unsafe fn run_on<const IS_INSPECTED: bool>(
     totals: &mut [Bits],
 ) {
     let ir = &instance.kernel.ir;
-    let iterations = loops.iter().fold(1_u64, |count, steps| count.saturating_mul(steps.count));
+    let iterations = accrt_kernels::footprint::iterations(loops);
     if iterations == 0 {
         return;
     }

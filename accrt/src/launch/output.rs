@@ -17,7 +17,7 @@ thread_local! {
 
 /// What `print!` and its kin become in a loop or a routine.
 pub fn print(stream: Stream, text: Arguments) {
-    match (RELAY.with_borrow(Option::clone), stream) {
+    match (RELAY.try_with(|relay| relay.borrow().clone()).ok().flatten(), stream) {
         (Some(Relay(sender)), _) => sender.send((stream, text.to_string())).expect("the loop's thread is listening"),
         (None, Stream::Output) => print!("{text}"),
         (None, Stream::Error) => eprint!("{text}"),

@@ -3,10 +3,10 @@
 use crate::data::Version;
 use crate::stats;
 use crate::tools::profile::{self, Work};
+use accrt_kernels::TracedKernel;
 use accrt_kernels::dry_run::{self, Contents};
-use accrt_kernels::footprint::{Conflict, Deciders, Footprints, LaunchValues, Steps, check_targets};
+use accrt_kernels::footprint::{Conflict, Deciders, Footprints, LaunchValues, Measures, check_targets};
 use accrt_kernels::ir::{ArrayId, Storage};
-use accrt_kernels::{Bits, TracedKernel};
 use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -42,20 +42,14 @@ pub(super) struct Verdicts {
     explained: Once,
 }
 
-/// The values of a launch that some answer depends on.
-struct Key {
-    loops: Vec<Steps>,
-    scalars: Vec<(usize, Bits)>,
-}
-
 struct Known {
-    key: Key,
+    measures: Measures,
     outcomes: Vec<Option<i128>>,
     footprints: Result<Arc<Footprints>, Box<Conflict>>,
 }
 
 struct DryRun {
-    key: Key,
+    measures: Measures,
     tables: Vec<(ArrayId, Evidence)>,
     verdict: dry_run::Verdict,
 }
@@ -65,16 +59,6 @@ enum Evidence {
     Version(Version),
     /// That range of bytes of each row.
     Copy(Range<usize>, Vec<Box<[u8]>>),
-}
-
-impl Key {
-    fn new<'a>(values: &LaunchValues, scalars: impl IntoIterator<Item = &'a usize>) -> Key {
-        Key { loops: values.loops.into(), scalars: scalars.into_iter().map(|at| (*at, values.scalars[*at])).collect() }
-    }
-
-    fn fits(&self, values: &LaunchValues) -> bool {
-        self.loops == values.loops && self.scalars.iter().all(|(at, value)| values.scalars[*at] == *value)
-    }
 }
 
 fn clip<'a>(row: &'a [u8], range: &Range<usize>) -> &'a [u8] {
@@ -131,7 +115,7 @@ impl Verdicts {
 
     pub fn footprints(&self, kernel: &TracedKernel, values: &LaunchValues) -> Result<Arc<Footprints>, Box<Conflict>> {
         let outcomes = self.deciders.outcomes(kernel, values);
-        let fits = |known: &&Known| known.key.fits(values) && known.outcomes == outcomes;
+        let fits = |known: &&Known| known.measures.fit(values) && known.outcomes == outcomes;
         if let Some(known) = self.footprints.lock().iter().find(fits) {
             return known.footprints.clone();
         }
@@ -139,7 +123,7 @@ impl Verdicts {
         let mut kept = self.footprints.lock();
         kept.truncate(FOOTPRINTS_KEPT - 1);
         kept.push_front(Known {
-            key: Key::new(values, &self.deciders.scalars),
+            measures: Measures::new(values, &self.deciders.scalars),
             outcomes,
             footprints: footprints.clone(),
         });
@@ -158,7 +142,7 @@ impl Verdicts {
             (array, touched) => touched.start * array.element_bytes..touched.end * array.element_bytes,
         };
         let applies = |run: &&DryRun| {
-            run.key.fits(values)
+            run.measures.fit(values)
                 && run.verdict.answers(footprints)
                 && run.tables.iter().all(|(array, evidence)| evidence.holds(tables, *array, read(*array)))
         };
@@ -171,7 +155,7 @@ impl Verdicts {
             profile::timed(work, || dry_run::decide(&kernel.ir, footprints, values, |array| tables.contents(array)));
         let tables = verdict.arrays.iter().map(|array| (*array, Evidence::take(tables, *array, read(*array))));
         let conflict = verdict.conflict.clone();
-        self.keep(DryRun { key: Key::new(values, &verdict.scalars), tables: tables.collect(), verdict });
+        self.keep(DryRun { measures: Measures::new(values, &verdict.scalars), tables: tables.collect(), verdict });
         conflict
     }
 

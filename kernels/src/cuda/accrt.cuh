@@ -15,6 +15,8 @@
 #include "stages.cuh"
 #include "reductions.cuh"
 #include "groups.cuh"
+#include "splits.cuh"
+#include "lookahead.cuh"
 #include "atomics.cuh"
 #include "tallies.cuh"
 

@@ -289,7 +289,7 @@ impl Writer<'_> {
         let mut turn = self.lines(["const u32 turn = round + phase;", "const int z = tile.first_turn + int(turn);"]);
         turn.extend(self.lines(pipeline.live_signals().map(|signal| format!("{}.age();", self.signal(signal)))));
         let nodes = Vec::from_iter(pipeline.nodes.iter().map(|node| self.node(node)));
-        let joining = self.join("turn - 1");
+        let joining = self.join(1);
         turn.extend(self.lines(joining));
         nodes.into_iter().for_each(|node| turn.extend(node));
         turn.extend(self.lines((shared_bytes > inbox_bytes).then_some("Tile::synchronise();")));
@@ -343,10 +343,10 @@ impl Writer<'_> {
     }
 
     /// What follows a barrier.
-    fn join(&mut self, turn: &str) -> Option<String> {
+    fn join(&mut self, turns_ago: u32) -> Option<String> {
         let shown = std::mem::take(&mut self.unsynchronised);
         let rows = String::from_iter(shown.iter().map(|signal| format!(", {}rows", self.signal(*signal))));
-        (self.tile.cluster > 1 && !shown.is_empty()).then(|| format!("acc::join(tile, {turn}{rows});"))
+        (self.tile.cluster > 1 && !shown.is_empty()).then(|| format!("acc::join(tile, turn, {turns_ago}{rows});"))
     }
 
     /// Gathers the surroundings in each plane that the node taps.
@@ -364,7 +364,7 @@ impl Writer<'_> {
                 others = format!(", {name}rows, turn, {}", age - exchange.age);
                 if age == exchange.age && self.unsynchronised.contains(&signal) {
                     lines.push("Tile::synchronise();".to_string());
-                    lines.extend(self.join("turn"));
+                    lines.extend(self.join(0));
                 }
             }
             lines.push(format!("acc::Surroundings<Tile, {ty}, {below}, {above}, {left}, {right}> {name}age{age}({name}[{age}]{others});"));

@@ -3,7 +3,7 @@
 
 namespace acc {
 
-constexpr int MAX_VALUES = 4;
+constexpr int MAX_VALUES = 4, MAX_REDUCTIONS = 32;
 
 // In device memory.
 struct Scratch {
@@ -16,7 +16,7 @@ struct Report {
   u64 fault_kernel, fault_site;
   u64 fault_values[MAX_VALUES][2];
   // Each is a `Letter`.
-  u64 results[32][4];
+  u64 results[MAX_REDUCTIONS][4];
 };
 
 struct Mailbox {
@@ -35,6 +35,8 @@ template <class T> ACC_FUNCTION u128 widen_bits(T value) {
 struct Fault {
   u32 site = 0;
   u64 iteration = ~0ull;
+  // Of the vector loop, if it was met in one.
+  u64 turn = 0;
   u64 values[MAX_VALUES][2] = {};
 
   // Returns false, as an iteration does to stop its thread.

@@ -62,6 +62,7 @@ impl Frame<'_> {
                 format!("acc::Crossed<{across}, {along}, {is_turned}>()")
             }
             Schedule::Dealt { lanes } => format!("acc::Dealt<{lanes}>()"),
+            Schedule::Split(_) => "&group".to_string(),
             Schedule::Staged => {
                 let stages = self.plan.stages.iter().map(|stage| format!(", {}stage", self.names.array(stage.array)));
                 format!("acc::staged({}{})", self.origin(), String::from_iter(stages))
@@ -172,9 +173,13 @@ impl Frame<'_> {
             parameters::pointers(self.ir).filter(|(array, _)| self.plan.is_aligned && self.ir[*array].scalar.is_none());
         let align = |(array, _)| format!("{0} = acc::aligned<{ALIGNMENT}>({0});", self.names.array(array));
         let mut lines: Vec<_> = records.map(align).collect();
-        if let (Schedule::Dealt { lanes }, true) = (self.plan.schedule, self.plan.has_groups()) {
-            lines.push(format!("const acc::Group<{lanes}, {}> group;", self.plan.is_folded));
-        }
+        lines.extend(match self.plan.schedule {
+            Schedule::Dealt { lanes } if self.plan.has_groups() => {
+                Some(format!("const acc::Group<{lanes}, {}> group;", self.plan.is_folded))
+            }
+            Schedule::Split(split) => Some(format!("acc::Part<{}> group(space, mailbox);", split.lanes)),
+            _ => None,
+        });
         for stage in &self.plan.stages {
             lines.extend(stage.declarations(self.names.array(stage.array), self.plan.max_threads));
         }

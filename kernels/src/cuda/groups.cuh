@@ -24,8 +24,10 @@ template <class T> struct Folds {
 };
 
 template <u32 Lanes, bool IsFolded> struct Group {
-  static constexpr u32 LANES = Lanes;
   static constexpr bool IS_BLOCK = Lanes > WARP;
+
+  // This lane's turns of a shared loop.
+  u32 first_turn = lane(), stride = Lanes;
 
   ACC_FUNCTION Group() {}
   ACC_FUNCTION u32 lane() const { return threadIdx.x % Lanes; }
@@ -33,12 +35,12 @@ template <u32 Lanes, bool IsFolded> struct Group {
   // Orders the lanes' accesses to memory.
   ACC_FUNCTION void meet() const {
     if constexpr (IS_BLOCK) __syncthreads();
-    else __syncwarp(mask());
+    else if constexpr (Lanes > 1) __syncwarp(mask());
   }
 
   ACC_FUNCTION bool any(bool vote) const {
     if constexpr (IS_BLOCK) return __syncthreads_or(vote);
-    else return __any_sync(mask(), vote);
+    else return Lanes > 1 ? __any_sync(mask(), vote) : vote;
   }
 
   template <class T> ACC_FUNCTION void store(T& place, T value) const {
@@ -75,26 +77,28 @@ template <u32 Lanes, bool IsFolded> struct Group {
     u64 earliest = failed ? turn : ~0ull;
     combine(earliest, [](u64 a, u64 b) { return min(a, b); });
     if (turn != earliest) fault.site = 0;
+    fault.turn = earliest;
     return false;
   }
 
   // Likewise for a guarded body, with several turns in flight if the counter `is_inside` the arrays that it indexes.
   template <class T, class Body> ACC_FUNCTION bool hope(Fault& fault, const Steps<T>& steps, bool is_inside, Body body) const {
     constexpr u32 IN_FLIGHT = IsFolded ? FOLDS : TURNS_IN_FLIGHT;
-    u64 turn = lane();
-    if (is_inside) ACC_ROLLED for (; steps.has(turn); turn += IN_FLIGHT * Lanes) {
+    u64 turn = first_turn;
+    if (is_inside) ACC_ROLLED for (; steps.has(turn); turn += IN_FLIGHT * stride) {
       const u32 further = steps.remaining - turn < MAX<u32> ? steps.remaining - turn : MAX<u32>;
       bool failed = false;
 #pragma unroll
-      for (u32 ahead = 0; ahead < IN_FLIGHT * Lanes; ahead += Lanes) {
+      for (u32 fold = 0; fold < IN_FLIGHT; fold++) {
+        const u32 ahead = fold * stride;
         Hopeful guard{ahead <= further};
-        body(turn + ahead, guard, ahead / Lanes);
+        body(turn + ahead, guard, fold);
         failed |= guard.live != (ahead <= further);
       }
       if (failed) break;
     }
     return attempt(fault, turn, [&]() ACC_INLINE {
-      ACC_ROLLED for (; steps.has(turn); turn += Lanes)
+      ACC_ROLLED for (; steps.has(turn); turn += stride)
         if (!body(turn, Exact(), 0)) return false;
       return true;
     });
@@ -106,6 +110,8 @@ template <u32 Lanes, bool IsFolded> struct Group {
       __shared__ T passed;
       store(passed, value);
       return passed;
+    } else if constexpr (Lanes == 1) {
+      return value;
     } else {
       return shuffle(value, [&](u32 word) { return __shfl_sync(mask(), word, 0, Lanes); });
     }

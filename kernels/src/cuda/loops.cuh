@@ -3,7 +3,7 @@
 
 namespace acc {
 
-constexpr u32 WARP = 32;
+constexpr u32 WARP = 32, SECTOR = 32, CACHE_LINE = 128;
 
 // As much as the launch asked for.
 ACC_FUNCTION u8* shared_memory() {
@@ -233,7 +233,10 @@ ACC_FUNCTION void do_tile(InOrder, const Space<Depth>& space, u64, Fault& fault,
   }
 }
 
-// A block does one tile. The grid's second dimension only extends its first.
+// The grid's second dimension only extends its first.
+ACC_FUNCTION u64 own_tile() { return u64(blockIdx.y) * gridDim.x + blockIdx.x; }
+
+// A block does one tile.
 template <class Guard, class Schedule, int Depth, class Body>
 ACC_FUNCTION void for_each(Schedule schedule, const Space<Depth>& space, Fault& fault, const Mailbox& mailbox,
                            Body body) {
@@ -241,7 +244,7 @@ ACC_FUNCTION void for_each(Schedule schedule, const Space<Depth>& space, Fault& 
   __builtin_assume(blockIdx.x < u32(space.tiles));
   do_tile<Guard>(schedule, space, blockIdx.x, fault, body);
 #else
-  do_tile<Guard>(schedule, space, u64(blockIdx.y) * gridDim.x + blockIdx.x, fault, body);
+  do_tile<Guard>(schedule, space, own_tile(), fault, body);
 #endif
   fault.report(mailbox);
 }
@@ -268,7 +271,6 @@ struct Sweep {
 
   // Each lane loads from different sectors.
   template <class T> ACC_FUNCTION void warm(const T* array) const {
-    constexpr u32 SECTOR = 32;
     if (len() < WARP) return;
     u32 bits = 0;
 #pragma unroll 4

@@ -7,36 +7,38 @@ mod exchange;
 mod faults;
 mod frame;
 mod guarding;
+mod lookahead;
 mod parameters;
 mod partial;
 mod plan;
 mod signature;
+mod splitting;
 mod spreading;
 mod staging;
 mod sweeps;
 mod tailoring;
 mod text;
 mod tiling;
+mod variant;
 
 pub use blocked::Operands;
 pub use exchange::exchange_launch;
 pub use faults::FaultSite;
 pub use parameters::{Arguments, Mailbox, Parameters, parameters_fit};
 pub use signature::Parameter;
-pub use tailoring::{Cut, Measures};
+pub use tailoring::Cut;
 pub use tiling::{MAX_ITERATIONS, Resources, Tiling};
+pub use variant::{Chooser, Variant};
 
 use crate::TracedKernel;
-use crate::footprint::{Footprints, Steps};
 use crate::ir::Kernel;
-use crate::tally::Tally;
 
 macro_rules! headers {
     ($($name:literal),*) => { [$(($name, include_str!($name))),*] };
 }
 
 /// The device-side library, by the names under which kernels include it.
-pub const HEADERS: [(&str, &str); 14] = headers![
+pub const HEADERS: [(&str, &str); 16] = headers![
     "accrt.cuh",
     "numbers.cuh",
     "records.cuh",
@@ -46,6 +48,8 @@ pub const HEADERS: [(&str, &str); 14] = headers![
     "stages.cuh",
     "reductions.cuh",
     "groups.cuh",
+    "splits.cuh",
+    "lookahead.cuh",
     "atomics.cuh",
     "tallies.cuh",
     "exchange.cuh",
@@ -66,81 +70,6 @@ pub const PARTIALS_BYTES: usize =
 /// The deepest `collapse`.
 pub const MAX_COLLAPSE: usize = 6;
 
-/// What a launch has been shown to allow.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Variant {
-    /// Every provable check holds, and the arrays are aligned.
-    Proved,
-    /// The same, with fewer lanes for each vector loop.
-    Folded,
-    /// Every provable check holds, and a whole block shares each vector loop.
-    Wide,
-    Checked,
-    /// One thread runs the iterations, in the order of the plain loops.
-    InOrder,
-}
-
-impl Variant {
-    pub const ALL: [Variant; 5] = [Variant::Proved, Variant::Folded, Variant::Wide, Variant::Checked, Variant::InOrder];
-
-    fn is_proved(self) -> bool {
-        matches!(self, Variant::Proved | Variant::Folded | Variant::Wide)
-    }
-}
-
-/// What decides, for one kernel, which variant a launch gets.
-#[derive(Clone, Copy)]
-pub struct Chooser {
-    needs_alignment: bool,
-    can_fold: bool,
-    can_widen: bool,
-    may_run_in_order: bool,
-}
-
-impl Chooser {
-    pub fn new(kernel: &TracedKernel) -> Chooser {
-        let (needs_alignment, can_fold) = (proof_covers_alignment(&kernel.ir), spreading::can_fold(kernel));
-        let (can_widen, may_run_in_order) = (spreading::can_widen(&kernel.ir), kernel.ir.options.auto);
-        Chooser { needs_alignment, can_fold, can_widen, may_run_in_order }
-    }
-
-    /// Those that some launch may need.
-    pub fn variants(self) -> impl Iterator<Item = Variant> {
-        Variant::ALL.into_iter().filter(move |variant| match variant {
-            Variant::Folded => self.can_fold,
-            Variant::Wide => self.can_widen,
-            Variant::InOrder => self.may_run_in_order,
-            Variant::Proved | Variant::Checked => true,
-        })
-    }
-
-    /// For a launch whose iterations are independent. Its arrays lie at these offsets from aligned addresses.
-    pub fn side_by_side(
-        self,
-        footprints: &Footprints,
-        loops: &[Steps],
-        mut offsets: impl Iterator<Item = u64>,
-    ) -> Variant {
-        let is_aligned = !self.needs_alignment || offsets.all(|offset| offset % ALIGNMENT == 0);
-        // The segments lie in the longest array.
-        let has_short_segments = || {
-            let most = loops.iter().fold(spreading::SHORT_SEGMENT, |most, steps| most.saturating_mul(steps.count));
-            footprints.arrays.iter().all(|array| array.touched.len() as u64 <= most)
-        };
-        match footprints.in_bounds && is_aligned {
-            _ if self.can_widen && footprints.is_wide => Variant::Wide,
-            true if self.can_fold && has_short_segments() => Variant::Folded,
-            true => Variant::Proved,
-            false => Variant::Checked,
-        }
-    }
-}
-
-/// The variant decides the order of an `auto` inner loop's float sums, which alignment must never do.
-fn proof_covers_alignment(kernel: &Kernel) -> bool {
-    !kernel.contains(kernel.body, &|kind| spreading::marking(kind).is_some_and(|lanes| lanes.auto))
-}
-
 /// One variant of a kernel, ready to compile.
 #[derive(Debug)]
 pub struct Source {
@@ -148,13 +77,10 @@ pub struct Source {
     pub text: String,
     /// A fault's report gives its position here, counted from one.
     pub faults: Vec<FaultSite>,
-    /// The largest block that it can be launched with.
-    pub max_threads: u32,
     /// If it does not compile, the fault is the user's.
     pub is_hand_written: bool,
     fast_math: bool,
-    schedule: plan::Schedule,
-    tallies: Vec<Tally>,
+    arrangement: plan::Arrangement,
 }
 
 impl Source {
@@ -166,42 +92,35 @@ impl Source {
         let (names, mut faults) = (text::Names::new(&kernel.ir), faults::Faults::default());
         let body = body::emit(&kernel.ir, &plan, &names, &mut faults);
         let text = frame::Frame { ir: &kernel.ir, plan: &plan, names: &names, fixed }.around(body, &mut faults);
-        let plan::Plan { schedule, max_threads, tallies, .. } = plan;
         Source {
             entry: names.entry,
             text,
             faults: faults.sites,
-            max_threads,
             is_hand_written: false,
             fast_math: kernel.ir.options.fast_math,
-            schedule,
-            tallies,
+            arrangement: plan.arrangement(),
         }
     }
 
     /// One that is not a single loop's, and cannot fault.
     fn standalone(entry: String, text: String, max_threads: u32) -> Source {
-        let plan::Plan { schedule, tallies, .. } = plan::Plan::for_one_iteration();
-        Source {
-            entry,
-            text,
-            faults: Vec::new(),
-            max_threads,
-            is_hand_written: false,
-            fast_math: false,
-            schedule,
-            tallies,
-        }
+        let arrangement = plan::Arrangement { max_threads, ..plan::Plan::for_one_iteration().arrangement() };
+        Source { entry, text, faults: Vec::new(), is_hand_written: false, fast_math: false, arrangement }
+    }
+
+    /// The largest block that it can be launched with.
+    pub fn max_threads(&self) -> u32 {
+        self.arrangement.max_threads
     }
 
     /// Whether each thread does a few iterations, with no help from others.
     pub fn is_tiled(&self) -> bool {
-        matches!(self.schedule, plan::Schedule::Tiled { .. })
+        matches!(self.arrangement.schedule, plan::Schedule::Tiled { .. })
     }
 
     /// How it uses a GPU's threads, for people to read.
     pub fn describe(&self) -> String {
-        match self.schedule {
+        match self.arrangement.schedule {
             plan::Schedule::Tiled { width: 1, rounds: 1 } | plan::Schedule::Dealt { lanes: 1 } => {
                 "gives each iteration to one thread".to_string()
             }
@@ -210,6 +129,7 @@ impl Source {
             }
             plan::Schedule::Crossed(_) => "is tiled, as it goes against the grain of an array".to_string(),
             plan::Schedule::Dealt { lanes } => format!("shares each iteration's inner loops among {lanes} threads"),
+            plan::Schedule::Split(_) => "shares each iteration's inner loop among up to several blocks".to_string(),
             plan::Schedule::Staged => "moves each warp's records through shared memory".to_string(),
             plan::Schedule::InOrder => "runs in one thread".to_string(),
         }
@@ -217,7 +137,7 @@ impl Source {
 
     /// Whether this gives the same bits for the reductions of `kernel` as its own source does.
     pub fn reduces_like(&self, own: &Source, kernel: &Kernel) -> bool {
-        self.schedule == own.schedule || !plan::has_ordered_reduction(kernel)
+        self.arrangement.schedule == own.arrangement.schedule || !plan::has_ordered_reduction(kernel)
     }
 
     /// What NVRTC must be given, apart from the architecture.

@@ -1,6 +1,7 @@
 //! Spells a reduction's partial result, and how two of them combine, for blocks and for groups alike.
 
 use super::faults::Faults;
+use super::splitting;
 use super::text::{self, Names};
 use super::tiling::{MAX_COPYING_BLOCKS, MAX_REDUCING_BLOCKS};
 use crate::ir::{Kernel, Location, VariableId};
@@ -15,6 +16,10 @@ pub(super) const SLOT_BYTES: usize = 64 * MAX_REDUCING_BLOCKS as usize;
 pub(super) const MAX_COPIED: usize = 8;
 /// The room for the blocks' results for one of them: a short array of `f64` from each block.
 pub(super) const SLOTS_PER_COPY: usize = (SHORT * MAX_COPYING_BLOCKS) as usize * size_of::<f64>() / SLOT_BYTES;
+
+// A split loop's parts use that room too.
+const _: () =
+    assert!(splitting::MAX_THREADS as usize * splitting::PART_BYTES <= MAX_COPIED * SLOTS_PER_COPY * SLOT_BYTES);
 
 /// Whether it matters which iteration won. Its rank is then its number counted from one, or zero if none has.
 pub(super) fn is_ranked(reduction: &Reduction<VariableId>) -> bool {
@@ -63,7 +68,7 @@ impl<'a> Partial<'a> {
         let Reduction { variable, operator, .. } = *self.reduction;
         let (name, ty) = (self.names.variable(variable), self.ir[variable].ty);
         let identity = text::constant(ty, operator.identity(ty));
-        (!operator.is_idempotent()).then(|| format!("if (!group.leads()) {name} = {identity};"))
+        (!operator.is_idempotent()).then(|| format!("if (group.first_turn != 0) {name} = {identity};"))
     }
 
     /// For a folded group, if the order matters: what declares a lane's parts, picks one for a turn, and totals them.

@@ -258,23 +258,23 @@ template <class Tile, class T, int Below, int Above, int Planes, int Gap> struct
     T values[Below > Above ? Below : Above][COLUMNS];
   };
 
-  template <int Side, class Work> ACC_FUNCTION void each_beyond(u32 turn, Work work) const {
+  template <int Side, class Work> ACC_FUNCTION void each_beyond(u32 turn, int turns_ago, Work work) const {
     ACC_EACH(row, 0, (Side < 0 ? Below : Above)) ACC_EACH(column, 0, COLUMNS) {
-      work(own(turn, Side < 0 ? ROWS - 1 - row : row, column) + Side * int(WARP), row, column);
+      work(own(turn + Planes - turns_ago, Side < 0 ? ROWS - 1 - row : row, column) + Side * int(WARP), row, column);
     }
   }
 
-  template <int Side> ACC_FUNCTION Borrowed borrow(u32 turn, const u8* theirs) const {
+  template <int Side> ACC_FUNCTION Borrowed borrow(u32 turn, int turns_ago, const u8* theirs) const {
     Borrowed borrowed;
-    each_beyond<Side>(turn, [&](T* gap, int row, int column) ACC_INLINE {
+    each_beyond<Side>(turn, turns_ago, [&](T* gap, int row, int column) ACC_INLINE {
       const T* same = reinterpret_cast<const T*>(theirs + int(reinterpret_cast<u8*>(gap) - shared_memory()));
       borrowed.values[row][column] = same[-Side * Tile::WARPS * int(WARP)];
     });
     return borrowed;
   }
 
-  template <int Side> ACC_FUNCTION void keep(u32 turn, const Borrowed& borrowed) const {
-    each_beyond<Side>(turn, [&](T* gap, int row, int column) ACC_INLINE { *gap = borrowed.values[row][column]; });
+  template <int Side> ACC_FUNCTION void keep(u32 turn, int turns_ago, const Borrowed& borrowed) const {
+    each_beyond<Side>(turn, turns_ago, [&](T* gap, int row, int column) ACC_INLINE { *gap = borrowed.values[row][column]; });
   }
 
   ACC_FUNCTION T fetch(u32 turn, int turns_ago, int row, int column) const {
@@ -285,20 +285,20 @@ template <class Tile, class T, int Below, int Above, int Planes, int Gap> struct
   }
 };
 
-template <int Side, class Tile, class... Exchanges> ACC_FUNCTION void join_side(const Tile& tile, u32 turn, const Exchanges&... exchanges) {
+template <int Side, class Tile, class... Exchanges> ACC_FUNCTION void join_side(const Tile& tile, u32 turn, int turns_ago, const Exchanges&... exchanges) {
   if (tile.warp == (Side < 0 ? 0 : Tile::WARPS - 1) && u32(Tile::rank() + Side) < Tile::CLUSTER) {
     // Otherwise every address is worked out before the loop, and kept in registers.
     int next = Tile::rank() + Side;
     asm volatile("" : "+r"(next));
     const u8* theirs = in_block(next, shared_memory());
-    [&](const auto&... borrowed) ACC_INLINE { (exchanges.template keep<Side>(turn, borrowed), ...); }(exchanges.template borrow<Side>(turn, theirs)...);
+    [&](const auto&... borrowed) ACC_INLINE { (exchanges.template keep<Side>(turn, turns_ago, borrowed), ...); }(exchanges.template borrow<Side>(turn, turns_ago, theirs)...);
     __syncwarp();
   }
 }
 
-// After a barrier, brings in what the next blocks of the cluster showed in that turn.
-template <class Tile, class... Exchanges> ACC_FUNCTION void join(const Tile& tile, u32 turn, const Exchanges&... exchanges) {
-  join_side<-1>(tile, turn, exchanges...), join_side<1>(tile, turn, exchanges...);
+// After a barrier, brings in what the next blocks of the cluster showed so many turns ago.
+template <class Tile, class... Exchanges> ACC_FUNCTION void join(const Tile& tile, u32 turn, int turns_ago, const Exchanges&... exchanges) {
+  join_side<-1>(tile, turn, turns_ago, exchanges...), join_side<1>(tile, turn, turns_ago, exchanges...);
 }
 
 // A patch with the points around it. The compiler drops those that are fetched and not used.

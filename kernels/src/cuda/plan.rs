@@ -1,8 +1,9 @@
 //! Decides, before any code is written, how one variant of a kernel uses its threads and memory.
 
+use super::splitting::Split;
 use super::staging::{self, Stage};
 use super::tiling::{MAX_TALLYING_THREADS, MAX_THREADS};
-use super::{ALIGNMENT, Cut, Variant, guarding, partial, proof_covers_alignment, spreading, sweeps};
+use super::{ALIGNMENT, Cut, Variant, guarding, lookahead, partial, spreading, sweeps};
 use crate::TracedKernel;
 use crate::footprint::{Crossing, Stream};
 use crate::ir::{ArrayId, ExprId, Kernel};
@@ -14,6 +15,7 @@ const HEAVY_WEIGHT: u64 = 128;
 /// A nest's iterations lighter than this are unrolled twice as far.
 const LIGHT_WEIGHT: u64 = 48;
 
+#[derive(Default)]
 pub(super) struct Plan {
     pub schedule: Schedule,
     /// Checks that the launch has made already.
@@ -27,6 +29,8 @@ pub(super) struct Plan {
     /// The inner loops that a group's lanes share.
     pub spread: HashSet<ExprId>,
     pub sweeps: HashMap<ExprId, Vec<ArrayId>>,
+    /// The reads that each of these loops makes ahead of its turns.
+    pub lookaheads: HashMap<ExprId, lookahead::Reads>,
     pub tallies: Vec<Tally>,
     pub max_threads: u32,
     /// A thread first runs the iterations that it has in flight with a hopeful guard.
@@ -34,22 +38,28 @@ pub(super) struct Plan {
     pub is_folded: bool,
 }
 
+/// What a launch must know of a plan.
+#[derive(Debug)]
+pub(super) struct Arrangement {
+    pub schedule: Schedule,
+    pub tallies: Vec<Tally>,
+    pub max_threads: u32,
+}
+
 /// Which iterations a thread does. `loops.cuh` has a type for each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Schedule {
     /// A thread has in flight `rounds` runs of `width` neighbours.
-    Tiled {
-        width: u64,
-        rounds: u64,
-    },
+    Tiled { width: u64, rounds: u64 },
     /// A warp covers a patch of two loops, so that it uses whole sectors of the arrays that run along either.
     Crossed(Crossing),
     /// Iterations are dealt out by their number in the plain order, each to a group of `lanes` threads.
-    Dealt {
-        lanes: u32,
-    },
+    Dealt { lanes: u32 },
+    /// Likewise, each to several groups.
+    Split(Split),
     /// A thread does one iteration, and its warp moves their records through shared memory.
     Staged,
+    #[default]
     InOrder,
 }
 
@@ -57,7 +67,7 @@ impl Plan {
     pub fn new(kernel: &TracedKernel, variant: Variant, cut: Option<Cut>) -> Plan {
         let ir = &kernel.ir;
         let (is_proved, is_folded) = (variant.is_proved(), variant == Variant::Folded);
-        let is_aligned = is_proved && variant != Variant::Wide && proof_covers_alignment(ir);
+        let is_aligned = variant.is_aligned(ir);
         let mut streams =
             if is_aligned && light_weight(ir).is_some() { kernel.accesses.streams(ir) } else { Vec::new() };
         let spread = spreading::loops(ir, variant);
@@ -71,6 +81,7 @@ impl Plan {
             Variant::InOrder => Schedule::InOrder,
             Variant::Folded => Schedule::Dealt { lanes: spreading::lanes(ir, &spread) / spreading::FOLDS },
             Variant::Wide => Schedule::Dealt { lanes: MAX_THREADS },
+            Variant::Split => Schedule::Split(Split::of(kernel).expect("the variant was chosen")),
             _ if !spread.is_empty() => Schedule::Dealt { lanes: spreading::lanes(ir, &spread) },
             _ if !stages.is_empty() => Schedule::Staged,
             _ => Schedule::for_single_threads(kernel, &streams, &tallies),
@@ -96,6 +107,7 @@ impl Plan {
         };
         Plan {
             sweeps: sweeps::find(ir),
+            lookaheads: if variant == Variant::Lookahead { lookahead::find(kernel) } else { HashMap::new() },
             stages,
             max_threads: cut.map_or(max_threads, |cut| cut.threads),
             is_guarded,
@@ -111,31 +123,20 @@ impl Plan {
 
     /// For a body that is called as a function.
     pub fn for_one_iteration() -> Plan {
-        let (proved, streams, stages, spread, sweeps, tallies) = Default::default();
-        let (schedule, max_threads) = (Schedule::Tiled { width: 1, rounds: 1 }, MAX_THREADS);
-        let [is_aligned, is_guarded, is_folded] = [false; 3];
-        Plan {
-            schedule,
-            proved,
-            is_aligned,
-            streams,
-            stages,
-            spread,
-            sweeps,
-            tallies,
-            max_threads,
-            is_guarded,
-            is_folded,
-        }
+        Plan { schedule: Schedule::Tiled { width: 1, rounds: 1 }, max_threads: MAX_THREADS, ..Plan::default() }
+    }
+
+    pub fn arrangement(&self) -> Arrangement {
+        Arrangement { schedule: self.schedule, tallies: self.tallies.clone(), max_threads: self.max_threads }
     }
 
     pub fn has_groups(&self) -> bool {
         !self.spread.is_empty()
     }
 
-    /// A whole block shares each iteration.
-    pub fn is_wide(&self) -> bool {
-        self.schedule == Schedule::Dealt { lanes: MAX_THREADS }
+    /// Each lane has many turns of a shared loop, and the device has few threads to hide their loads.
+    pub fn has_long_shares(&self) -> bool {
+        matches!(self.schedule, Schedule::Dealt { lanes: MAX_THREADS } | Schedule::Split(_))
     }
 
     pub fn stage(&self, access: ExprId) -> Option<&Stage> {

@@ -20,19 +20,19 @@ pub(super) fn can_fold(kernel: &TracedKernel) -> bool {
     let proved = kernel.accesses.provable_checks().collect();
     let is_guarded =
         |id: &ExprId| matches!(ir[*id].kind, ExprKind::For { body, .. } if guarding::suits(ir, body, &proved));
-    can_regroup(ir, &spread) && are_segments(ir, &spread) && spread.iter().all(is_guarded)
+    can_regroup(ir) && are_segments(ir, &spread) && spread.iter().all(is_guarded)
 }
 
 /// Whether a launch with few iterations may give each a block.
 pub(super) fn can_widen(ir: &Kernel) -> bool {
-    let spread = loops(ir, Variant::Wide);
-    can_regroup(ir, &spread) && !are_segments(ir, &spread) && tally::find(ir).is_empty()
+    can_regroup(ir) && !are_segments(ir, &loops(ir, Variant::Wide)) && tally::find(ir).is_empty()
 }
 
-fn can_regroup(ir: &Kernel, spread: &HashSet<ExprId>) -> bool {
+/// Whether it has vector loops, and a launch may choose how many threads share them.
+pub(super) fn can_regroup(ir: &Kernel) -> bool {
     // The kernel's own float reductions depend on how iterations are dealt out.
     let is_free = ir.reductions.is_empty() && ir.arrays.iter().all(|array| array.reduction.is_none());
-    !spread.is_empty() && is_free && ir.options.vector_length.is_none()
+    is_free && ir.options.vector_length.is_none() && !loops(ir, Variant::Proved).is_empty()
 }
 
 /// The threads in a group that shares the loops in `spread`: a power of two up to a warp.
@@ -66,7 +66,8 @@ pub(super) fn marking(kind: &ExprKind) -> Option<&Lanes> {
 /// The outermost marked loops that can be spread.
 pub(super) fn loops(ir: &Kernel, variant: Variant) -> HashSet<ExprId> {
     let mut spread = HashSet::new();
-    let is_alone = variant == Variant::InOrder || ir.options.vector_length.is_some_and(|length| length < 2);
+    let is_alone = matches!(variant, Variant::InOrder | Variant::Narrow)
+        || ir.options.vector_length.is_some_and(|length| length < 2);
     let mut pending = if is_alone { Vec::new() } else { vec![ir.body] };
     while let Some(id) = pending.pop() {
         match &ir[id].kind {

@@ -37,18 +37,8 @@ pub(super) fn find(ir: &Kernel) -> HashMap<ExprId, Vec<ArrayId>> {
 }
 
 fn swept(ir: &Kernel, counter: VariableId, body: ExprId) -> Vec<ArrayId> {
-    let all = ir.descendants(body);
-    let loops_or_jumps = |id: &ExprId| {
-        matches!(
-            ir[*id].kind,
-            ExprKind::For { .. } | ExprKind::While { .. } | ExprKind::Break(_) | ExprKind::Continue(_)
-        )
-    };
-    if all.len() > MAX_SIZE || all.iter().any(loops_or_jumps) {
-        return Vec::new();
-    }
-    let (mut counters, mut arrays, mut pending) = (HashSet::from([counter]), Vec::new(), vec![body]);
-    while let Some(id) = pending.pop() {
+    let (mut counters, mut arrays) = (HashSet::from([counter]), Vec::new());
+    for id in in_every_turn(ir, body, MAX_SIZE) {
         match &ir[id].kind {
             ExprKind::Let(variable, Some(value)) if !ir[*variable].assigned && is_among(ir, *value, &counters) => {
                 counters.insert(*variable);
@@ -58,14 +48,28 @@ fn swept(ir: &Kernel, counter: VariableId, body: ExprId) -> Vec<ArrayId> {
                 let suits = matches!(array.storage, Storage::Device { .. }) && array.element_bytes <= MAX_ELEMENT_BYTES;
                 arrays.extend((suits && !array.written && !arrays.contains(&element.array)).then_some(element.array));
             }
-            // An element that is read only sometimes may have no memory on the device.
-            ExprKind::If { condition: first, .. } | ExprKind::And(first, _) | ExprKind::Or(first, _) => {
-                pending.push(*first)
-            }
-            other => pending.extend(other.children().into_iter().rev()),
+            _ => {}
         }
     }
     arrays
+}
+
+/// What every turn of a loop evaluates, parents first. An element that is read only sometimes may have no memory on the
+/// device. It is empty if the body loops, jumps or has over `most` expressions.
+pub(super) fn in_every_turn(ir: &Kernel, body: ExprId, most: usize) -> Vec<ExprId> {
+    use ExprKind::*;
+    let all = ir.descendants(body);
+    let loops_or_jumps = |id: &ExprId| matches!(ir[*id].kind, For { .. } | While { .. } | Break(_) | Continue(_));
+    let (mut found, mut pending) = (Vec::new(), vec![body]);
+    pending.retain(|_| all.len() <= most && !all.iter().any(loops_or_jumps));
+    while let Some(id) = pending.pop() {
+        found.push(id);
+        match &ir[id].kind {
+            If { condition: first, .. } | And(first, _) | Or(first, _) => pending.push(*first),
+            other => pending.extend(other.children().into_iter().rev()),
+        }
+    }
+    found
 }
 
 fn is_among(ir: &Kernel, id: ExprId, variables: &HashSet<VariableId>) -> bool {

@@ -5,20 +5,12 @@ use super::plan::{Plan, Schedule, has_ordered_reduction};
 use super::text::{self, Names};
 use super::tiling::{MAX_THREADS, WARP};
 use super::{Resources, Source, Tiling, Variant};
-use crate::footprint::{Deciders, LaunchValues, Steps};
+use crate::footprint::{LaunchValues, Measures, iterations};
 use crate::ir::Kernel;
 use crate::{Bits, TracedKernel};
 
 /// Fewer threads than this are over too soon for their arrangement to matter.
 const THREADS_WORTH_TUNING: u64 = 1 << 16;
-
-/// What a tailored kernel takes for granted.
-#[derive(Clone, Debug)]
-pub struct Measures {
-    loops: Vec<Steps>,
-    /// Those that footprints depend on, each with its position.
-    scalars: Vec<(usize, Bits)>,
-}
 
 /// One way to share out a tailored kernel's iterations. All give the same values.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,45 +30,33 @@ pub(super) struct Fixed<'a> {
     pub cut: Cut,
 }
 
-impl Measures {
-    pub fn of(kernel: &TracedKernel, values: &LaunchValues) -> Measures {
-        let scalars = Deciders::of(kernel).scalars.into_iter().map(|at| (at, values.scalars[at])).collect();
-        Measures { loops: values.loops.into(), scalars }
-    }
-
-    #[inline]
-    pub fn fit(&self, values: &LaunchValues) -> bool {
-        self.loops == values.loops && self.scalars.iter().all(|(at, own)| *own == values.scalars[*at])
-    }
-
-    /// Only tallies are tiled by scalars.
-    fn values(&self) -> LaunchValues<'_> {
-        LaunchValues { loops: &self.loops, scalars: &[] }
-    }
+/// Only tallies are tiled by scalars.
+fn ranges(measures: &Measures) -> LaunchValues<'_> {
+    LaunchValues { loops: &measures.loops, scalars: &[] }
 }
 
 impl Source {
     /// A single loop has no extents to multiply by, and streams as fast as memory allows.
     pub fn gains_by_tailoring(&self, kernel: &Kernel, variant: Variant) -> bool {
-        let has_choices = match self.schedule {
+        let has_choices = match self.arrangement.schedule {
             Schedule::Tiled { .. } => kernel.loops.len() > 1,
             Schedule::Dealt { lanes } => lanes > 1,
-            Schedule::Crossed(_) | Schedule::Staged | Schedule::InOrder => false,
+            Schedule::Split(_) | Schedule::Crossed(_) | Schedule::Staged | Schedule::InOrder => false,
         };
-        has_choices && variant == Variant::Proved && self.tallies.is_empty() && kernel.prints.is_none()
+        has_choices && variant == Variant::Proved && self.arrangement.tallies.is_empty() && kernel.prints.is_none()
     }
 
     /// Those worth timing. The first is the most like this kernel's own.
     pub fn cuts(&self, kernel: &TracedKernel, measures: &Measures, resources: Resources) -> Vec<Cut> {
-        let (ir, usual) = (&kernel.ir, Tiling::new(kernel, self, &measures.values(), resources));
-        let (lanes, rounds) = match self.schedule {
+        let (ir, usual) =
+            (&kernel.ir, Tiling::of(&kernel.ir, &self.arrangement, &ranges(measures), resources, None, 1));
+        let (lanes, rounds) = match self.arrangement.schedule {
             Schedule::Dealt { lanes } => (lanes.into(), 3),
             _ => (1, usual.depth),
         };
         let own = Cut { threads: usual.threads, rounds, width: None, resident: None };
         let mut cuts = vec![own];
-        let iterations: u64 = measures.loops.iter().map(|steps| steps.count).product();
-        if iterations * lanes < THREADS_WORTH_TUNING {
+        if iterations(&measures.loops) * lanes < THREADS_WORTH_TUNING {
             return cuts;
         }
         let limited = |rounds, least| Cut { threads: MAX_THREADS, rounds, resident: Some(least), ..own };
@@ -109,10 +89,9 @@ impl Source {
         cut: Cut,
         resources: Resources,
     ) -> Option<(Source, Tiling)> {
-        let plan = || Plan::new(kernel, Variant::Proved, Some(cut));
-        let loose = Source::planned(kernel, plan(), None);
-        let tiling = Tiling::of(&kernel.ir, &loose, &measures.values(), resources, Some(cut));
-        let source = Source::planned(kernel, plan(), Some(&Fixed { measures, tiling, cut }));
+        let plan = Plan::new(kernel, Variant::Proved, Some(cut));
+        let tiling = Tiling::of(&kernel.ir, &plan.arrangement(), &ranges(measures), resources, Some(cut), 1);
+        let source = Source::planned(kernel, plan, Some(&Fixed { measures, tiling, cut }));
         (tiling.tiles <= i32::MAX as u64 && source.faults.len() == self.faults.len()).then_some((source, tiling))
     }
 }

@@ -3,9 +3,10 @@
 //! A loop with a float sum is tiled from its ranges alone, never from the device, the alignment of its arrays or the
 //! variant of its kernel, because the tiling is the order in which the sum is added up.
 
-use super::plan::Schedule;
+use super::plan::{Arrangement, Schedule};
+use super::splitting::Split;
 use super::{Cut, Source};
-use crate::footprint::{Crossing, LaunchValues, Steps};
+use crate::footprint::{Crossing, Footprints, LaunchValues, Steps, iterations};
 use crate::ir::{Kernel, Stride};
 use crate::tally::Tally;
 use crate::{Bits, TracedKernel};
@@ -65,7 +66,8 @@ pub struct Tiling {
     tiles_y: u64,
     x_bits: u32,
     y_bits: u32,
-    /// How far a thread walks along z, finding in the cache what it read at the step before.
+    /// How far a thread walks along z, finding in the cache what it read at the step before. Under
+    /// [`Schedule::Split`], the parts of each iteration.
     pub(super) depth: u64,
 }
 
@@ -74,23 +76,34 @@ impl Tiling {
     pub(super) const SPACE_WORDS: usize = 10;
 
     /// No loop may be empty.
-    pub fn new(kernel: &TracedKernel, source: &Source, values: &LaunchValues, resources: Resources) -> Tiling {
-        Tiling::of(&kernel.ir, source, values, resources, None)
+    pub fn new(
+        kernel: &TracedKernel,
+        source: &Source,
+        footprints: &Footprints,
+        values: &LaunchValues,
+        resources: Resources,
+    ) -> Tiling {
+        let parts = match (source.arrangement.schedule, &footprints.workload) {
+            (Schedule::Split(split), Some(workload)) => split.parts(workload),
+            _ => 1,
+        };
+        Tiling::of(&kernel.ir, &source.arrangement, values, resources, None, parts)
     }
 
     pub(super) fn of(
         ir: &Kernel,
-        source: &Source,
+        arrangement: &Arrangement,
         values: &LaunchValues,
         resources: Resources,
         cut: Option<Cut>,
+        parts: u64,
     ) -> Tiling {
-        let copies = source.tallies.iter().any(|tally| tally.is_ordered);
+        let copies = arrangement.tallies.iter().any(|tally| tally.is_ordered);
         let reduces = copies || !ir.reductions.is_empty();
         let resources =
-            if reduces { Resources { block_threads: source.max_threads, ..NOMINAL_RESOURCES } } else { resources };
-        let iterations: u64 = values.loops.iter().map(|steps| steps.count).product();
-        let rounded = |hint: u32| 1 << hint.clamp(WARP as u32, MAX_THREADS.min(source.max_threads)).ilog2();
+            if reduces { Resources { block_threads: arrangement.max_threads, ..NOMINAL_RESOURCES } } else { resources };
+        let iterations = iterations(values.loops);
+        let rounded = |hint: u32| 1 << hint.clamp(WARP as u32, MAX_THREADS.min(arrangement.max_threads)).ilog2();
         let hint = cut.map(|cut| cut.threads).or(ir.options.vector_length.filter(|_| !reduces).map(rounded));
         let fills_the_device = cut.is_some() || iterations >= 2 * resources.resident_threads;
         // A few heavy iterations would otherwise crowd onto a few multiprocessors.
@@ -100,12 +113,12 @@ impl Tiling {
         };
         let mut tiling =
             Tiling { threads: 1, copies: 1, is_roomy: true, tiles: 1, rows: iterations, ..Tiling::default() };
-        match source.schedule {
+        match arrangement.schedule {
             Schedule::InOrder => {}
-            Schedule::Dealt { lanes } => {
-                let usual = || spread_thinly(iterations * u64::from(lanes)).max(lanes);
-                tiling.threads = cut.map_or_else(usual, |cut| cut.threads);
-                tiling.tiles = iterations.div_ceil((tiling.threads / lanes).into());
+            Schedule::Dealt { lanes } | Schedule::Split(Split { lanes, .. }) => {
+                let usual = || spread_thinly(iterations * parts * u64::from(lanes)).max(lanes);
+                (tiling.threads, tiling.depth) = (cut.map_or_else(usual, |cut| cut.threads), parts);
+                tiling.tiles = (iterations * parts).div_ceil((tiling.threads / lanes).into());
             }
             Schedule::Crossed(crossing) => {
                 tiling.threads = hint.unwrap_or(resources.block_threads);
@@ -130,7 +143,7 @@ impl Tiling {
                 );
             }
         }
-        if reduces || !source.tallies.is_empty() {
+        if reduces || !arrangement.tallies.is_empty() {
             // Each block pays for combining its results, so there are few, and each does several tiles.
             let most = match (copies, reduces) {
                 (true, _) => MAX_COPYING_BLOCKS,
@@ -138,7 +151,7 @@ impl Tiling {
                 _ => resources.resident_threads.div_ceil(tiling.threads.into()),
             };
             let mut blocks = tiling.tiles.min(most);
-            tiling.make_room(ir, &source.tallies, values, iterations / blocks);
+            tiling.make_room(ir, &arrangement.tallies, values, iterations / blocks);
             if !reduces {
                 let resident = resources.shared_bytes / (u64::from(tiling.shared_bytes) + RESERVED_SHARED_BYTES);
                 blocks = blocks.min(resident.max(1) * resources.multiprocessors);
@@ -163,7 +176,7 @@ impl Tiling {
         match outer.split_first() {
             None => self.tiles = columns.div_ceil(u64::from(self.threads) * unrolled),
             Some((planes, middle)) => {
-                self.rows = middle.iter().map(|steps| steps.count).product();
+                self.rows = iterations(middle);
                 self.tile_nest(columns, planes.count, depth, width);
             }
         }

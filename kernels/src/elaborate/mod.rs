@@ -94,6 +94,8 @@ struct Elaborator {
     read_only: Vec<ArrayId>,
     constant_arrays: HashMap<(Vec<u8>, usize, Option<String>), ArrayId>,
     routines: calls::Routines,
+    /// Of the large private arrays so far.
+    private_bytes: usize,
 }
 
 /// How the captures reach the kernel, which depends on what it does with them.
@@ -199,6 +201,7 @@ fn attempt(request: &Request, passing: &Passing) -> Result<Attempt, Refusal> {
     let mut elaborator = Elaborator {
         kernel: Kernel { function, location, options: syntax.options, overflow_checks, ..Kernel::default() },
         inputs: Inputs::default(),
+        private_bytes: 0,
         prelude,
         block: Vec::new(),
         at: location,

@@ -12,8 +12,10 @@ use std::rc::Rc;
 /// A copy of an array with more primitives than this is made by a loop.
 const MOST_COPIED_SINGLY: usize = 16;
 
-/// 256 KiB of `f64`, half of all the local memory that CUDA gives a thread.
-const MOST_PRIVATE_PRIMITIVES: usize = 1 << 15;
+/// For all of an iteration's large arrays: half of the local memory that CUDA gives a thread.
+const MOST_PRIVATE_BYTES: usize = 256 << 10;
+/// Smaller arrays mostly live in registers, or share their memory.
+const LARGE_PRIVATE_BYTES: usize = 2 << 10;
 
 const OUT_OF_BOUNDS: &str = "index out of bounds: the len is {2} but the index is {1}";
 const OUT_OF_BOUNDS_ON_AXIS: [&str; MAX_RANK] = [
@@ -159,16 +161,14 @@ impl Elaborator {
     }
 
     fn private(&mut self, element: Option<Layout>, len: usize) -> Flow<Sequence> {
-        let Some((element, primitives)) =
-            element.and_then(|element| element.primitives().map(|count| (element, count)))
-        else {
+        let Some(element) = element.filter(|element| element.primitives().is_some()) else {
             return self.unsupported("changing an array of references");
         };
-        if primitives * len > MOST_PRIVATE_PRIMITIVES {
-            let problem = format!(
-                "an iteration's own array may hold {MOST_PRIVATE_PRIMITIVES} numbers, not {}",
-                primitives * len
-            );
+        let bytes = element.bytes().saturating_mul(len);
+        self.private_bytes = self.private_bytes.saturating_add(if bytes > LARGE_PRIVATE_BYTES { bytes } else { 0 });
+        if self.private_bytes > MOST_PRIVATE_BYTES {
+            let problem =
+                format!("an iteration's own arrays may take {MOST_PRIVATE_BYTES} bytes, not {}", self.private_bytes);
             return self.refuse(problem, "give each iteration a slab of an array from outside the loop");
         }
         let columns = Rc::new(self.columns(&element, len));

@@ -1,7 +1,6 @@
 //! Finds the nests that walk through some array against its grain, as a transposition does.
 
-use super::affine::Polynomial;
-use super::{Access, Accesses};
+use super::{Access, Accesses, Pace};
 use crate::ir::Kernel;
 
 /// Two of a nest's loops, by their depths.
@@ -20,11 +19,8 @@ impl Accesses {
     pub fn crossing(&self, kernel: &Kernel) -> Option<Crossing> {
         let innermost = kernel.loops.len() - 1;
         let grain = |access: &Access| {
-            let slopes = &access.index.form.slopes;
-            let is_unit =
-                |depth: &usize| [1, -1].iter().any(|unit| slopes.get(depth) == Some(&Polynomial::constant(*unit)));
-            let moves = kernel[access.array].storage.is_shared() && slopes.contains_key(&innermost);
-            (0..=innermost).rfind(is_unit).filter(|_| moves)
+            let moves = kernel[access.array].storage.is_shared() && access.pace(innermost) != Pace::Still;
+            (0..=innermost).rfind(|depth| access.pace(*depth) == Pace::Near).filter(|_| moves)
         };
         let writes_first = self.list.iter().filter(|access| access.writes).chain(&self.list);
         let mut grains = writes_first.filter_map(grain);

@@ -2,8 +2,8 @@
 
 use super::affine::{Polynomial, UniformId};
 use super::uniform::{self, Uniform};
-use super::{Accesses, Constraint, Guard, Integer, LaunchValues, TracedKernel};
-use crate::Type;
+use super::{Accesses, Constraint, Guard, Integer, LaunchValues, Steps, TracedKernel};
+use crate::{Bits, Type};
 use std::collections::BTreeSet;
 
 /// Launches have the same footprints if they agree on their ranges, these scalars, and [`Self::outcomes`].
@@ -13,6 +13,27 @@ pub struct Deciders {
     /// Those that matter only through conditions, as `step` does in `if step < 100`.
     pub(crate) tested: Vec<usize>,
     conditions: Vec<UniformId>,
+}
+
+/// The values of a launch that some answer, or a tailored kernel, takes for granted.
+#[derive(Clone, Debug)]
+pub struct Measures {
+    pub(crate) loops: Vec<Steps>,
+    /// Each with its position.
+    pub(crate) scalars: Vec<(usize, Bits)>,
+}
+
+impl Measures {
+    /// Its ranges, and the scalars at these positions.
+    pub fn new<'a>(values: &LaunchValues, scalars: impl IntoIterator<Item = &'a usize>) -> Measures {
+        let scalars = scalars.into_iter().map(|at| (*at, values.scalars[*at])).collect();
+        Measures { loops: values.loops.into(), scalars }
+    }
+
+    #[inline]
+    pub fn fit(&self, values: &LaunchValues) -> bool {
+        self.loops == values.loops && self.scalars.iter().all(|(at, own)| *own == values.scalars[*at])
+    }
 }
 
 impl Deciders {

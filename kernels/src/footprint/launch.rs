@@ -4,7 +4,7 @@ use super::brick::{Brick, Copying};
 use super::domain::Evaluator;
 use super::independence::{self, Verdict};
 use super::placement::{Placed, place};
-use super::{Check, Guard, Reach, TracedKernel, walks, width};
+use super::{Check, Guard, Reach, TracedKernel, walks};
 use crate::conflict::Conflict;
 use crate::ir::{Adaptor, ArrayId, ExprId, Kernel, Storage, VariableId};
 use crate::{Bits, Type};
@@ -47,6 +47,12 @@ impl Steps {
     }
 }
 
+/// Those of a nest of these loops, or the most that can be counted.
+#[inline]
+pub fn iterations(loops: &[Steps]) -> u64 {
+    loops.iter().fold(1, |all, steps| all.saturating_mul(steps.count))
+}
+
 /// Everything about a launch that its footprints depend on.
 #[derive(Clone, Copy, Debug)]
 pub struct LaunchValues<'a> {
@@ -57,7 +63,7 @@ pub struct LaunchValues<'a> {
 impl LaunchValues<'_> {
     /// Each loop's counter, in the iteration that has this number in the plain order.
     pub(crate) fn counters(&self, iteration: u64) -> impl Iterator<Item = u64> {
-        let inside = |depth: usize| self.loops[depth + 1..].iter().map(|steps| steps.count).product::<u64>();
+        let inside = |depth: usize| iterations(&self.loops[depth + 1..]);
         self.loops.iter().enumerate().map(move |(depth, steps)| iteration / inside(depth) % steps.count)
     }
 
@@ -118,9 +124,25 @@ pub struct Footprints {
     pub bytes: u64,
     /// Those that the kernel's collapsible loop has as a parallel one, if it is as long in every iteration.
     pub inner_steps: Option<Steps>,
-    /// It is in bounds, and has few iterations and a long vector loop. That decides the order of the loop's sums.
-    pub is_wide: bool,
+    /// Present if it is in bounds. A slab has the whole launch's, as this decides the order of inner sums.
+    pub(crate) workload: Option<Workload>,
     pub(crate) doubts: Vec<Doubt>,
+}
+
+/// How a launch's work is divided between its parallel loops and its inner ones.
+#[derive(Clone, Debug)]
+pub(crate) struct Workload {
+    pub iterations: u64,
+    /// Of the inner loops that are as long in every iteration, before any `step_by`.
+    lengths: Vec<(ExprId, i128)>,
+}
+
+impl Workload {
+    /// The length of the longest of these loops, or zero if none has one.
+    pub fn longest(&self, loops: &[ExprId]) -> u64 {
+        let lengths = self.lengths.iter().filter(|(id, _)| loops.contains(id));
+        lengths.map(|(_, length)| (*length).clamp(0, u64::MAX.into()) as u64).max().unwrap_or(0)
+    }
 }
 
 /// An array that two iterations of some loop may collide on.
@@ -189,13 +211,14 @@ impl Footprints {
             .iter()
             .zip(&kernel.arrays)
             .map(|(footprint, array)| footprint.touched.len().saturating_mul(array.element_bytes) as u64);
+        let lengths = Vec::from_iter(walks::lengths(&evaluator));
         let inner_steps = traced.collapsible.and_then(|inner| {
-            let (_, length) = walks::lengths(&evaluator).find(|(id, _)| *id == inner)?;
-            crate::collapsing::steps(kernel, inner, length)
+            let (_, length) = lengths.iter().find(|(id, _)| *id == inner)?;
+            crate::collapsing::steps(kernel, inner, *length)
         });
         Ok(Footprints {
             inner_steps,
-            is_wide: in_bounds && width::needs_blocks(&evaluator, values),
+            workload: in_bounds.then(|| Workload { iterations: iterations(values.loops), lengths }),
             loops: values.loops.into(),
             bytes: bytes.fold(0, u64::saturating_add),
             arrays,
@@ -207,18 +230,17 @@ impl Footprints {
     }
 
     pub fn iterations(&self) -> u64 {
-        self.loops.iter().map(|steps| steps.count).product()
+        iterations(&self.loops)
     }
 
     /// Those of the launch's part in which the [outermost](outermost) loop's counter lies in `counters`.
-    pub fn of_slab(traced: &TracedKernel, whole: &LaunchValues, counters: Range<u64>) -> Footprints {
-        let mut loops = whole.loops.to_vec();
-        let steps = &mut loops[outermost(whole.loops)];
+    pub fn slab(&self, traced: &TracedKernel, scalars: &[Bits], counters: Range<u64>) -> Footprints {
+        let mut loops = self.loops.clone();
+        let steps = &mut loops[outermost(&self.loops)];
         *steps = Steps { first: steps.value(counters.start), count: counters.end - counters.start, ..*steps };
-        let of = |values| Footprints::of(traced, values).expect("the whole launch is permitted");
-        let values = LaunchValues { loops: &loops, ..*whole };
-        let slab = of(&values);
-        Footprints { is_wide: slab.is_wide && of(whole).is_wide, ..slab }
+        let slab = Footprints::of(traced, &LaunchValues { loops: &loops, scalars });
+        let slab = slab.expect("the whole launch is permitted");
+        Footprints { workload: self.workload.clone().filter(|_| slab.in_bounds), ..slab }
     }
 
     /// The same, for a launch that must run even if it only copies.

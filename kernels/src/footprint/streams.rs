@@ -26,12 +26,7 @@ impl Accesses {
     /// Empty unless every array that is written, other than atomically, is one. They hold where a launch is in bounds.
     pub fn streams(&self, kernel: &Kernel) -> Vec<Stream> {
         let Some(variable) = self.ascending_variable(kernel) else { return Vec::new() };
-        let is_proved = |guard| self.proved_value(guard).is_some();
-        let is_own = |Access { index, atomic, .. }: &Access| {
-            // A subscript that may wrap around is only known not to once its check is proved.
-            let is_exact = index.provisos.is_empty() || !index.guards.is_empty();
-            !atomic && index.form == variable && is_exact && index.guards.iter().copied().all(is_proved)
-        };
+        let is_own = |Access { index, atomic, .. }: &Access| !atomic && index.form == variable && self.is_exact(index);
         let mut streams = Vec::new();
         for array in kernel.shared_arrays() {
             let is_plain = matches!(kernel[array].storage, Storage::Device { .. }) && kernel[array].scalar.is_some();

@@ -35,6 +35,13 @@ impl Accesses {
         self.checks.binary_search_by_key(&guard, |check| check.guard).is_ok().then_some(value)
     }
 
+    /// Whether it equals its form in a launch that is in bounds.
+    pub(super) fn is_exact(&self, subscript: &Integer) -> bool {
+        // One that may wrap around is only known not to once its check is proved.
+        let is_checked = subscript.provisos.is_empty() || !subscript.guards.is_empty();
+        is_checked && subscript.guards.iter().all(|guard| self.proved_value(*guard).is_some())
+    }
+
     fn is_vague(&self, value: &Integer) -> bool {
         value.guards.iter().any(|guard| !matches!(self.guards[*guard], Guard::Passed { .. }))
     }

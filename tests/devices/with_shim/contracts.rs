@@ -169,3 +169,40 @@ fn a_thread_that_ends_after_a_sticky_error_spares_the_process() {
     };
     with_driver_and_nvrtc(program).env("SHIM_FATAL_KERNEL", "1").succeeds().1.assert_mentions(&[IS_LOST]);
 }
+
+#[test]
+#[ignore = "needs tests/shim/run"]
+fn a_launch_that_is_refused_is_never_taken_for_done() {
+    let mut child = with_driver_and_nvrtc(|| {
+        accrt::__private::optimize_eagerly();
+        accrt::set_optimize(&[accrt::Pass::Fusion]);
+        let mut values = Array::zeros(LEN);
+        for _ in 0..2 {
+            let step = || (add_ones(&mut values, 4), accrt::wait());
+            println!("ran: {}", panic::catch_unwind(panic::AssertUnwindSafe(step)).is_ok());
+        }
+        println!("read: {:?}", panic::catch_unwind(panic::AssertUnwindSafe(|| values[0])).ok());
+        mem::forget(values);
+    });
+    // The first is not held back, so only it is lost.
+    assert_eq!(child.env("SHIM_REFUSED_LAUNCH", "0").succeeds().0, "ran: false\nran: true\nread: Some(4.0)\n");
+    let (stdout, stderr) = child.env("SHIM_BUSY", "1").env("SHIM_REFUSED_LAUNCH", "2").succeeds();
+    assert_eq!(stdout, "ran: false\nran: false\nread: None\n");
+    stderr.assert_mentions(&["CUDA_ERROR_OUT_OF_MEMORY"]);
+}
+
+#[test]
+#[ignore = "needs tests/shim/run"]
+fn the_end_of_a_program_waits_for_another_threads_first_kernel() {
+    let mut child = with_driver_and_nvrtc(|| {
+        std::thread::spawn(run_a_loop);
+        while fs::metadata(env::var("SHIM_COMPILE_LOG").unwrap()).is_err() {
+            std::thread::yield_now();
+        }
+    });
+    let scratch = child.path("scratch");
+    fs::create_dir(&scratch).unwrap();
+    child.env("TMPDIR", &scratch).succeeds();
+    // The shim removes its files when it has compiled.
+    assert_eq!(fs::read_dir(scratch).unwrap().flatten().filter(|file| file.path().is_dir()).count(), 0);
+}

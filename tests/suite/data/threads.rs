@@ -49,3 +49,32 @@ fn threads_keep_their_data_and_their_faults_apart() {
     drop(shared);
     assert_eq!(accrt::device_properties().used_memory, before);
 }
+
+#[test]
+fn a_thread_locals_destructor_may_run_loops() {
+    #[accrt::offload]
+    fn total(mut values: Vec<i64>) -> i64 {
+        let mut sum = 0;
+        #[acc(data copy(values))]
+        for _ in 0..2 {
+            #[acc(parallel loop reduction(+: sum))]
+            for i in 0..values.len() {
+                values[i] += 1;
+                sum += values[i];
+            }
+        }
+        sum
+    }
+    struct Last(std::sync::mpsc::Sender<i64>);
+    impl Drop for Last {
+        fn drop(&mut self) {
+            self.0.send(total(vec![1; 10])).unwrap();
+        }
+    }
+    thread_local! {
+        static LAST: std::cell::Cell<Option<Last>> = const { std::cell::Cell::new(None) };
+    }
+    let (sender, receiver) = std::sync::mpsc::channel();
+    let work = || (LAST.set(Some(Last(sender))), total(vec![0; 10])).1;
+    assert_eq!((std::thread::spawn(work).join().unwrap(), receiver.recv()), (30, Ok(50)));
+}

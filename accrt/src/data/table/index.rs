@@ -4,6 +4,7 @@ use super::{Entry, EntryRef};
 use rangemap::RangeMap;
 use smallvec::{SmallVec, smallvec};
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::rc::{Rc, Weak};
 
@@ -23,7 +24,8 @@ impl Eq for Slot {}
 type Slots = SmallVec<[Slot; 1]>;
 
 thread_local! {
-    static INDEX: RefCell<RangeMap<usize, Slots>> = const { RefCell::new(RangeMap::new()) };
+    /// It has no destructor, so that other thread-locals' may have regions. It holds no memory while it is empty.
+    static INDEX: RefCell<ManuallyDrop<RangeMap<usize, Slots>>> = const { RefCell::new(ManuallyDrop::new(RangeMap::new())) };
 }
 
 /// Changes the slots at each of `addresses`.
@@ -39,6 +41,9 @@ fn edit(addresses: Range<usize>, change: impl Fn(&mut Slots)) {
         for (range, mut slots) in pieces {
             change(&mut slots);
             if slots.is_empty() { index.remove(range) } else { index.insert(range, slots) }
+        }
+        if index.is_empty() {
+            **index = RangeMap::new();
         }
     });
 }
@@ -80,5 +85,5 @@ pub(super) fn for_each(addresses: &Range<usize>, mut visit: impl FnMut(&EntryRef
 
 #[cfg(test)]
 pub(super) fn take() -> RangeMap<usize, Slots> {
-    INDEX.take()
+    ManuallyDrop::into_inner(INDEX.take())
 }

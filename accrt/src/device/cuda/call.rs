@@ -4,6 +4,7 @@ use super::function::{Function, Handle};
 use super::{Cuda, During};
 use crate::error::Result;
 use accrt_kernels::cuda::{Arguments, Parameters, Tiling};
+use accrt_kernels::footprint::Footprints;
 use cudarc::driver::sys;
 use smallvec::SmallVec;
 use std::ffi::c_void;
@@ -25,10 +26,14 @@ impl Call {
 
     /// Of the function, or of a version that is `tailored` to these values.
     #[inline]
-    pub fn of(function: &Function, tailored: Option<(Handle, Tiling)>, arguments: &Arguments) -> Call {
-        let Function { kernel, source, resources, handle, .. } = function;
-        let (handle, tiling) =
-            tailored.unwrap_or_else(|| (*handle, Tiling::new(kernel, source, &arguments.values, *resources)));
+    pub fn of(
+        Function { kernel, source, resources, handle, .. }: &Function,
+        footprints: &Footprints,
+        tailored: Option<(Handle, Tiling)>,
+        arguments: &Arguments,
+    ) -> Call {
+        let own = || (*handle, Tiling::new(kernel, source, footprints, &arguments.values, *resources));
+        let (handle, tiling) = tailored.unwrap_or_else(own);
         Call::new(handle, (tiling, Parameters::new(kernel, &tiling, arguments)))
     }
 

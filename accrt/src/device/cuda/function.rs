@@ -100,25 +100,45 @@ pub(super) fn load(cuda: &Cuda, source: &Source, step: &str) -> Result<Handle> {
     // A broken context refuses every image, which would be taken for a lack of one.
     cuda.check_context()?;
     let handle = LOADED.lock().entry(supply::hash(source)).or_default().clone();
-    let load = || supply::load(source, cuda.gpu.architecture, |image| load_image(image, &source.entry, step));
+    // SAFETY: the images are NVRTC's, and the cache checks that they are whole.
+    let load =
+        || supply::load(source, cuda.gpu.architecture, |image| unsafe { load_image(image, &source.entry, step) });
     handle.get_or_try_init(load).copied()
 }
 
-/// The context must be current. The module stays loaded for good.
-pub(super) fn load_image(image: &[u8], entry: &str, step: &str) -> Result<Handle> {
-    // SAFETY: the bytes are a whole image.
-    let load = || unsafe { result::module::load_data(image.as_ptr().cast()) };
+/// # Safety
+///
+/// The context is current, and the bytes are a whole cubin, or PTX.
+unsafe fn load_module(image: &[u8]) -> std::result::Result<sys::CUmodule, cudarc::driver::DriverError> {
+    // The driver reads a cubin's ELF headers in place, and PTX up to a zero.
+    let mut words = vec![0_u64; image.len() / size_of::<u64>() + 1];
+    // SAFETY: the caller's promise, and the copy fits.
+    unsafe {
+        words.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(image.as_ptr(), image.len());
+        result::module::load_data(words.as_ptr().cast())
+    }
+}
+
+/// The module stays loaded for good.
+///
+/// # Safety
+///
+/// As for [`load_module`].
+pub(super) unsafe fn load_image(image: &[u8], entry: &str, step: &str) -> Result<Handle> {
+    // SAFETY: the caller's promise.
+    let load = || unsafe { load_module(image) };
     let module = profile::timed(|| Work::preparation("loading kernels".to_string()), load).during(step)?;
     let entry = CString::new(entry).expect("it is an identifier");
     // SAFETY: the module is loaded.
     unsafe { result::module::get_function(module, entry) }.during(step).map(Handle)
 }
 
-/// The context must be current.
-pub(super) fn is_loadable(image: &[u8]) -> bool {
-    // SAFETY: the bytes are a whole image, and nothing uses the module.
-    unsafe { result::module::load_data(image.as_ptr().cast()).and_then(|module| result::module::unload(module)) }
-        .is_ok()
+/// # Safety
+///
+/// As for [`load_module`].
+pub(super) unsafe fn is_loadable(image: &[u8]) -> bool {
+    // SAFETY: the caller's promise, and nothing uses the module.
+    unsafe { load_module(image).and_then(|module| result::module::unload(module)) }.is_ok()
 }
 
 impl Function {
@@ -127,7 +147,7 @@ impl Function {
         let source = Source::emit(kernel, variant);
         let step = format!("loading the kernel of the loop at {}", kernel.ir.location);
         let handle = load(cuda, &source, &step)?;
-        let resources = resources(cuda, handle.0, source.max_threads).during(&step)?;
+        let resources = resources(cuda, handle.0, source.max_threads()).during(&step)?;
         // Of two faults, the earlier loop's must win, and a fault must not keep an earlier loop from finishing.
         let may_join = variant == Variant::Proved && source.faults.is_empty();
         Ok(Function {

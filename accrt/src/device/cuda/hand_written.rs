@@ -53,8 +53,8 @@ fn loaded(cuda: &Cuda, kernel: &Kernel, parameters: &[Parameter]) -> Result<Hand
     cuda.bind()?;
     let handle = match kernel.code {
         Code::Source(text) => function::load(cuda, &Source::hand_written(kernel.name, text, parameters), STEP)?,
-        // The copy is aligned for a cubin, and ends as PTX must.
-        _ => function::load_image(&[bytes, &[0]].concat(), kernel.name, STEP)
+        // SAFETY: the user has vouched for the code.
+        _ => unsafe { function::load_image(bytes, kernel.name, STEP) }
             .and_then(|handle| check_sizes(handle, parameters))?,
     };
     handle.allow_all_shared_memory(cuda)?;

@@ -1,7 +1,7 @@
 //! One host thread's launches on the GPU, and the memory through which they answer.
 
+use super::exit::enlist_thread;
 use super::function::Function;
-use super::schedule::enlist_thread;
 use super::{Cuda, During, hand_written, report};
 use crate::device::{Accelerator, Lane};
 use crate::error::Result;
@@ -72,7 +72,8 @@ enum Outstanding {
     Other,
 }
 
-// SAFETY: the report is never freed, and the host touches it only under the lane's lock, with the stream idle.
+// SAFETY: the report is never freed, and the host touches it only under the lane's lock. While kernels run, it uses
+// only the letters, which are atomic.
 unsafe impl Send for Mailbox {}
 
 impl Mailbox {
@@ -136,7 +137,7 @@ impl CudaLane {
         let (footprints, offsets) = (&launch.footprints, launch.arrays.iter().map(|array| array.offset));
         let variant = match launch.in_order {
             true => Variant::InOrder,
-            false => compiled.chooser.side_by_side(footprints, &footprints.loops, offsets),
+            false => compiled.chooser.side_by_side(footprints, offsets),
         };
         compiled.get(self.cuda, kernel, variant)
     }
@@ -212,7 +213,7 @@ impl Lane for CudaLane {
 
 impl Drop for CudaLane {
     fn drop(&mut self) {
-        // The thread has waited on its way out, so nothing is in flight.
+        // The thread has waited on its way out, so nothing is in flight unless the device has failed for good.
         let mailbox = self.mailbox.get_mut();
         // SAFETY: as above.
         unsafe { (*mailbox.report).fault_kernel = 0 };

@@ -33,11 +33,13 @@ pub(crate) use list_kernel;
 // A null entry, so that the section exists in a program with no loops.
 std::arch::global_asm!(".pushsection accrt_kernels, \"awR\", %progbits", ".balign 8", ".quad 0", ".popsection");
 
+// SAFETY: the linker defines both, and nothing is read through them.
 unsafe extern "C" {
     static __start_accrt_kernels: [usize; 0];
     static __stop_accrt_kernels: [usize; 0];
 }
 
+// SAFETY: the loader calls each entry of this section as such a function.
 #[used]
 #[unsafe(link_section = ".init_array")]
 static BEFORE_MAIN: extern "C" fn() = work_and_exit;

@@ -3,6 +3,7 @@
 mod allocator;
 mod call;
 mod event;
+mod exit;
 mod function;
 mod graph;
 mod hand_written;
@@ -95,7 +96,8 @@ impl Cuda {
     /// A GPU is of no use without a way to get kernels for it.
     pub fn open_if_usable(number: usize) -> Result<&'static Cuda> {
         let cuda = Cuda::open(number)?;
-        supply::check(cuda.gpu.architecture, function::is_loadable).map(|()| cuda)
+        // SAFETY: opening made the context current, and the images are NVRTC's.
+        supply::check(cuda.gpu.architecture, |image| unsafe { function::is_loadable(image) }).map(|()| cuda)
     }
 
     fn set_up(gpu: Gpu, number: usize, driver_version: i32) -> std::result::Result<Cuda, DriverError> {
@@ -242,10 +244,11 @@ impl Accelerator for Cuda {
     }
 
     fn finish_all(&'static self) -> Result<()> {
-        self.flush()?;
+        // Callers free memory afterwards, so even a failure must not cut the wait short.
+        let flushed = self.flush();
         self.bind()?;
         let _no_recording = graph::RECORDING.lock();
-        result::ctx::synchronize().during("waiting for the device")
+        flushed.and(result::ctx::synchronize().during("waiting for the device"))
     }
 
     fn release_memory(&'static self) -> Result<()> {

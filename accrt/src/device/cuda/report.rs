@@ -20,7 +20,8 @@ pub(super) fn describe(cuda: &Cuda, function: &Function, launch: &Launch) -> Res
     cuda.bind()?;
     let (registers, local) =
         (handle.attribute(CU_FUNC_ATTRIBUTE_NUM_REGS)?, handle.attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?);
-    let Tiling { grid: [across, down], threads, .. } = Tiling::new(kernel, source, &launch.values(), *resources);
+    let Tiling { grid: [across, down], threads, .. } =
+        Tiling::new(kernel, source, &launch.footprints, &launch.values(), *resources);
     let (entry, blocks) = (&source.entry, u64::from(across) * u64::from(down));
     let mut lines = vec![
         source.describe(),

@@ -1,5 +1,6 @@
 //! Gets a kernel's machine code: from the program itself, from the disk cache, or from NVRTC, in that order.
 
+use super::exit;
 use crate::error::{Error, Result};
 use crate::tools::profile::{self, Work};
 use accrt_kernels::bundle::{Bundle, Format, SourceHash};
@@ -28,8 +29,8 @@ pub(super) fn hash(source: &Source) -> SourceHash {
 /// one of each format is tried.
 pub(super) fn check(architecture: u32, is_loadable: impl Fn(&[u8]) -> bool) -> Result<()> {
     let first = |format| EMBEDDED.images.iter().find(|image| image.format == format && image.runs_on(architecture));
-    let mut samples = [Format::Native, Format::Ptx].into_iter().filter_map(first).map(|image| image.bytes.to_vec());
-    if samples.any(|image| is_loadable(&image)) { Ok(()) } else { compiler(architecture).map(drop) }
+    let mut samples = [Format::Native, Format::Ptx].into_iter().filter_map(first);
+    if samples.any(|image| is_loadable(image.bytes)) { Ok(()) } else { compiler(architecture).map(drop) }
 }
 
 /// PTX for an older GPU does not wait, even once the driver has compiled it for this one.
@@ -53,7 +54,6 @@ pub(super) fn compiler(architecture: u32) -> Result<&'static Nvrtc> {
     })
 }
 
-/// The driver reads a cubin's ELF headers in place, so it gets an aligned copy.
 fn embedded(hash: &SourceHash, architecture: u32, format: Format) -> impl Iterator<Item = Vec<u8>> {
     once_with(move || EMBEDDED.find(hash, architecture, format).map(<[u8]>::to_vec)).flatten()
 }
@@ -71,7 +71,7 @@ pub(super) fn load<T>(source: &Source, architecture: u32, load: impl Fn(&[u8]) -
         return Ok(loaded);
     }
     let (compiler, work) = (compiler(architecture)?, || Work::preparation(format!("compiling {}", source.entry)));
-    let cubin = profile::timed(work, || compiler.compile(source, architecture))?.cubin;
+    let cubin = profile::timed(work, || exit::uninterrupted(|| compiler.compile(source, architecture)))?.cubin;
     cache::write(&hash, architecture, &cubin);
     load(&cubin)
 }

@@ -16,7 +16,7 @@ thread_local! {
 }
 
 fn open() -> Option<(Arc<Backlog>, usize)> {
-    OPEN.with_borrow(Clone::clone).filter(|(backlog, _)| !backlog.has_run())
+    OPEN.try_with(|open| open.borrow().clone()).ok()?.filter(|(backlog, _)| !backlog.has_run())
 }
 
 impl Execution<'_, '_> {
@@ -50,7 +50,7 @@ impl Execution<'_, '_> {
         }
         let (backlog, room) = (Arc::new(Backlog::new(queue)), eviction::room(queue.device)?);
         underway::add(&(backlog.clone() as Ticket), false);
-        OPEN.set(Some((backlog.clone(), room)));
+        _ = OPEN.try_with(|open| open.replace(Some((backlog.clone(), room))));
         queue.set_has_backlog(true);
         self.defer(&backlog, room, permit, &homes)
     }

@@ -30,7 +30,8 @@ impl Execution<'_, '_> {
         }
         let thickness = self.outermost().count.div_ceil(slabs as u64);
         let slabs = Vec::from_iter(
-            (0..self.outermost().count.div_ceil(thickness)).map(|at| Arc::new(self.slab(at, thickness))),
+            (0..self.outermost().count.div_ceil(thickness))
+                .map(|at| Arc::new(self.slab(&permit.footprints, at, thickness))),
         );
         let total: usize = slabs.iter().map(|slab| self.output_bytes(slab, homes)).sum();
         (slabs.len() > 1 && total <= bytes).then_some(slabs)

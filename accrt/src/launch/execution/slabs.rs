@@ -24,9 +24,9 @@ impl Execution<'_, '_> {
     }
 
     /// The footprints of one slab, by its number.
-    pub(super) fn slab(&self, at: u64, thickness: u64) -> Footprints {
+    pub(super) fn slab(&self, whole: &Footprints, at: u64, thickness: u64) -> Footprints {
         let counters = at * thickness..self.outermost().count.min((at + 1) * thickness);
-        Footprints::of_slab(&self.instance.kernel, &self.values(), counters)
+        whole.slab(&self.instance.kernel, &self.gathered.scalars, counters)
     }
 
     /// Whether slabs give the bits that one launch does, and need only the loop's own arrays.
@@ -89,7 +89,7 @@ impl Execution<'_, '_> {
         let (mut thickness, thinnest) = (count, count.div_ceil(MAX_SLABS));
         loop {
             let slab = |at: u64| {
-                let footprints = self.slab(at, thickness);
+                let footprints = self.slab(whole, at, thickness);
                 let needs = self.needs(&footprints);
                 if needs.values().sum::<usize>() <= room { Ok(Arc::new(footprints)) } else { Err(needs) }
             };

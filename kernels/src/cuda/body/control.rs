@@ -39,7 +39,7 @@ pub(super) struct Counted<'a> {
 
 /// The statements of one turn of a loop.
 pub(super) struct Turn {
-    lines: Lines,
+    pub lines: Lines,
     exit: Option<String>,
     /// A fault or a jump can end the loop.
     pub has_other_exit: bool,

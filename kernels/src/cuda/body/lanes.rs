@@ -4,6 +4,7 @@ use super::Emitter;
 use super::control::Counted;
 use crate::cuda::guarding;
 use crate::cuda::partial::Partial;
+use crate::cuda::plan::Schedule;
 use crate::ir::{ExprId, ExprKind, Lanes, Place, VariableId};
 use crate::reduction::Reduction;
 
@@ -43,6 +44,11 @@ impl<'a> Emitter<'a> {
         self.each_line(at, meeting);
         self.rankings = outer_rankings;
         partials.iter().for_each(|partial| self.combine_lanes(at, partial));
+        if let Schedule::Split(_) = self.plan.schedule {
+            let shares = partials.iter().map(|own| format!(", acc::Share({}, {})", own.name(), own.combiner()));
+            self.line(at, format!("if (!group.rejoin(fault{})) return fault.site == 0;", String::from_iter(shares)));
+        }
+        partials.iter().for_each(|partial| self.take_result(at, partial));
     }
 
     /// The loop's own, and those of the kernel that it updates.
@@ -61,18 +67,17 @@ impl<'a> Emitter<'a> {
     fn own_turns(&mut self, Counted { at, label, variable, body, .. }: Counted, steps: &str, turn: &str) {
         let (ty, name) = (self.ir[variable].ty, self.names.variable(variable));
         let faults_before = self.faults.sites.len();
-        self.line(at, format!("u64 {turn} = group.lane();"));
+        self.line(at, format!("u64 {turn} = group.first_turn;"));
         let (lines, ()) = self.aside(|emitter| {
             let declare = |emitter: &mut Self| emitter.line(at, format!("{ty} {name} = {steps}.at({turn});"));
             let statements = emitter.loop_turn(at, label, declare, body);
             let is_light = emitter.ir.weight_of(body).is_some_and(|weight| weight <= MAX_UNROLLED_WEIGHT);
-            // With so few threads on the device, each needs many loads in flight.
-            let header = match emitter.plan.is_wide() && is_light && !statements.has_other_exit {
+            let header = match emitter.plan.has_long_shares() && is_light && !statements.has_other_exit {
                 true => {
-                    let start = format!("u64 {turn}left = {steps}.share({turn}, group.LANES)");
-                    format!("ACC_SWEEPING for ({start}; {turn}left > 0; {turn}left--, {turn} += group.LANES)")
+                    let start = format!("u64 {turn}left = {steps}.share({turn}, group.stride)");
+                    format!("ACC_SWEEPING for ({start}; {turn}left > 0; {turn}left--, {turn} += group.stride)")
                 }
-                false => format!("for (; {steps}.has({turn}); {turn} += group.LANES)"),
+                false => format!("for (; {steps}.has({turn}); {turn} += group.stride)"),
             };
             emitter.repeat(at, &header, statements);
         });
@@ -126,6 +131,10 @@ impl<'a> Emitter<'a> {
         if self.faults.sites.len() > faults_before {
             self.line(at, "if (group.any(fault.site != 0)) return false;");
         }
+    }
+
+    fn take_result(&mut self, at: ExprId, partial: &Partial) {
+        let name = partial.name();
         self.each_line(at, partial.members().map(|(variable, member)| format!("{variable} = {member};")));
         let ranking = self.rankings.get(&partial.reduction.variable).filter(|_| partial.rank().is_some());
         self.each_line(at, ranking.map(|ranking| format!("if ({name}.rank != 0) {ranking}")));

@@ -5,6 +5,7 @@
 
 mod control;
 mod lanes;
+mod lookahead;
 mod memory;
 mod unrolling;
 mod value;
@@ -35,6 +36,7 @@ pub(super) fn emit(ir: &Kernel, plan: &Plan, names: &Names, faults: &mut Faults)
         enclosing: Vec::new(),
         is_guarded: plan.is_guarded,
         hoisted: Vec::new(),
+        read_ahead: HashMap::new(),
         in_unison: plan.has_groups(),
         rankings: ir.reductions.iter().filter_map(rank).collect(),
     };
@@ -57,6 +59,8 @@ struct Emitter<'a> {
     is_guarded: bool,
     /// The checks that are known to pass under a hopeful guard.
     hoisted: Vec<ExprId>,
+    /// The reads that have been made already, each with the name of its value.
+    read_ahead: HashMap<ExprId, String>,
     /// What follows each assignment to a variable, to note that this iteration is winning its reduction.
     rankings: HashMap<VariableId, String>,
 }
@@ -131,6 +135,7 @@ impl Emitter<'_> {
                 let counted = control::Counted { at: id, label: *label, variable: *variable, range, body: *body };
                 match lanes {
                     Some(lanes) if self.plan.spread.contains(&id) => self.spread_for(counted, lanes),
+                    _ if self.looks_ahead(counted) => {}
                     _ => self.sequential_for(counted),
                 }
             }

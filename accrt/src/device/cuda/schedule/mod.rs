@@ -21,7 +21,6 @@ mod timer;
 mod timings;
 mod tuning;
 
-pub(super) use background::enlist_thread;
 pub use background::optimize_eagerly;
 pub(super) use blocking::LEAST_BYTES as LEAST_BLOCKED_BYTES;
 
@@ -115,8 +114,8 @@ struct State {
     paces: VecDeque<Event>,
     /// Their count at the last full window.
     warm_ups: u64,
-    /// One that the timer met, for the next thread that uses the device.
-    failure: Option<Error>,
+    /// Launches that counted as done were lost to this, so no array on the device can be trusted again.
+    failure: Option<String>,
 }
 
 impl Scheduler {
@@ -133,18 +132,22 @@ impl Scheduler {
         let is_beyond_passes = launch.footprints.bytes >= PACED_BYTES
             && !(function.is_fusable || function.is_blockable || launch.footprints.copying.is_some())
             && state.is_idle();
+        let (launches, lingers) = (function.launches.load(Relaxed), function.lingers.load(Relaxed));
+        let is_cold = launches < COLD_LAUNCHES || !Pass::any_holds_back();
+        let is_alone = is_cold && state.is_idle() && state.failure.is_none();
         let is_due = state.head_start.is_due(launch.instance.gives_results);
         state.window.push_mut(Pending { launch, function, mailbox }).launch.note_uses(cuda.marks.now());
+        // Its own thread learns that it did not run, so the device stays usable.
+        let send = |state: &mut State| state.advance(cuda, 0).inspect_err(|_| _ = state.failure.take_if(|_| is_alone));
         if !Pass::any_holds_back() {
-            return state.advance(cuda, 0);
+            return send(&mut state);
         }
         state.note_return();
-        let (launches, lingers) = (function.launches.load(Relaxed), function.lingers.load(Relaxed));
         function.launches.store(launches + 1, Relaxed);
         state.received += 1;
         self.timer.arm(cuda);
-        if launches < COLD_LAUNCHES || is_beyond_passes || is_due || (lingers && !is_eager() && cuda.is_idle()) {
-            state.advance(cuda, 0)?;
+        if is_cold || is_beyond_passes || is_due || (lingers && !is_eager() && cuda.is_idle()) {
+            send(&mut state)?;
         } else if state.window.len() >= WINDOW {
             state.pace(cuda)?;
             state.advance(cuda, HORIZON)?;
@@ -213,19 +216,27 @@ impl State {
 
     /// Goes on until no more than `kept` launches are left. With none, no call is left either.
     fn advance(&mut self, cuda: &'static Cuda, kept: usize) -> Result<()> {
-        if !self.is_idle() {
-            cuda.bind()?;
-            let (mut done, mut outcome) = (0, Ok(()));
-            while self.window.len() - done > kept && outcome.is_ok() {
-                outcome = self.block(cuda, &mut done).and_then(|()| self.replay.submit(cuda, false));
-            }
-            self.window.drain(..done).for_each(|pending| pending.launch.recycle());
-            outcome.and(self.replay.submit(cuda, kept == 0))?;
+        if !self.is_idle() && self.failure.is_none() {
+            self.failure = self.send(cuda, kept).err().map(|error| error.to_string());
         }
         if kept == 0 {
             self.cycles.release_spares();
         }
-        self.failure.take().map_or(Ok(()), Err)
+        let Some(failure) = &self.failure else { return Ok(()) };
+        self.window.clear();
+        self.replay.abandon();
+        Err(Error::Device(failure.clone()))
+    }
+
+    fn send(&mut self, cuda: &'static Cuda, kept: usize) -> Result<()> {
+        cuda.bind()?;
+        let mut done = 0;
+        while self.window.len() - done > kept {
+            self.block(cuda, &mut done)?;
+            self.replay.submit(cuda, false)?;
+        }
+        self.window.drain(..done).for_each(|pending| pending.launch.recycle());
+        self.replay.submit(cuda, kept == 0)
     }
 
     /// Turns the launch at `at`, and perhaps some after it, into calls, and moves `at` past them.

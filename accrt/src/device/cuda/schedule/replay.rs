@@ -18,6 +18,9 @@ const BATCH: usize = 64;
 const LAUNCH_BOUND_BYTES: u64 = 128 << 20;
 /// Making a graph costs as much as launching its kernels a few times.
 const SIGHTINGS: u32 = 4;
+const MOST_SIGHTINGS: u32 = 1024;
+/// In launches of the same kernels.
+const RECORDING_COST: i64 = 8;
 const MAX_REMEMBERED: usize = 512;
 
 enum Batch {
@@ -35,6 +38,10 @@ pub(super) struct Replay {
     origins: Vec<Option<Box<Origin>>>,
     pub stopwatch: Stopwatch,
     batches: HashMap<Vec<u64>, Batch>,
+    /// What those graphs have saved, less what they cost.
+    gain: i64,
+    /// Where there are more batches than are remembered, graphs are forgotten before they pay, so they need more sightings.
+    extra_sightings: u32,
     /// Calls so far.
     pub submitted: u64,
 }
@@ -57,6 +64,12 @@ impl Replay {
         self.signatures.push(ready.arrays.iter().map(|array| array.address()).fold(kernel, mix));
         self.waiting.push(ready);
         self.origins.push(origin);
+    }
+
+    pub fn abandon(&mut self) {
+        self.waiting.clear();
+        self.signatures.clear();
+        self.origins.clear();
     }
 
     /// Keeps the arrays from being freed before the calls that wait.
@@ -87,20 +100,27 @@ impl Replay {
             if !self.batches.contains_key(key) {
                 if self.batches.len() == MAX_REMEMBERED {
                     self.batches.clear();
+                    self.extra_sightings = match std::mem::take(&mut self.gain) {
+                        ..0 => (2 * self.extra_sightings + SIGHTINGS).min(MOST_SIGHTINGS),
+                        0 => self.extra_sightings,
+                        _ => 0,
+                    };
                 }
                 self.batches.insert(key.to_vec(), Batch::Seen(0));
             }
             let batch = self.batches.get_mut(key).expect("it has been put there");
             match batch {
-                Batch::Seen(times) if *times + 1 < SIGHTINGS && !is_eager() => *times += 1,
+                Batch::Seen(times) if *times + 1 < SIGHTINGS + self.extra_sightings && !is_eager() => *times += 1,
                 Batch::Seen(_) => {
                     stats::WARM_UPS.add(1);
+                    self.gain -= RECORDING_COST * count as i64;
                     *batch = Graph::record(cuda, calls.clone()).map_or(Batch::Refused, Batch::Recorded);
                 }
                 Batch::Recorded(_) | Batch::Refused => {}
             }
             if let Batch::Recorded(recorded) = batch {
                 graph = recorded.suits(calls.clone()).then_some(recorded);
+                self.gain += count as i64;
             }
         }
         stats::LAUNCHES.add(count);

@@ -11,8 +11,8 @@ use crate::passes::Pass;
 use crate::stats::{COMPILING, TAILORED, WARM_UPS};
 use crate::tools::info;
 use accrt_kernels::bundle::SourceHash;
-use accrt_kernels::cuda::{Arguments, Cut, Measures, Tiling};
-use accrt_kernels::footprint::Footprints;
+use accrt_kernels::cuda::{Arguments, Cut, Tiling};
+use accrt_kernels::footprint::{Deciders, Footprints, Measures};
 use accrt_toolkit::cache;
 use smallvec::SmallVec;
 use std::collections::HashMap;
@@ -74,7 +74,7 @@ impl Fittings {
             false => (None, None),
         };
         TAILORED.add(loaded.is_some().into());
-        Ready { call: Call::of(function, loaded, &arguments), arrays, bytes, trial }
+        Ready { call: Call::of(function, footprints, loaded, &arguments), arrays, bytes, trial }
     }
 
     fn choose(
@@ -91,7 +91,7 @@ impl Fittings {
         if let Fitting::Cold(heat) = fitting {
             *heat = heat.saturating_add(1);
             if *heat >= HOT && has_room_for_a_job() && self.tailored < MAX_TAILORED {
-                let measures = Measures::of(function.kernel, values);
+                let measures = Measures::new(values, &Deciders::of(function.kernel).scalars);
                 self.tailored += 1;
                 *fitting = Fitting::Measuring(Job::start(move || Tailor::new(cuda, function, measures.clone())));
             }

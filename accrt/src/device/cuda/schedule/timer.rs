@@ -39,7 +39,8 @@ fn run(cuda: &'static Cuda) -> ! {
         let is_quiet = state.received == received;
         // While launches keep coming, holding them back costs nothing until the GPU runs out of work.
         if was_waiting && state.replay.submitted == submitted && (is_quiet || cuda.is_idle()) {
-            state.failure = state.advance(cuda, 0).err();
+            // A failure is kept, for every thread that uses the device.
+            _ = state.advance(cuda, 0);
         }
         (received, submitted, was_waiting) = (state.received, state.replay.submitted, !state.is_idle());
         idle_ticks = if is_quiet && !was_waiting { idle_ticks + 1 } else { 0 };

@@ -7,8 +7,9 @@ use crate::device::cuda::event::Event;
 use crate::device::cuda::{Cuda, new_stream};
 use crate::device::{Direction, Moment, Sequel, Ticket, Transfer, Underway};
 use crate::error::{Error, Result};
+use once_cell::sync::OnceCell;
 use std::collections::VecDeque;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, Once};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -87,7 +88,6 @@ pub(super) unsafe fn start(
     after: Moment,
     sequel: Sequel,
 ) -> Result<Ticket> {
-    static HIRED: Once = Once::new();
     let mut chunks = VecDeque::new();
     for transfer in transfers {
         let most = if is_direct(transfer) { transfer.bytes() } else { CHUNK_BYTES };
@@ -100,18 +100,26 @@ pub(super) unsafe fn start(
     let job = Arc::new(Job { progress: Mutex::new(progress), ended: Condvar::new() });
     if !chunks.is_empty() {
         let (after, count) = (cuda.marks.set(cuda).map(|()| cuda.marks.find(after))?, chunks.len());
-        HIRED.call_once(|| {
-            for _ in 0..thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_COURIERS)) {
-                let courier = thread::Builder::new().name("accrt transfer".to_string());
-                courier.spawn(move || work(cuda)).expect("a thread can be started");
-            }
-        });
+        hire(cuda)?;
         lock(&JOBS).push_back(Waiting { job: job.clone(), chunks, after, is_watched: false });
         if count == 1 { MORE_WORK.notify_one() } else { MORE_WORK.notify_all() }
     }
     // The chunk that was counted too many, which ends a job that has none.
     job.count(Ok(()));
     Ok(job)
+}
+
+/// One courier is enough, if the system will start no more.
+fn hire(cuda: &'static Cuda) -> Result<()> {
+    static HIRED: OnceCell<()> = OnceCell::new();
+    let one = || thread::Builder::new().name("accrt transfer".to_string()).spawn(move || work(cuda));
+    let all = || {
+        one().map_err(|error| Error::Device(format!("starting a thread for transfers: {error}")))?;
+        let wanted = thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_COURIERS));
+        (1..wanted).for_each(|_| _ = one());
+        Ok(())
+    };
+    HIRED.get_or_try_init(all).copied()
 }
 
 /// The next chunk that may go. Downloads come first, so that a pipeline keeps both directions of the link busy.

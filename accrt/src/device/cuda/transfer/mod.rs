@@ -73,6 +73,10 @@ pub(super) unsafe fn start(
 }
 
 /// An upload has left the host's memory when this returns, but may not have arrived.
+///
+/// # Safety
+///
+/// As for [`run`], and the context is current.
 unsafe fn run_here(cuda: &Cuda, transfers: &[Transfer]) -> Result<()> {
     let mut ring = RING.lock();
     // SAFETY: the caller's promise, as every download lands below.

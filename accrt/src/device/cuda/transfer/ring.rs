@@ -38,14 +38,16 @@ impl Ring {
     }
 
     fn pin(&self, stream: impl Fn() -> Result<sys::CUstream>) -> Result<VecDeque<Slot>> {
+        // These come first, as the memory is never freed.
+        let handles: Vec<_> = (0..self.len).map(|_| Ok((stream()?, Event::untimed()?))).collect::<Result<_>>()?;
         // SAFETY: the context is current.
         let start =
             unsafe { result::malloc_host(self.len * self.slot_bytes, 0) }.during("pinning memory for transfers")?;
-        let slot = |at: usize| {
+        let slot = |(at, (stream, crossed))| {
             let buffer = start.cast::<u8>().wrapping_add(at * self.slot_bytes);
-            Ok(Slot { buffer, stream: stream()?, crossed: Event::untimed()?, is_in_flight: false, unpacking: None })
+            Slot { buffer, stream, crossed, is_in_flight: false, unpacking: None }
         };
-        (0..self.len).map(slot).collect()
+        Ok(handles.into_iter().enumerate().map(slot).collect())
     }
 
     /// Lands the oldest slot, and uses it. `stream` gives each its own.

@@ -14,7 +14,7 @@ const PREFETCHED_BYTES: usize = 2048;
 pub(super) unsafe fn copy_past_cache(transfer: &Transfer) {
     #[cfg(target_arch = "x86_64")]
     if transfer.run >= CACHE_LINE {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_loadu_si128, _mm_prefetch, _mm_sfence, _mm_stream_si128};
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch, _mm_sfence};
         // The processor does not fetch ahead across gaps by itself.
         let gaps = transfer.repeats.last().filter(|_| transfer.direction == Direction::Up);
         let (run, lead) = (transfer.run, gaps.map(|gaps| gaps.host * (PREFETCHED_BYTES / transfer.run + 1) as isize));
@@ -30,7 +30,16 @@ pub(super) unsafe fn copy_past_cache(transfer: &Transfer) {
                     if let Some(lead) = lead.filter(|_| at % CACHE_LINE == start) {
                         _mm_prefetch::<_MM_HINT_T1>(source.add(at).wrapping_offset(lead).cast());
                     }
-                    _mm_stream_si128(target.add(at).cast(), _mm_loadu_si128(source.add(at).cast()));
+                    // The intrinsics would read padding as a number.
+                    std::arch::asm!(
+                        "movdqu {bytes}, [{source} + {at}]",
+                        "movntdq [{target} + {at}], {bytes}",
+                        source = in(reg) source,
+                        target = in(reg) target,
+                        at = in(reg) at,
+                        bytes = out(xmm_reg) _,
+                        options(nostack, preserves_flags),
+                    );
                 }
             });
             _mm_sfence();

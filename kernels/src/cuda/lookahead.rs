@@ -1,0 +1,80 @@
+//! Finds the sequential loops in which each thread reads along a row of its own. `lookahead.cuh` is the other half.
+//!
+//! Such a load takes a warp 32 times as long as one that its lanes share, and a thread has few in flight. So the thread
+//! loads a whole stretch, 16 bytes at a time, while it works on the stretch before. The turns keep their order.
+
+use super::sweeps::in_every_turn;
+use super::{Variant, spreading, staging};
+use crate::TracedKernel;
+use crate::footprint::Pace;
+use crate::ir::{ExprId, ExprKind, Kernel, Place, Storage, VariableId};
+use std::collections::{HashMap, HashSet};
+
+/// A shorter loop needs its registers more for other threads than for stretches.
+pub(super) const LEAST_TURNS: u64 = 32;
+/// In expressions. The body is unrolled over a stretch.
+const MAX_SIZE: usize = 160;
+/// Each takes registers for two stretches.
+const MAX_READS: usize = 4;
+
+pub(super) struct Reads {
+    /// Each moves on by one element a turn. The first is of the thread's own row.
+    pub elements: Vec<ExprId>,
+    /// The `let`s of the body that their subscripts may use, which have no effects.
+    pub lets: Vec<ExprId>,
+}
+
+pub(super) fn find(kernel: &TracedKernel) -> HashMap<ExprId, Reads> {
+    let ir = &kernel.ir;
+    let reads = |id| Some((id, Reads::of(kernel, id)?));
+    let mut found = HashMap::from_iter(ir.descendants(ir.body).into_iter().filter_map(reads));
+    let cooperates = || !spreading::loops(ir, Variant::Proved).is_empty() || !staging::find(kernel).is_empty();
+    if !found.is_empty() && cooperates() {
+        found.clear();
+    }
+    found
+}
+
+impl Reads {
+    fn of(TracedKernel { ir, accesses, .. }: &TracedKernel, inner: ExprId) -> Option<Reads> {
+        let ExprKind::For { range, body, variable, .. } = &ir[inner].kind else { return None };
+        let certain = in_every_turn(ir, *body, MAX_SIZE);
+        if certain.is_empty() || !range.adaptors.is_empty() || ir[*variable].assigned {
+            return None;
+        }
+        let (mut changing, mut lets, mut elements) = (changed_in(ir, *body), Vec::new(), Vec::new());
+        for id in certain {
+            let is_steady = |root| {
+                !ir.contains(root, &|kind| match kind {
+                    ExprKind::Read(Place::Variable(variable)) => changing.contains(variable),
+                    other => matches!(other, ExprKind::Read(_) | ExprKind::Atomic(..) | ExprKind::Block { .. }),
+                })
+            };
+            match &ir[id].kind {
+                ExprKind::Let(variable, Some(value)) if !ir[*variable].assigned && is_steady(*value) => {
+                    changing.remove(variable);
+                    lets.push(id);
+                }
+                ExprKind::Read(Place::Element(element)) if is_steady(element.index) => {
+                    let array = &ir[element.array];
+                    let is_plain = matches!(array.storage, Storage::Device { .. }) && element.field.is_none();
+                    let suits = is_plain && !array.written && array.element_bytes <= size_of::<u64>();
+                    elements.extend(accesses.steps_along(ir, inner, id).filter(|_| suits).map(|pace| (pace, id)));
+                }
+                _ => {}
+            }
+        }
+        elements.sort_by_key(|(pace, _)| *pace != Pace::Far);
+        let suits = elements.first()?.0 == Pace::Far && elements.len() <= MAX_READS;
+        suits.then(|| Reads { elements: elements.into_iter().map(|(_, id)| id).collect(), lets })
+    }
+}
+
+/// The variables that it declares or assigns to.
+fn changed_in(ir: &Kernel, body: ExprId) -> HashSet<VariableId> {
+    let changed = |id: ExprId| match ir[id].kind {
+        ExprKind::Let(variable, _) | ExprKind::Assign { place: Place::Variable(variable), .. } => Some(variable),
+        _ => None,
+    };
+    ir.descendants(body).into_iter().filter_map(changed).collect()
+}
