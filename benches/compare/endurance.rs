@@ -22,7 +22,7 @@ pub fn run(table: &mut Table) {
         let name = format!("arrays {count}");
         if table.wants(&name) {
             let (mut arrays, rounds) = (Vec::from_iter((0..count).map(|_| Array::zeros(LEN))), TIMED_LAUNCHES / count);
-            // With many arrays, graphs are made now and then for ever, so there is no end of warming up to wait for.
+            // With many arrays, a graph may be made at any time, so there is no end of warming up to wait for.
             let [_, time] = [(); 2].map(|()| {
                 accrt::time(|| (0..rounds).for_each(|_| arrays.iter_mut().for_each(|values| add(values, LEN, 1)))).1
             });

@@ -50,6 +50,8 @@ pub fn run(table: &mut Table) {
             arrays(&mut trial);
             vectors(&mut trial);
             views(&mut trial);
+            #[cfg(feature = "ndarray")]
+            ndarrays(&mut trial);
         }
     }
 }
@@ -149,4 +151,23 @@ fn views(trial: &mut Trial) {
     let turned = (View::new(&x, shape).transposed(), ViewMut::new(&mut y, shape).transposed());
     let time = with_views(&turned.0, &mut { turned.1 }, trial.repeats);
     trial.add("transposed views", time, &y);
+}
+
+#[cfg(feature = "ndarray")]
+fn ndarrays(trial: &mut Trial) {
+    use ndarray::{Array2, ShapeBuilder};
+    timed_in_a_region!(with_ndarrays(x: &Array2<f64>, y: &mut Array2<f64>) {
+        #[acc(parallel loop collapse(2))]
+        for j in 0..y.nrows() {
+            for i in 0..y.ncols() {
+                y[[j, i]] = 0.5 * x[[j, i]] + 1.0;
+            }
+        }
+    });
+    for (interface, is_turned) in [("ndarray", false), ("ndarray in Fortran's order", true)] {
+        let shape = || [10, trial.len / 10].set_f(is_turned);
+        let (x, mut y) = (Array2::from_shape_vec(shape(), trial.input()).unwrap(), Array2::zeros(shape()));
+        let time = with_ndarrays(&x, &mut y, trial.repeats);
+        trial.add(interface, time, y.as_slice_memory_order().unwrap());
+    }
 }

@@ -28,7 +28,7 @@ pub fn run(table: &mut Table, elements: usize) {
         return;
     }
     flat(table, elements - 13);
-    for columns in [3, 37, 1001, elements / 5] {
+    for columns in [3, 10, 37, 1001, elements / 5] {
         nested(table, elements / columns, columns);
     }
     single_precision(table, (elements as f64).sqrt() as usize);

@@ -79,6 +79,11 @@ pub fn is_wanted(TracedKernel { ir, collapsible, .. }: &TracedKernel) -> bool {
     ir.options.vector_length.is_none() && length().is_none_or(|length| length > LONGEST_RECORD)
 }
 
+/// What a launch may make of the kernel.
+pub fn if_wanted(kernel: &TracedKernel) -> Option<Kernel> {
+    is_wanted(kernel).then(|| collapsed(kernel))?
+}
+
 /// The kernel with one more parallel loop, if it has a candidate.
 pub fn collapsed(TracedKernel { ir, collapsible, .. }: &TracedKernel) -> Option<Kernel> {
     let (id, mut kernel) = ((*collapsible)?, ir.clone());

@@ -25,6 +25,20 @@ twins! {
         }
         contents([from, to])
     }
+
+    fn narrow_peak(rows: usize) -> (f64, [Vec<f64>; 1]) {
+        let ([mut field], mut peak) = (fields(rows * 11).map(|field| field.reshape([rows, 11])), 0.0_f64);
+        for _ in 0..STEPS / 2 {
+            #[acc(parallel loop collapse(2) reduction(max: peak))]
+            for j in 0..rows {
+                for i in 1..11 {
+                    field[[j, i]] += (j % 5 + i) as f64;
+                    peak = peak.max(field[[j, i]]);
+                }
+            }
+        }
+        (peak, contents([field]))
+    }
 }
 
 #[accrt::offload]
@@ -60,6 +74,14 @@ fn each_size_has_a_kernel_of_its_own() {
         let stats = with(&[Pass::Tailoring], || assert_agree!(blends(shape)));
         assert!(stats.tailored > STEPS, "{stats:?}");
     }
+}
+
+#[test]
+#[ignore = "needs a GPU or the shim"]
+fn every_cut_of_a_narrow_nest_gives_the_same() {
+    // Successive sizes get the nine cuts in turn.
+    let stats = with(&[Pass::Tailoring], || (6600..6609).for_each(|rows| assert_agree!(narrow_peak(rows))));
+    assert!(stats.tailored >= 9, "{stats:?}");
 }
 
 #[test]

@@ -81,6 +81,19 @@ twins! {
         y
     }
 
+    fn transposed_product_in_order(a: &[f64], x: &[f64]) -> Vec<f64> {
+        let mut y = vec![0.0; a.len() / x.len()];
+        #[acc(parallel loop)]
+        for i in 0..y.len() {
+            let mut sum = 0.0;
+            for j in 0..x.len() {
+                sum = 0.75 * sum + a[j * y.len() + i] * x[x.len() - 1 - j];
+            }
+            y[i] = sum;
+        }
+        y
+    }
+
     fn hashes(bytes: &[u8], weights: &[f32], len: i32) -> Vec<(u32, f32)> {
         let mut out = vec![(0, 0.0); bytes.len() / len as usize];
         #[acc(parallel loop)]
@@ -160,9 +173,10 @@ fn many_columns_with_several_loops_each_get_a_thread() {
 }
 
 #[test]
-fn rows_that_are_read_ahead_keep_their_order() {
+fn rows_and_columns_that_are_read_ahead_keep_their_order() {
     for len in [32, 33, 35, 67, 301] {
         assert_agree!(product_in_order(&noise(5 * len), &noise(len)));
+        assert_agree!(transposed_product_in_order(&noise(11 * len), &noise(len)));
         let (bytes, weights) = (Vec::from_iter((0..7 * len).map(|at| (at * 13) as u8)), vec![0.3; len]);
         assert_agree!(hashes(&bytes, &weights, len as i32));
     }

@@ -118,3 +118,28 @@ fn an_inner_range_is_not_evaluated_when_the_outer_is_empty() {
     assert_agree!(interior(0, 0));
     assert_agree!(interior(3, 9));
 }
+
+#[test]
+fn large_nests_against_the_grain_run_every_iteration_once() {
+    twins! {
+        fn turned_and_transposed(planes: usize, rows: usize, columns: usize) -> [Vec<i64>; 2] {
+            let [mut a, mut b] = [(); 2].map(|()| crate::oracle::ramp(planes * rows * columns));
+            #[acc(parallel loop collapse(2))]
+            for i in (1..columns).rev() {
+                for j in 2..planes * rows {
+                    a[j * columns + i] ^= (i ^ j) as i64;
+                }
+            }
+            #[acc(parallel loop collapse(3))]
+            for j in 0..rows {
+                for k in 0..planes {
+                    for i in 0..columns {
+                        b[(k * columns + i) * rows + j] ^= a[(k * rows + j) * columns + i];
+                    }
+                }
+            }
+            [a, b]
+        }
+    }
+    assert_agree!(turned_and_transposed(2, 67, 531));
+}

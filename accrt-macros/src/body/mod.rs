@@ -4,8 +4,11 @@ pub mod atomic;
 pub mod format;
 pub mod macros;
 pub mod names;
+mod runnable;
 pub mod sugar;
 pub mod updates;
+
+pub use runnable::Runnable;
 
 use crate::directive::{Directive, Kind, ReductionItem, Schedule};
 use crate::errors::{Errors, with_help};
@@ -14,8 +17,8 @@ use crate::path::{VariablePath, unwrapped};
 use crate::scope::bound_names;
 use accrt_kernels::reduction::Reduction;
 use names::{Locals, Visitor};
-use syn::visit_mut::{self, VisitMut};
-use syn::{Attribute, Block, Expr, FnArg, Signature, parse_quote};
+
+use syn::{Block, Expr, FnArg, Signature, parse_quote};
 
 /// What an inner `loop` directive says. Its `for` is left with an attribute that gives its position among these.
 pub struct InnerLoop {
@@ -131,24 +134,4 @@ pub fn updated_by_every_iteration(path: &VariablePath) -> String {
         "add `reduction(+: {path})` or `private({path})` to the directive, or mark the update `#[acc(atomic)]`"
     );
     with_help(format!("every iteration of this loop updates `{path}`"), mend)
-}
-
-/// Turns a prepared body back into Rust that runs.
-pub struct Runnable;
-
-impl VisitMut for Runnable {
-    fn visit_attributes_mut(&mut self, attrs: &mut Vec<Attribute>) {
-        attrs.retain(|attribute| !attribute.path().is_ident(INNER_LOOP));
-    }
-
-    fn visit_expr_mut(&mut self, expr: &mut Expr) {
-        visit_mut::visit_expr_mut(self, expr);
-        if let Some(formatted) = format::Formatted::of(expr) {
-            *expr = formatted.to_rust();
-        } else if let Some(function) = sugar::as_function(expr) {
-            *expr = function.clone();
-        } else if macros::is_debug_assertions(expr) {
-            *expr = parse_quote!(::core::cfg!(debug_assertions));
-        }
-    }
 }

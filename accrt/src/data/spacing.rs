@@ -107,6 +107,13 @@ impl Spacing {
         }
     }
 
+    /// Whether neighbours on the host are neighbours along an outer axis, as in Fortran's order.
+    pub(crate) fn is_turned(&self) -> bool {
+        let strides = || self.axes[..self.axes.len() - 1].iter().map(|axis| axis.host.unsigned_abs());
+        let run = self.axes[self.axes.len() - 1].picked.len();
+        strides().rev().skip(1).any(|stride| stride == run)
+    }
+
     pub(super) fn is_comb(&self) -> bool {
         !self.is_view
     }

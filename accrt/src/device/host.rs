@@ -3,6 +3,10 @@
 //! A loop is cut into blocks by its number of iterations alone, and their partial results are merged in order. So a
 //! float sum has the same bits on any number of threads.
 
+mod tiles;
+
+pub(crate) use tiles::{Tiles, has_free_order};
+
 use crate::capture::Address;
 use crate::launch::copies::{self, Copied, MAX_COPYING_BLOCKS, Original};
 use crate::launch::output::Relay;
@@ -10,6 +14,7 @@ use crate::launch::reduce::{self, Values};
 use crate::launch::{Block, Body, Instance};
 use crate::value::{load, store};
 use accrt_kernels::Bits;
+use accrt_kernels::cuda::MAX_COLLAPSE;
 use accrt_kernels::footprint::Steps;
 use accrt_kernels::ir::ArrayId;
 use parking_lot::Mutex;
@@ -41,6 +46,8 @@ pub(crate) struct Job<'a> {
     pub in_order: bool,
     /// No subscript is out of range.
     pub is_proved: bool,
+    /// Present only for a whole launch.
+    pub tiles: Option<Tiles>,
 }
 
 /// Runs the job's iterations. `partials` holds the reductions' seeds, and is left with their results.
@@ -85,6 +92,11 @@ unsafe fn run_blocks(job: Job, scalars: &[Bits], start: &dyn Fn(ArrayId) -> *mut
         return unsafe { job.run(0..iterations, partials) };
     }
 
+    if let Some(tiles) = job.tiles {
+        // SAFETY: the caller's promise.
+        return unsafe { tiles.run(job) };
+    }
+
     let original = |tally: &accrt_kernels::tally::Tally| {
         let address = start(tally.array).expose_provenance() as u64;
         Original::new(&instance.kernel.ir, *tally, address, scalars, iterations / MAX_COPYING_BLOCKS)
@@ -111,10 +123,19 @@ impl Job<'_> {
     /// As for [`run`], and nothing else runs these iterations.
     #[inline]
     unsafe fn run(&self, iterations: Range<u64>, partials: &mut [Bits]) {
+        // SAFETY: the caller's promise.
+        unsafe { self.run_from(&[0; MAX_COLLAPSE], iterations, partials) };
+    }
+
+    /// # Safety
+    ///
+    /// As for that. The loops are the part of the launch's that starts at `corner`.
+    #[inline]
+    unsafe fn run_from(&self, corner: &[u64; MAX_COLLAPSE], iterations: Range<u64>, partials: &mut [Bits]) {
         let iterations = self.first + iterations.start..self.first + iterations.end;
         let Job { instance, loops, captures, is_proved, .. } = *self;
         let weight = instance.weight.unwrap_or(LIGHT_WEIGHT);
-        let block = Block { reducers: &instance.reducers, loops, captures, iterations, weight, is_proved };
+        let block = Block { reducers: &instance.reducers, loops, corner, captures, iterations, weight, is_proved };
         // SAFETY: the caller's promise.
         unsafe { self.body.run(&block, partials) };
     }

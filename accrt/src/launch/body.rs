@@ -4,6 +4,7 @@ use super::reduce::Reducer;
 use crate::Value;
 use crate::capture::Address;
 use accrt_kernels::Bits;
+use accrt_kernels::cuda::MAX_COLLAPSE;
 use accrt_kernels::footprint::Steps;
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -63,6 +64,8 @@ impl<T: Value, Rest: Partials> Partials for (T, Rest) {
 pub(crate) struct Block<'a> {
     pub reducers: &'a [Reducer],
     pub loops: &'a [Steps],
+    /// In a nest, the positions at which those start.
+    pub corner: &'a [u64; MAX_COLLAPSE],
     pub captures: &'a [Address],
     pub iterations: Range<u64>,
     /// Of one of them.
@@ -116,6 +119,7 @@ where
         // In locals, these are known not to change when an array is written.
         let mut iteration =
             (self.prepare)(*block.captures.first_chunk().expect("there is an address for each capture"), is_proved);
+        let corner: [u64; LOOPS] = std::array::from_fn(|depth| if LOOPS > 1 { block.corner[depth] } else { 0 });
         let (seeds, len) = (P::from_bits(partials), block.iterations.end - block.iterations.start);
         let counts: [u64; LOOPS] = std::array::from_fn(|depth| block.loops[depth].count);
         let width =
@@ -134,13 +138,13 @@ where
                 for first in (start..end).step_by(width) {
                     for (column, partial) in (first..).zip(&mut lanes[..(end - first).min(width as u64) as usize]) {
                         at[LOOPS - 1] = column;
-                        *partial = iteration(at, *partial);
+                        *partial = iteration(beyond(corner, at), *partial);
                     }
                 }
             } else {
                 for column in start..end {
                     at[LOOPS - 1] = column;
-                    total = iteration(at, total);
+                    total = iteration(beyond(corner, at), total);
                 }
             }
             at = next_row(counts, at);
@@ -160,6 +164,11 @@ fn position<const LOOPS: usize>(counts: [u64; LOOPS], mut iteration: u64) -> [u6
     }
     at[0] = iteration;
     at
+}
+
+#[inline(always)]
+fn beyond<const LOOPS: usize>(corner: [u64; LOOPS], at: [u64; LOOPS]) -> [u64; LOOPS] {
+    std::array::from_fn(|depth| corner[depth] + at[depth])
 }
 
 #[inline(always)]

@@ -132,7 +132,7 @@ unsafe fn run_on<const IS_INSPECTED: bool>(
             execution.run_collapsed(device, &mut partials);
         }
         _ if IS_INSPECTED => execution.run_inspected(accelerator, !enabled, &mut partials),
-        Some(device) => execution.on_accelerator(device, &mut partials),
+        Some(device) => execution.on_accelerator(device, execution.permit(), &mut partials),
         None => execution.on_host::<false>(!enabled, &mut partials),
     }
     tracked.map_or(Ok(()), Tracked::record).or_panic();
@@ -283,6 +283,8 @@ impl<'a> Execution<'a, '_> {
     ) {
         let Execution { instance, loops, body, gathered, .. } = *self;
         let start = &|array| starts[gathered.span(array).start];
+        let is_proved = loops.len() > 1 && self.is_worth_proving() && self.is_proved();
+        let tiles = || instance.tiles(gathered.operands.iter().flat_map(|own| &own.view).any(|view| view.is_turned()));
         // SAFETY: the caller's promise.
         unsafe {
             host::run(
@@ -294,7 +296,8 @@ impl<'a> Execution<'a, '_> {
                     count: iterations.end - iterations.start,
                     captures,
                     in_order,
-                    is_proved: loops.len() > 1 && self.is_worth_proving() && self.is_proved(),
+                    is_proved,
+                    tiles: (is_proved && iterations == (0..self.iterations)).then(tiles).flatten(),
                 },
                 &gathered.scalars,
                 start,

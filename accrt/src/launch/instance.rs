@@ -4,10 +4,12 @@ use super::gather::{Shared, Span};
 use super::probe::{Slots, described};
 use super::reduce::Reducer;
 use super::verdicts::Verdicts;
+use crate::device::host::{self, Tiles};
 use crate::error::OrPanic;
 use crate::tools;
 use crate::tools::profile::{self, Work};
 use accrt_kernels::elaborate::{Refusal, Request, elaborate};
+use accrt_kernels::footprint::Crossing;
 use accrt_kernels::inputs::{ArrayInput, Inputs};
 use accrt_kernels::ir::Kernel;
 use accrt_kernels::packing::Packing;
@@ -84,9 +86,10 @@ fn with_a_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     })
 }
 
-/// The instances of one loop. A `static` in a generic function is shared by all of them, so this is a list.
+/// The instances of one loop. A `static` in a generic function is shared by all of them, so this is a tree, in
+/// which each bit of a hash chooses a branch.
 #[derive(Default)]
-pub struct Instances(OnceLock<Box<(Instance, Instances)>>);
+pub struct Instances(OnceLock<Box<(Instance, [Instances; 2])>>);
 
 impl Instances {
     pub const fn new() -> Instances {
@@ -95,8 +98,15 @@ impl Instances {
 
     /// The linker may duplicate a `describe`, which costs an instance, or merge two, which then say the same.
     fn get(&'static self, describe: Describe) -> &'static Instance {
-        let (instance, rest) = &**self.0.get_or_init(|| Box::new((Instance::new(describe), Instances::new())));
-        if std::ptr::fn_addr_eq(instance.describe, describe) { instance } else { rest.get(describe) }
+        let (mut tree, mut path) = (self, (describe as usize as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        loop {
+            let (instance, branches) =
+                &**tree.0.get_or_init(|| Box::new((Instance::new(describe), Default::default())));
+            if std::ptr::fn_addr_eq(instance.describe, describe) {
+                return instance;
+            }
+            (tree, path) = (&branches[(path >> 63) as usize], path << 1);
+        }
     }
 }
 
@@ -127,6 +137,8 @@ pub(crate) struct Instance {
     pub(super) may_collapse: bool,
     /// With the most iterations of this one for which it is the faster.
     collapsed: OnceLock<Option<(Box<Instance>, u64)>>,
+    crossing: Option<Crossing>,
+    has_free_order: OnceLock<bool>,
     /// A loop's types allow only so many.
     packed: Mutex<Vec<(Vec<Packing>, &'static Instance)>>,
     #[cfg(feature = "gpu")]
@@ -148,17 +160,22 @@ impl Instance {
         Instance::described(describe, profile::timed(work, describe).or_panic())
     }
 
+    /// For the host, and a nest's launch that is in bounds.
+    pub(super) fn tiles(&self, has_turned_view: bool) -> Option<Tiles> {
+        let tiles = Tiles::of(self.crossing, self.kernel.ir.loops.len(), has_turned_view)?;
+        self.has_free_order.get_or_init(|| with_a_deep_stack(|| host::has_free_order(&self.kernel))).then_some(tiles)
+    }
+
     /// The same loop, with a kernel that panics at such stores.
     pub(super) fn trapping(&self, traps: Traps) -> &Instance {
         let slot = &self.trapping[usize::from(traps.nan) + 2 * usize::from(traps.infinity) - 1];
-        slot.get_or_init(|| self.rewritten(|kernel| traps.set_in(kernel)))
+        slot.get_or_init(|| self.rewritten(|kernel| Some(traps.set_in(&kernel.ir))).expect("there is a kernel"))
     }
 
     /// The same loop, with a kernel that has one more parallel loop, if that suits so many of this one's iterations.
     pub(super) fn collapsed(&self, iterations: u64) -> Option<&Instance> {
         let make = || {
-            let kernel = self.may_collapse.then(|| with_a_deep_stack(|| collapsing::collapsed(&self.kernel)))??;
-            let instance = self.rewritten(|_| kernel);
+            let instance = self.rewritten(collapsing::if_wanted)?;
             let most = collapsing::pays_up_to(&instance.kernel);
             Some((instance, most))
         };
@@ -173,17 +190,17 @@ impl Instance {
             return instance;
         }
         let instance = self.rewritten(|kernel| {
-            let mut kernel = kernel.clone();
+            let mut kernel = kernel.ir.clone();
             packings.iter().for_each(|packing| packing.set_in(&mut kernel));
-            kernel
+            Some(kernel)
         });
-        known.push_mut((packings.into(), Box::leak(instance))).1
+        known.push_mut((packings.into(), Box::leak(instance.expect("there is a kernel")))).1
     }
 
-    fn rewritten(&self, rewrite: impl FnOnce(&Kernel) -> Kernel + Send) -> Box<Instance> {
-        let kernel = with_a_deep_stack(|| TracedKernel::new(rewrite(&self.kernel.ir)));
+    fn rewritten(&self, rewrite: impl FnOnce(&TracedKernel) -> Option<Kernel> + Send) -> Option<Box<Instance>> {
+        let kernel = with_a_deep_stack(|| rewrite(&self.kernel).map(TracedKernel::new))?;
         let (inputs, capture_bytes) = (self.inputs.clone(), self.capture_bytes.clone());
-        Box::new(Instance::described(self.describe, Description { kernel, inputs, capture_bytes }))
+        Some(Box::new(Instance::described(self.describe, Description { kernel, inputs, capture_bytes })))
     }
 
     fn described(describe: Describe, Description { kernel, inputs, capture_bytes }: Description) -> Instance {
@@ -192,6 +209,8 @@ impl Instance {
             trapping: Default::default(),
             may_collapse: collapsing::is_wanted(&kernel),
             collapsed: OnceLock::new(),
+            crossing: kernel.accesses.crossing(&kernel.ir),
+            has_free_order: OnceLock::new(),
             packed: Mutex::default(),
             describe,
             shared: Shared::all_of(&kernel.ir, &inputs),

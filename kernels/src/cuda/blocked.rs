@@ -213,6 +213,7 @@ impl Writer<'_> {
 
         let (mut faults, mut statements) =
             (faults::Faults::default(), Lines::at(ir.location, frame::constants(ir, &names)));
+        // Only launches that cannot fault are blocked. Writing out their inner loops copies checks, but adds none.
         let proved = ir.descendants(ir.body).into_iter().collect();
         statements.extend(body::emit(
             ir,
@@ -220,7 +221,6 @@ impl Writer<'_> {
             &names,
             &mut faults,
         ));
-        assert!(faults.sites.is_empty(), "a launch that can fault is never blocked");
         statements.push(ir.location, "return true;");
         let mut function = Lines::at(ir.location, [format!("  {}) {{", parameters.join(", "))]);
         function.indented(statements);

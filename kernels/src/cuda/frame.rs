@@ -61,6 +61,7 @@ impl Frame<'_> {
             Schedule::Crossed(Crossing { across, along, is_turned }) => {
                 format!("acc::Crossed<{across}, {along}, {is_turned}>()")
             }
+            Schedule::Flat { rounds } => format!("acc::Flat<{rounds}>()"),
             Schedule::Dealt { lanes } => format!("acc::Dealt<{lanes}>()"),
             Schedule::Split(_) => "&group".to_string(),
             Schedule::Staged => {

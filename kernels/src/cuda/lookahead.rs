@@ -1,24 +1,31 @@
-//! Finds the sequential loops in which each thread reads along a row of its own. `lookahead.cuh` is the other half.
+//! Finds the sequential loops in which each thread reads along a row or a column of its own. `lookahead.cuh` is the
+//! other half.
 //!
-//! Such a load takes a warp 32 times as long as one that its lanes share, and a thread has few in flight. So the thread
-//! loads a whole stretch, 16 bytes at a time, while it works on the stretch before. The turns keep their order.
+//! Left alone, a thread has few loads in flight, and along rows each takes a warp 32 times as long as one that its lanes
+//! share. So the thread loads a whole stretch, of a row 16 bytes at a time, while it works on the stretch before. The
+//! turns keep their order.
 
 use super::sweeps::in_every_turn;
 use super::{Variant, spreading, staging};
 use crate::TracedKernel;
-use crate::footprint::Pace;
+use crate::footprint::{Course, Workload};
 use crate::ir::{ExprId, ExprKind, Kernel, Place, Storage, VariableId};
 use std::collections::{HashMap, HashSet};
 
 /// A shorter loop needs its registers more for other threads than for stretches.
-pub(super) const LEAST_TURNS: u64 = 32;
+const LEAST_TURNS: u64 = 32;
+/// So many columns have enough loads in flight as they are.
+const AMPLE_COLUMNS: u64 = 1 << 17;
+/// A block may be less than a warp, whose loads then take less time and are spread over more multiprocessors.
+pub(super) const LEAST_THREADS: u32 = 8;
 /// In expressions. The body is unrolled over a stretch.
 const MAX_SIZE: usize = 160;
 /// Each takes registers for two stretches.
 const MAX_READS: usize = 4;
 
 pub(super) struct Reads {
-    /// Each moves on by one element a turn. The first is of the thread's own row.
+    /// That of the first element.
+    pub course: Course,
     pub elements: Vec<ExprId>,
     /// The `let`s of the body that their subscripts may use, which have no effects.
     pub lets: Vec<ExprId>,
@@ -33,6 +40,13 @@ pub(super) fn find(kernel: &TracedKernel) -> HashMap<ExprId, Reads> {
         found.clear();
     }
     found
+}
+
+/// Whether a launch gains by reading ahead in one of these loops.
+pub(super) fn pays(loops: &[(ExprId, Course)], workload: &Workload) -> bool {
+    loops.iter().any(|(inner, course)| {
+        workload.longest(&[*inner]) >= LEAST_TURNS && (*course == Course::Row || workload.iterations < AMPLE_COLUMNS)
+    })
 }
 
 impl Reads {
@@ -59,14 +73,18 @@ impl Reads {
                     let array = &ir[element.array];
                     let is_plain = matches!(array.storage, Storage::Device { .. }) && element.field.is_none();
                     let suits = is_plain && !array.written && array.element_bytes <= size_of::<u64>();
-                    elements.extend(accesses.steps_along(ir, inner, id).filter(|_| suits).map(|pace| (pace, id)));
+                    elements.extend(accesses.course(ir, inner, id).filter(|_| suits).map(|course| (course, id)));
                 }
                 _ => {}
             }
         }
-        elements.sort_by_key(|(pace, _)| *pace != Pace::Far);
-        let suits = elements.first()?.0 == Pace::Far && elements.len() <= MAX_READS;
-        suits.then(|| Reads { elements: elements.into_iter().map(|(_, id)| id).collect(), lets })
+        elements.sort();
+        let (course, _) = *elements.first()?;
+        (course != Course::Other && elements.len() <= MAX_READS).then(|| Reads {
+            course,
+            elements: elements.into_iter().map(|(_, id)| id).collect(),
+            lets,
+        })
     }
 }
 

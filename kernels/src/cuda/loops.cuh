@@ -109,6 +109,7 @@ template <int Depth> struct Space {
 // The schedules of plan.rs.
 template <u32 Width, u32 Rounds> struct Tiled {};
 template <int Across, int Along, bool IsTurned> struct Crossed {};
+template <u32 Rounds> struct Flat {};
 template <u32 Lanes> struct Dealt {};
 struct InOrder {};
 
@@ -215,6 +216,23 @@ ACC_FUNCTION void do_tile(Crossed<Across, Along, IsTurned>, const Space<Depth>& 
   }
 #pragma unroll 1
   for (; steps > 0; steps--, run.along[Along]++) ACC_DO(run, Exact())
+}
+
+// For a tailored kernel, which divides by constants.
+template <class, u32 Rounds, int Depth, class Body>
+ACC_FUNCTION void do_tile(Flat<Rounds>, const Space<Depth>& space, u64 tile, Fault& fault, Body body) {
+  const u64 first = tile * space.threads * Rounds + threadIdx.x;
+  if (first + (Rounds - 1) * space.threads < space.rows) {
+    ACC_UNROLLED for (u32 round = 0; round < Rounds; round++) {
+      const Run<Depth> run = space.run_at(first + round * space.threads);
+      ACC_DO(run, Exact())
+    }
+    return;
+  }
+  ACC_ROLLED for (u64 order = first; order < space.rows; order += space.threads) {
+    const Run<Depth> run = space.run_at(order);
+    ACC_DO(run, Exact())
+  }
 }
 
 template <class, u32 Lanes, int Depth, class Body>

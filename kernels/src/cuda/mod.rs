@@ -127,6 +127,7 @@ impl Source {
             plan::Schedule::Tiled { width, rounds } => {
                 format!("keeps up to {} iterations in flight in each thread", width * rounds)
             }
+            plan::Schedule::Flat { rounds } => format!("keeps up to {rounds} iterations in flight in each thread"),
             plan::Schedule::Crossed(_) => "is tiled, as it goes against the grain of an array".to_string(),
             plan::Schedule::Dealt { lanes } => format!("shares each iteration's inner loops among {lanes} threads"),
             plan::Schedule::Split(_) => "shares each iteration's inner loop among up to several blocks".to_string(),

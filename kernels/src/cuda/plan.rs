@@ -2,7 +2,7 @@
 
 use super::splitting::Split;
 use super::staging::{self, Stage};
-use super::tiling::{MAX_TALLYING_THREADS, MAX_THREADS};
+use super::tiling::{MAX_TALLYING_THREADS, MAX_THREADS, WARP};
 use super::{ALIGNMENT, Cut, Variant, guarding, lookahead, partial, spreading, sweeps};
 use crate::TracedKernel;
 use crate::footprint::{Crossing, Stream};
@@ -43,6 +43,7 @@ pub(super) struct Plan {
 pub(super) struct Arrangement {
     pub schedule: Schedule,
     pub tallies: Vec<Tally>,
+    pub least_threads: u32,
     pub max_threads: u32,
 }
 
@@ -51,6 +52,8 @@ pub(super) struct Arrangement {
 pub(super) enum Schedule {
     /// A thread has in flight `rounds` runs of `width` neighbours.
     Tiled { width: u64, rounds: u64 },
+    /// A thread has in flight `rounds` iterations of a nest, which are dealt out by their number in the plain order.
+    Flat { rounds: u64 },
     /// A warp covers a patch of two loops, so that it uses whole sectors of the arrays that run along either.
     Crossed(Crossing),
     /// Iterations are dealt out by their number in the plain order, each to a group of `lanes` threads.
@@ -82,11 +85,13 @@ impl Plan {
             Variant::Folded => Schedule::Dealt { lanes: spreading::lanes(ir, &spread) / spreading::FOLDS },
             Variant::Wide => Schedule::Dealt { lanes: MAX_THREADS },
             Variant::Split => Schedule::Split(Split::of(kernel).expect("the variant was chosen")),
+            Variant::Lookahead if ir.reductions.is_empty() && tallies.is_empty() => Schedule::Dealt { lanes: 1 },
             _ if !spread.is_empty() => Schedule::Dealt { lanes: spreading::lanes(ir, &spread) },
             _ if !stages.is_empty() => Schedule::Staged,
             _ => Schedule::for_single_threads(kernel, &streams, &tallies),
         };
         let schedule = match (schedule, cut) {
+            (Schedule::Tiled { .. }, Some(Cut { rounds, is_flat: true, .. })) => Schedule::Flat { rounds },
             (Schedule::Tiled { width, .. }, Some(Cut { rounds, .. })) => Schedule::Tiled { width, rounds },
             _ => schedule,
         };
@@ -127,7 +132,14 @@ impl Plan {
     }
 
     pub fn arrangement(&self) -> Arrangement {
-        Arrangement { schedule: self.schedule, tallies: self.tallies.clone(), max_threads: self.max_threads }
+        let is_thin = !self.lookaheads.is_empty() && self.schedule == Schedule::Dealt { lanes: 1 };
+        let least_threads = if is_thin { lookahead::LEAST_THREADS } else { WARP as u32 };
+        Arrangement {
+            schedule: self.schedule,
+            tallies: self.tallies.clone(),
+            least_threads,
+            max_threads: self.max_threads,
+        }
     }
 
     pub fn has_groups(&self) -> bool {

@@ -11,6 +11,8 @@ use crate::{Bits, TracedKernel};
 
 /// Fewer threads than this are over too soon for their arrangement to matter.
 const THREADS_WORTH_TUNING: u64 = 1 << 16;
+/// Tiles are a power of two wide, so a row shorter than this may leave many of their threads idle.
+const NARROW_ROW: u64 = 4 * WARP;
 
 /// One way to share out a tailored kernel's iterations. All give the same values.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,6 +22,8 @@ pub struct Cut {
     pub(super) rounds: u64,
     /// Of a nest's tiles.
     pub(super) width: Option<u64>,
+    /// A nest has no tiles, and neighbouring threads go on from the end of one row to the start of the next.
+    pub(super) is_flat: bool,
     /// The blocks that must fit a multiprocessor, which limits their registers.
     pub(super) resident: Option<u32>,
 }
@@ -41,7 +45,11 @@ impl Source {
         let has_choices = match self.arrangement.schedule {
             Schedule::Tiled { .. } => kernel.loops.len() > 1,
             Schedule::Dealt { lanes } => lanes > 1,
-            Schedule::Split(_) | Schedule::Crossed(_) | Schedule::Staged | Schedule::InOrder => false,
+            Schedule::Flat { .. }
+            | Schedule::Split(_)
+            | Schedule::Crossed(_)
+            | Schedule::Staged
+            | Schedule::InOrder => false,
         };
         has_choices && variant == Variant::Proved && self.arrangement.tallies.is_empty() && kernel.prints.is_none()
     }
@@ -54,7 +62,7 @@ impl Source {
             Schedule::Dealt { lanes } => (lanes.into(), 3),
             _ => (1, usual.depth),
         };
-        let own = Cut { threads: usual.threads, rounds, width: None, resident: None };
+        let own = Cut { threads: usual.threads, rounds, width: None, is_flat: false, resident: None };
         let mut cuts = vec![own];
         if iterations(&measures.loops) * lanes < THREADS_WORTH_TUNING {
             return cuts;
@@ -78,6 +86,10 @@ impl Source {
                 limited(8, 3),
             ],
         });
+        let row = measures.loops[measures.loops.len() - 1].count;
+        if lanes == 1 && !has_ordered_reduction(ir) && row < NARROW_ROW && !row.is_power_of_two() {
+            cuts.push(Cut { threads: MAX_THREADS, rounds: 4, is_flat: true, ..own });
+        }
         cuts
     }
 

@@ -109,7 +109,7 @@ impl Tiling {
         // A few heavy iterations would otherwise crowd onto a few multiprocessors.
         let spread_thinly = |threads: u64| match (threads / resources.multiprocessors).next_power_of_two() {
             _ if reduces => resources.block_threads,
-            share => share.clamp(WARP, resources.block_threads.into()) as u32,
+            share => share.clamp(arrangement.least_threads.into(), resources.block_threads.into()) as u32,
         };
         let mut tiling =
             Tiling { threads: 1, copies: 1, is_roomy: true, tiles: 1, rows: iterations, ..Tiling::default() };
@@ -119,6 +119,10 @@ impl Tiling {
                 let usual = || spread_thinly(iterations * parts * u64::from(lanes)).max(lanes);
                 (tiling.threads, tiling.depth) = (cut.map_or_else(usual, |cut| cut.threads), parts);
                 tiling.tiles = (iterations * parts).div_ceil((tiling.threads / lanes).into());
+            }
+            Schedule::Flat { rounds } => {
+                tiling.threads = hint.unwrap_or(resources.block_threads);
+                tiling.tiles = iterations.div_ceil(u64::from(tiling.threads) * rounds);
             }
             Schedule::Crossed(crossing) => {
                 tiling.threads = hint.unwrap_or(resources.block_threads);

@@ -5,7 +5,7 @@
 use super::splitting::Split;
 use super::{ALIGNMENT, lookahead, spreading};
 use crate::TracedKernel;
-use crate::footprint::{Footprints, Workload};
+use crate::footprint::{Course, Footprints, Workload};
 use crate::ir::{ExprId, Kernel};
 
 /// A loop of this length pays for the barriers of a block that shares it.
@@ -30,7 +30,7 @@ pub enum Variant {
     Narrow,
     /// Groups in several blocks share the one vector loop.
     Split,
-    /// A thread reads its row ahead of the loop that uses it.
+    /// A thread reads its row or column ahead of the loop that uses it.
     Lookahead,
     Checked,
     /// One thread runs the iterations, in the order of the plain loops.
@@ -65,7 +65,7 @@ pub struct Chooser {
     go_down_columns: bool,
     split: Option<Split>,
     /// The loops that can be read ahead of.
-    row_loops: Vec<ExprId>,
+    lookaheads: Vec<(ExprId, Course)>,
 }
 
 impl Chooser {
@@ -81,7 +81,7 @@ impl Chooser {
             vector_loops: Vec::from_iter(spreading::loops(ir, Variant::Proved)),
             go_down_columns,
             split,
-            row_loops: lookahead::find(kernel).into_keys().collect(),
+            lookaheads: lookahead::find(kernel).into_iter().map(|(inner, reads)| (inner, reads.course)).collect(),
         }
     }
 
@@ -92,7 +92,7 @@ impl Chooser {
             Variant::Wide => self.can_widen,
             Variant::Narrow => self.can_narrow,
             Variant::Split => self.split.is_some(),
-            Variant::Lookahead => !self.row_loops.is_empty(),
+            Variant::Lookahead => !self.lookaheads.is_empty(),
             Variant::InOrder => self.may_run_in_order,
             Variant::Proved | Variant::Checked => true,
         })
@@ -101,7 +101,7 @@ impl Chooser {
     /// For a launch whose iterations are independent. Its arrays lie at these offsets from aligned addresses.
     #[inline]
     pub fn side_by_side(&self, footprints: &Footprints, mut offsets: impl Iterator<Item = u64>) -> Variant {
-        let has_inner_loops = !(self.vector_loops.is_empty() && self.row_loops.is_empty());
+        let has_inner_loops = !(self.vector_loops.is_empty() && self.lookaheads.is_empty());
         let workload = footprints.workload.as_ref().filter(|_| has_inner_loops);
         if let Some(variant) = workload.and_then(|workload| self.for_inner_loops(workload)) {
             return variant;
@@ -130,7 +130,7 @@ impl Chooser {
         } else if self.can_widen && needs_blocks {
             Some(Variant::Wide)
         } else {
-            (workload.longest(&self.row_loops) >= lookahead::LEAST_TURNS).then_some(Variant::Lookahead)
+            lookahead::pays(&self.lookaheads, workload).then_some(Variant::Lookahead)
         }
     }
 }

@@ -6,11 +6,21 @@ use crate::ir::{ExprId, Kernel};
 
 /// How far one step of a loop moves an access.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Pace {
+pub(super) enum Pace {
     Still,
     /// To the next element or the one before.
     Near,
     Far,
+}
+
+/// Where a read goes from one turn of an inner loop to the next.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Course {
+    /// To the next element, far from the next iteration's.
+    Row,
+    /// Far, with the next iteration's beside it.
+    Column,
+    Other,
 }
 
 impl Access {
@@ -34,14 +44,18 @@ impl Accesses {
         has([Pace::Far, Pace::Near]) && !has([Pace::Near, Pace::Far])
     }
 
-    /// If each turn of the loop `inner` reads the element after the last turn's, in a launch that is in bounds, gives the
-    /// read's pace from one iteration to the next.
-    pub(crate) fn steps_along(&self, kernel: &Kernel, inner: ExprId, read: ExprId) -> Option<Pace> {
+    /// The way that a read in the loop `inner` goes, in a launch that is in bounds.
+    pub(crate) fn course(&self, kernel: &Kernel, inner: ExprId, read: ExprId) -> Option<Course> {
         let (_, counter) = self.inner_loops.iter().find(|(id, _)| *id == inner)?;
         let access = self.list.iter().find(|access| access.expr == read)?;
         // Counters are in the order of the code, so a later one may change from turn to turn.
-        let is_last = access.index.form.slopes.keys().all(|other| other <= counter);
+        let is_followed = access.index.form.slopes.keys().all(|other| other <= counter) && self.is_exact(&access.index);
         let advances = access.index.form.slopes.get(counter) == Some(&Polynomial::constant(1));
-        (is_last && advances && self.is_exact(&access.index)).then(|| access.pace(kernel.loops.len() - 1))
+        is_followed.then(|| match [*counter, kernel.loops.len() - 1].map(|own| access.pace(own)) {
+            [Pace::Still, _] => None,
+            [_, Pace::Far] if advances => Some(Course::Row),
+            [Pace::Far, Pace::Near] => Some(Course::Column),
+            _ => Some(Course::Other),
+        })?
     }
 }

@@ -68,6 +68,5 @@ fn kernels() -> impl Iterator<Item = TracedKernel> {
         let outcome = std::panic::catch_unwind(describe).ok()?;
         outcome.inspect_err(|refusal| eprintln!("warning: {refusal}")).ok().map(|description| description.kernel)
     });
-    let deeper = |last: &TracedKernel| collapsing::is_wanted(last).then(|| collapsing::collapsed(last))?;
-    written.flat_map(move |kernel| iter::successors(Some(kernel), move |last| deeper(last).map(TracedKernel::new)))
+    written.flat_map(|kernel| iter::successors(Some(kernel), |last| collapsing::if_wanted(last).map(TracedKernel::new)))
 }

@@ -31,7 +31,8 @@ impl Execution<'_, '_> {
         let collapsed = Execution { instance, loops, iterations, uncollapsed: Some(self), ..*self };
         match self.is_inspected {
             true => collapsed.run_inspected(Some(device), false, partials),
-            false => collapsed.on_accelerator(device, partials),
+            false if loops.len() == self.loops.len() => self.on_accelerator(device, permit, partials),
+            false => collapsed.on_accelerator(device, collapsed.permit(), partials),
         }
     }
 

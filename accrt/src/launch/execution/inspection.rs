@@ -87,7 +87,7 @@ impl Execution<'_, '_> {
             }
             return self.on_host::<true>(declined, partials);
         };
-        info::during(location, || self.on_accelerator(device, partials));
+        info::during(location, || self.on_accelerator(device, self.permit(), partials));
     }
 
     /// `starts` has each operand's host copy, on which `run` runs the launch.

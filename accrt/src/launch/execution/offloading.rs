@@ -22,8 +22,7 @@ type Written = SmallVec<[(usize, Range<usize>); 2]>;
 
 impl Execution<'_, '_> {
     #[track_caller]
-    pub(super) fn on_accelerator(&self, device: &'static dyn Accelerator, partials: &mut [Bits]) {
-        let permit = self.permit();
+    pub(super) fn on_accelerator(&self, device: &'static dyn Accelerator, permit: Permit, partials: &mut [Bits]) {
         // An error is large, and copying its room costs a small launch dearly.
         Queue::with_own(device, |queue| self.offload(queue, permit, partials).map_err(Box::new)).or_panic();
     }

@@ -3,7 +3,7 @@
 use super::Emitter;
 use super::control::Counted;
 use crate::cuda::lookahead::Reads;
-use crate::ir::ExprId;
+use crate::footprint::Course;
 
 impl Emitter<'_> {
     /// Writes nothing, and gives false, unless the loop is planned so and nothing can end it early.
@@ -18,34 +18,34 @@ impl Emitter<'_> {
         is_whole
     }
 
-    fn look_ahead(&mut self, counted: Counted, Reads { elements, lets }: &Reads) -> bool {
+    fn look_ahead(&mut self, counted: Counted, Reads { course, elements, lets }: &Reads) -> bool {
         let Counted { at, label, variable, body, .. } = counted;
-        let (ir, name) = (self.ir, self.names.variable(variable));
-        let (ty, steps, turn) = (ir[variable].ty, self.steps(counted), self.temporary());
-        let values = Vec::from_iter(elements.iter().map(|read| (*read, self.temporary())));
-        let parameters = values.iter().map(|(read, value)| format!(", const {} {value}", ir.type_of(*read)));
-        let opening = format!(
-            "acc::look_ahead(space.threads * space.tiles, u64({steps}.remaining) + 1, [&](u64 {turn}{}) ACC_INLINE {{",
-            String::from_iter(parameters)
+        let (ir, steps, turn) = (self.ir, self.steps(counted), self.temporary());
+        let counter = format!("const {} {} = {steps}.at({turn});", ir[variable].ty, self.names.variable(variable));
+        let (mut addresses, mut parameters) = (String::new(), String::new());
+        for read in elements {
+            let (address, value) = (self.temporary(), self.temporary());
+            self.line(at, format!("const auto {address} = [&](u64 {turn}) ACC_INLINE {{"));
+            self.indented(|emitter| {
+                emitter.line(at, &counter);
+                lets.iter().for_each(|statement| emitter.statement(*statement));
+                let element = emitter.value(*read);
+                emitter.line(*read, format!("return &{};", element.bare()));
+            });
+            self.line(at, "};");
+            addresses += &format!(", {address}");
+            parameters += &format!(", const {} {value}", ir.type_of(*read));
+            self.read_ahead.insert(*read, value);
+        }
+        let statements = self.loop_turn(at, label, |emitter| emitter.line(at, counter), body);
+        self.read_ahead.clear();
+        let (is_row, turns) = (*course == Course::Row, format!("{steps}.share(0, 1)"));
+        self.line(
+            at,
+            format!("acc::look_ahead<{is_row}>(space.threads * space.tiles, {turns}, [&](u64 {turn}{parameters}) ACC_INLINE {{"),
         );
-        let mut is_whole = true;
-        self.line(at, format!("if (!{steps}.done) {{"));
-        self.indented(|emitter| {
-            // The first turn's subscripts say where each array starts.
-            emitter.line(at, format!("const {ty} {name} = {steps}.value();"));
-            lets.iter().for_each(|statement| emitter.statement(*statement));
-            let start = |read: &ExprId| format!(", &{}", emitter.value(*read).bare());
-            let starts = String::from_iter(elements.iter().map(start));
-            emitter.read_ahead.extend(values);
-            let declare = |emitter: &mut Self| emitter.line(at, format!("const {ty} {name} = {steps}.at({turn});"));
-            let statements = emitter.loop_turn(at, label, declare, body);
-            emitter.read_ahead.clear();
-            is_whole = !statements.has_other_exit;
-            emitter.line(at, opening);
-            emitter.lines.indented(statements.lines);
-            emitter.line(at, format!("}}{starts});"));
-        });
-        self.line(at, "}");
-        is_whole
+        self.lines.indented(statements.lines);
+        self.line(at, format!("}}{addresses});"));
+        !statements.has_other_exit
     }
 }

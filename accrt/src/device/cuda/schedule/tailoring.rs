@@ -92,8 +92,10 @@ impl Fittings {
             *heat = heat.saturating_add(1);
             if *heat >= HOT && has_room_for_a_job() && self.tailored < MAX_TAILORED {
                 let measures = Measures::new(values, &Deciders::of(function.kernel).scalars);
+                let serial = self.tailored;
                 self.tailored += 1;
-                *fitting = Fitting::Measuring(Job::start(move || Tailor::new(cuda, function, measures.clone())));
+                *fitting =
+                    Fitting::Measuring(Job::start(move || Tailor::new(cuda, function, measures.clone(), serial)));
             }
         }
         if let Fitting::Measuring(job) = fitting
@@ -124,12 +126,12 @@ fn name(cut: Option<Cut>) -> Vec<u8> {
 }
 
 impl Tailor {
-    fn new(cuda: &Cuda, function: &Function, measures: Measures) -> Tailor {
+    fn new(cuda: &Cuda, function: &Function, measures: Measures, serial: usize) -> Tailor {
         let Function { kernel, source, resources, .. } = function;
         let (mut waiting, mut contest) = (source.cuts(kernel, &measures, *resources), None);
         if is_eager() {
             // Each takes a second to compile, so tests get the cuts in turn.
-            waiting = vec![waiting[WARM_UPS.get() as usize % waiting.len()]];
+            waiting = vec![waiting[serial % waiting.len()]];
         } else if waiting.len() > 1 && Pass::Tuning.is_on() {
             let mut key = blake3::Hasher::new();
             key.update(cuda.gpu.name.as_bytes()).update(&supply::hash(source));

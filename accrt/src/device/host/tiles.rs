@@ -1,0 +1,64 @@
+//! Runs a nest that goes against the grain of an array in tiles, which use all of each cache line that they load.
+
+use super::Job;
+use accrt_kernels::TracedKernel;
+use accrt_kernels::cuda::{MAX_COLLAPSE, Source, Variant};
+use accrt_kernels::footprint::{Crossing, Steps, iterations};
+use accrt_kernels::ir::ExprKind;
+use rayon::prelude::*;
+use smallvec::SmallVec;
+
+/// The iterations in a tile.
+const AREA: u64 = 4096;
+const SQUARE_SIDE: u64 = AREA.isqrt();
+/// Where no array goes with the innermost loop, it had better span only as many rows as the processor can fetch ahead in.
+const LONG_SIDE: u64 = AREA / 8;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Tiles {
+    /// The depth of the loop that goes with the grain, and a tile's length in it. The other side is the innermost loop's.
+    along: usize,
+    length: u64,
+}
+
+/// Whether nothing shows the order of the iterations, in a launch that is in bounds.
+pub(crate) fn has_free_order(kernel @ TracedKernel { ir, .. }: &TracedKernel) -> bool {
+    let combines = !ir.reductions.is_empty() || ir.contains(ir.body, &|kind| matches!(kind, ExprKind::Atomic(..)));
+    !combines && Source::emit(kernel, Variant::Proved).faults.is_empty()
+}
+
+impl Tiles {
+    /// `None` if the nest goes with the grain. Its crossing is that of row-major arrays, which a turned view is not.
+    pub fn of(crossing: Option<Crossing>, depth: usize, has_turned_view: bool) -> Option<Tiles> {
+        let Some(Crossing { across, along, is_turned }) = crossing else {
+            return has_turned_view.then_some(Tiles { along: 0, length: SQUARE_SIDE });
+        };
+        let along = if across + 1 == depth { along } else { across };
+        (!(is_turned && has_turned_view))
+            .then_some(Tiles { along, length: if is_turned { LONG_SIDE } else { SQUARE_SIDE } })
+    }
+
+    /// # Safety
+    ///
+    /// As for [`super::run`], and the job is a whole launch.
+    pub unsafe fn run(self, job: Job) {
+        let (innermost, length) = (job.loops.len() - 1, self.length.min(job.loops[self.along].count));
+        let side = |depth: usize| match depth {
+            _ if depth == self.along => length,
+            _ if depth == innermost => AREA / length,
+            _ => 1,
+        };
+        let tiles = |depth: usize| job.loops[depth].count.div_ceil(side(depth));
+        // Tiles that follow one another go on along the grain.
+        let order = || [self.along].into_iter().chain((0..=innermost).rev().filter(|depth| *depth != self.along));
+        (0..order().map(tiles).product::<u64>()).into_par_iter().for_each(|mut number| {
+            let (mut corner, mut loops) = ([0; MAX_COLLAPSE], SmallVec::<[Steps; MAX_COLLAPSE]>::from_slice(job.loops));
+            for depth in order() {
+                (corner[depth], number) = (number % tiles(depth) * side(depth), number / tiles(depth));
+                loops[depth].count = side(depth).min(loops[depth].count - corner[depth]);
+            }
+            // SAFETY: the caller's promise, and no two tiles overlap.
+            unsafe { Job { loops: &loops, ..job }.run_from(&corner, 0..iterations(&loops), &mut []) };
+        });
+    }
+}
