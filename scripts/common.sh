@@ -9,6 +9,11 @@ step() {
     "$@"
 }
 
+# Tests choose their own. Where NVRTC and the cache are is left as it is.
+clear_settings() {
+    unset "${!ACC_@}" ACCRT_{DEVICE_MEMORY,POOL,OPTIMIZE,INFO,PROFILE,COMPARE,TRAP}
+}
+
 # Installs one of NVIDIA's wheels into a folder, unless that is there already.
 fetch_wheel() {
     [[ ! -d $2 ]] || return 0

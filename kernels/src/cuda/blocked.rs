@@ -221,6 +221,7 @@ impl Writer<'_> {
             &names,
             &mut faults,
         ));
+        assert!(faults.sites.is_empty(), "a launch that can panic is never blocked");
         statements.push(ir.location, "return true;");
         let mut function = Lines::at(ir.location, [format!("  {}) {{", parameters.join(", "))]);
         function.indented(statements);
