@@ -2,7 +2,7 @@
 
 use crate::directive::Unlisted;
 use crate::hygiene::Spelling;
-use crate::path::VariablePath;
+use crate::path::{VariablePath, mentions};
 use proc_macro2::TokenStream;
 use quote::quote;
 use std::cell::{Cell, RefCell};
@@ -59,6 +59,8 @@ pub struct Scope {
 struct Enclosure {
     /// How many were made before it.
     bindings: usize,
+    /// How many are open around it.
+    blocks: usize,
     /// What must precede it.
     before: RefCell<Vec<Stmt>>,
 }
@@ -131,7 +133,11 @@ impl Scope {
     }
 
     pub fn open_enclosure(&mut self) {
-        self.enclosures.push(Enclosure { bindings: self.bindings.len(), before: RefCell::default() });
+        self.enclosures.push(Enclosure {
+            bindings: self.bindings.len(),
+            blocks: self.remaining.len(),
+            before: RefCell::default(),
+        });
     }
 
     /// Gives the statements that must precede it.
@@ -142,7 +148,13 @@ impl Scope {
     /// Evaluates a condition that names the variable's root outside any closure, which would otherwise capture all of that.
     pub fn outside_closures(&self, variable: &VariablePath, condition: TokenStream) -> TokenStream {
         let root = self.position(variable, true).unwrap_or(usize::MAX);
-        let Some(enclosure) = self.enclosures.iter().find(|each| each.bindings > root) else { return condition };
+        // What is moved out of a statement would also leave any `cfg` in it behind.
+        let is_unconditional = |enclosure: &&Enclosure| {
+            let statement = self.remaining[..enclosure.blocks].last().and_then(|block| block.last());
+            statement.is_none_or(|statement| mentions(statement.clone(), "cfg") == 0)
+        };
+        let outermost = self.enclosures.iter().find(|each| each.bindings > root);
+        let Some(enclosure) = outermost.filter(is_unconditional) else { return condition };
         let name = crate::region::hidden(format!("hoisted{}", self.hoisted.replace(self.hoisted.get() + 1)));
         // A closure that borrows what this points to can outlive the variable.
         enclosure.before.borrow_mut().push(syn::parse_quote!(let #name = if #condition { &true } else { &false };));

@@ -155,3 +155,26 @@ fn looking_for_a_deref_takes_nothing_from_the_struct() {
     drop(swap);
     assert_eq!(dismantled(parts), [4, 3, 2, 1]);
 }
+
+#[test]
+fn a_pinned_struct_and_code_that_is_left_out_need_no_deref_mut() {
+    #[accrt::offload]
+    fn halves(mut grid: std::pin::Pin<&mut Grid>) {
+        let mut swap = || {
+            #[cfg(any())]
+            #[acc(parallel loop)]
+            for i in 0..2 {
+                grid.absent.cells.swap(i, i + 2);
+            }
+            #[acc(parallel loop)]
+            for i in 0..2 {
+                grid.cells.swap(i, i + 2);
+            }
+        };
+        swap();
+    }
+    emulate();
+    let mut grid = Grid { cells: vec![1, 2, 3, 4] };
+    halves(std::pin::Pin::new(&mut grid));
+    assert_eq!(grid.cells, [3, 4, 1, 2]);
+}

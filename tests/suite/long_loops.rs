@@ -94,6 +94,22 @@ twins! {
         y
     }
 
+    fn product_with_checks(a: &[f64], x: &[f64], rows: usize, columns: usize) -> Vec<f64> {
+        let mut y = vec![0.0; rows];
+        #[acc(parallel loop)]
+        for j in 0..rows {
+            let mut sum = 0.0;
+            for i in 0..columns {
+                sum += a[j * columns + i] * x[i];
+            }
+            for i in 0..columns {
+                sum -= a[j * (a.len() / rows) + i];
+            }
+            y[j] = sum;
+        }
+        y
+    }
+
     fn hashes(bytes: &[u8], weights: &[f32], len: i32) -> Vec<(u32, f32)> {
         let mut out = vec![(0, 0.0); bytes.len() / len as usize];
         #[acc(parallel loop)]
@@ -177,6 +193,7 @@ fn rows_and_columns_that_are_read_ahead_keep_their_order() {
     for len in [32, 33, 35, 67, 301] {
         assert_agree!(product_in_order(&noise(5 * len), &noise(len)));
         assert_agree!(transposed_product_in_order(&noise(11 * len), &noise(len)));
+        assert_agree!(product_with_checks(&noise(5 * len), &noise(len), 5, len));
         let (bytes, weights) = (Vec::from_iter((0..7 * len).map(|at| (at * 13) as u8)), vec![0.3; len]);
         assert_agree!(hashes(&bytes, &weights, len as i32));
     }

@@ -183,12 +183,35 @@ pub mod with_kernels {
         assert_eq!(third[199], (steps * (steps + 1)) as f32);
     }
 
+    #[accrt::offload]
+    fn totals(a: &Array<f32, 2>) {
+        let ([rows, columns], mut totals) = (a.shape(), vec![0.0; 100]);
+        #[acc(parallel loop)] // down columns
+        for i in 0..columns {
+            let mut sum = 0.0;
+            #[acc(loop reduction(+: sum))]
+            for j in 0..rows {
+                sum += a[[j, i]];
+            }
+            totals[i] = sum;
+        }
+        #[acc(parallel loop)] // in order
+        for j in 0..rows {
+            let mut sum = 0.0;
+            for i in 0..columns {
+                sum += a[[j, i]];
+            }
+            totals[j] = sum;
+        }
+    }
+
     #[test]
     #[ignore = "needs a GPU or the shim"]
     fn the_kernel_and_each_pass_are_reported() {
         let mut child = Child::on_this_device(|| {
             convey(150);
             run_shapes();
+            totals(&Array::zeros([100, 40]));
             columns(&[1.0; 256], &mut [0.0; 256], 16);
             scatter(&[2, 0], &mut Array::zeros(3));
         });
@@ -198,6 +221,8 @@ pub mod with_kernels {
             ("0", "collapse(2)", "is not blocked, because it has a reduction"),
             ("0", "// only the outer", "is parallel over `j` and `i`, in `outer_only`"),
             ("0", "// long rows", "shares each iteration's inner loops among 256 threads"),
+            ("0", "// down columns", "shares each iteration's inner loop among up to several blocks"),
+            ("0", "// in order", "gives each iteration to one thread, which reads ahead"),
             ("0", "// two subscripts", "shares each iteration's inner loops among"),
             ("0", "#[acc(parallel loop)]", "is neither fused nor blocked, because it can panic"),
             ("fusion", "// copies", "because an iteration of one may use what another iteration of the other writes"),

@@ -17,6 +17,10 @@ trait Own: Sized {
         9
     }
 
+    fn nrows(&self) -> usize {
+        9
+    }
+
     fn is_some(self) -> usize {
         9
     }
@@ -32,6 +36,7 @@ impl Own for std::ops::Range<usize> {}
 #[accrt::routine]
 fn hidden(vector: &Vec<f64>, pair: [f64; 2], slice: &mut [f64], number: &f64) {
     vector.first();
+    vector.nrows();
     pair.len();
     slice.len();
     number.abs();

@@ -13,10 +13,14 @@ type Definition = (&'static str, &'static str);
 fn definitions(receiver: &str, name: &str) -> &'static [Definition] {
     match (receiver, name) {
         (_, "into" | "try_into" | "into_iter") => &[],
-        ("Slice", "len" | "is_empty" | "shape" | "dim" | "nrows" | "ncols") => &[("ByRef", "Sizes")],
-        ("Slice", "as_slice") => &[("ByRef", "Containers")],
-        ("Slice", "as_mut_slice") => &[("ByMut", "Containers")],
-        ("Slice", "map") => &[("ByValue", "FixedArrays")],
+        // These are functions in Rust.
+        _ if ["from_", "mem_", "array_"].iter().any(|start| name.starts_with(start)) => &[("ByValue", "Anything")],
+        ("Slice", "len" | "is_empty") => &[("ByRef", "Sizes")],
+        ("Slice", "shape") => &[("ByRef", "Sizes"), ("ByRef", "Unshaped")],
+        ("Slice", "dim" | "nrows" | "ncols") => &[("ByRef", "Sizes"), ("ByRef", "Unshaped"), ("ByRef", "Shaped")],
+        ("Slice", "as_slice") => &[("ByRef", "Containers"), ("ByRef", "Borrowed")],
+        ("Slice", "as_mut_slice") => &[("ByMut", "Containers"), ("ByMut", "Borrowed")],
+        ("Slice", "map") => &[("ByValue", "FixedArrays"), ("ByValue", "Unfixed")],
         ("Slice", "swap" | "fill" | "reverse" | "copy_from_slice") => &[("ByMut", "Slices")],
         ("Slice", _) if name.ends_with("_mut") => &[("ByMut", "Slices")],
         ("Slice", _) => &[("ByRef", "Slices")],
@@ -28,10 +32,11 @@ fn definitions(receiver: &str, name: &str) -> &'static [Definition] {
         ("Ordering", _) => &[("ByValue", "Orderings")],
         (_, "contains" | "is_empty") => &[("ByRef", "Ranges")],
         (_, "all" | "any" | "find" | "find_map" | "next" | "nth" | "position") => &[("ByMut", "Iterators")],
-        (_, "len") => &[("ByRef", "Iterators")],
+        (_, "len") => &[("ByRef", "Counted")],
         ("Iterator" | "Indexed" | "Pushed" | "Rev" | "StepBy", _) | (_, "rev" | "step_by") => &[],
         (_, "min" | "max" | "clamp") => &[("ByValue", "Floats"), ("ByValue", "Ordered")],
-        (_, "eq" | "ne" | "lt" | "le" | "gt" | "ge" | "cmp" | "partial_cmp") => &[("ByRef", "Comparable")],
+        (_, "cmp") => &[("ByRef", "Comparable"), ("ByRef", "Unordered")],
+        (_, "eq" | "ne" | "lt" | "le" | "gt" | "ge" | "partial_cmp") => &[("ByRef", "Comparable")],
         ("Byte", _) if name.starts_with("make_") => &[("ByMut", "Numbers")],
         ("Byte", _) | (_, "total_cmp") => &[("ByRef", "Numbers")],
         _ => &[("ByValue", "Numbers")],
@@ -80,7 +85,7 @@ impl Decoys {
                     <[_; 2]>::from(*definition).map(|word| format_ident!("{word}")),
                 );
                 quote! {
-                    pub trait #decoy<Step>: Sized {
+                    pub trait #decoy<Step>: ::core::marker::Sized {
                         fn #method(self, #(#parameters),*) -> Decoyed { Decoyed }
                     }
                     impl<Step, T: Precedes<#by<#family>, Step>> #decoy<Step> for T {}

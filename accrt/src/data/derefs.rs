@@ -4,6 +4,7 @@
 use super::RootType;
 use std::cell::{Ref, RefMut};
 use std::ops::Deref;
+use std::pin::Pin;
 use std::rc::Rc;
 use std::sync::{Arc, MutexGuard, RwLockReadGuard, RwLockWriteGuard};
 
@@ -35,6 +36,12 @@ macro_rules! standard_pointers {
             }
         }
     )*};
+}
+
+impl<P: Deref> RootType<Pin<P>> {
+    pub fn __accrt_target(self) -> RootType<P> {
+        RootType::unknown()
+    }
 }
 
 standard_pointers!(&T, &mut T, Box<T>, Rc<T>, Arc<T>, Ref<'_, T>, RefMut<'_, T>);

@@ -4,8 +4,8 @@
 //! repeats the call with a *decoy* in scope, which takes the last receiver before the standard method's. Any trait that
 //! would win over the standard method then wins over the decoy, or ties with it, and either is an error.
 
-use super::probe::{Called, Nothing, never};
-use crate::{Array, Float, Primitive};
+use super::probe::{Called, Nothing, Standard, never};
+use crate::{Array, Float, Primitive, View, ViewMut};
 use std::cmp::Ordering;
 use std::marker::PhantomData;
 use std::ops::{Deref, Range, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive};
@@ -16,7 +16,7 @@ pub struct Decoyed;
 #[diagnostic::on_unimplemented(
     message = "a trait's method hides the standard one here, which is what a kernel would run",
     label = "not the standard method",
-    note = "give the trait's method another name, or call the standard one on a slice or a value, as in `v[..].first()`"
+    note = "call the standard one on a slice or a value, as in `v[..].first()` and `(*x).abs()`, or rename the trait's"
 )]
 pub trait IsDecoyed {}
 
@@ -58,6 +58,14 @@ families! {
     Orderings: [] Ordering;
     Ranges: [T] Range<T>, [T] RangeInclusive<T>, [T] RangeFrom<T>, [T] RangeTo<T>, [T] RangeToInclusive<T>;
     Iterators: [T: Iterator] T;
+    Counted: [T: ExactSizeIterator] T => [T: Iterator] T;
+    // The rest lack methods that kernels have for their kin, so any that is found is some trait's.
+    Unshaped: => [T] [T], [T] Vec<T>, [T, const N: usize] [T; N];
+    Shaped: => [T, const D: usize] Array<T, D>, [T, const D: usize] View<'_, T, D>, [T, const D: usize] ViewMut<'_, T, D>;
+    Unfixed: => [T] [T], [T] Vec<T>, [T, const D: usize] Array<T, D>;
+    Borrowed: => [T] [T];
+    Unordered: => [T: Float] T;
+    Anything: => [T: Standard + ?Sized] T;
 }
 
 /// The standard method has this receiver.

@@ -6,7 +6,7 @@
 //! turns keep their order.
 
 use super::sweeps::in_every_turn;
-use super::{Variant, spreading, staging};
+use super::{Variant, checks, spreading, staging};
 use crate::TracedKernel;
 use crate::footprint::{Course, Workload};
 use crate::ir::{ExprId, ExprKind, Kernel, Place, Storage, VariableId};
@@ -17,7 +17,7 @@ const LEAST_TURNS: u64 = 32;
 /// So many columns have enough loads in flight as they are.
 const AMPLE_COLUMNS: u64 = 1 << 17;
 /// A block may be less than a warp, whose loads then take less time and are spread over more multiprocessors.
-pub(super) const LEAST_THREADS: u32 = 8;
+pub(super) const LEAST_THREADS: u64 = 8;
 /// In expressions. The body is unrolled over a stretch.
 const MAX_SIZE: usize = 160;
 /// Each takes registers for two stretches.
@@ -80,7 +80,9 @@ impl Reads {
         }
         elements.sort();
         let (course, _) = *elements.first()?;
-        (course != Course::Other && elements.len() <= MAX_READS).then(|| Reads {
+        // The turns after a fault do not happen, so their elements may have no memory.
+        let is_whole = || !checks::can_fault(ir, &accesses.provable_checks().collect(), *body);
+        (course != Course::Other && elements.len() <= MAX_READS && is_whole()).then(|| Reads {
             course,
             elements: elements.into_iter().map(|(_, id)| id).collect(),
             lets,

@@ -2,6 +2,7 @@
 
 mod blocked;
 mod body;
+mod checks;
 mod code;
 mod exchange;
 mod faults;
@@ -70,6 +71,12 @@ pub const PARTIALS_BYTES: usize =
 /// The deepest `collapse`.
 pub const MAX_COLLAPSE: usize = 6;
 
+/// Whether a launch that is in bounds may still panic.
+pub fn can_fault(TracedKernel { ir, accesses, .. }: &TracedKernel) -> bool {
+    let proved = accesses.provable_checks().collect();
+    ir.roots().any(|root| checks::can_fault(ir, &proved, root))
+}
+
 /// One variant of a kernel, ready to compile.
 #[derive(Debug)]
 pub struct Source {
@@ -121,6 +128,7 @@ impl Source {
     /// How it uses a GPU's threads, for people to read.
     pub fn describe(&self) -> String {
         match self.arrangement.schedule {
+            _ if self.arrangement.looks_ahead => "gives each iteration to one thread, which reads ahead".to_string(),
             plan::Schedule::Tiled { width: 1, rounds: 1 } | plan::Schedule::Dealt { lanes: 1 } => {
                 "gives each iteration to one thread".to_string()
             }

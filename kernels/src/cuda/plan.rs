@@ -2,7 +2,7 @@
 
 use super::splitting::Split;
 use super::staging::{self, Stage};
-use super::tiling::{MAX_TALLYING_THREADS, MAX_THREADS, WARP};
+use super::tiling::{MAX_TALLYING_THREADS, MAX_THREADS};
 use super::{ALIGNMENT, Cut, Variant, guarding, lookahead, partial, spreading, sweeps};
 use crate::TracedKernel;
 use crate::footprint::{Crossing, Stream};
@@ -43,7 +43,7 @@ pub(super) struct Plan {
 pub(super) struct Arrangement {
     pub schedule: Schedule,
     pub tallies: Vec<Tally>,
-    pub least_threads: u32,
+    pub looks_ahead: bool,
     pub max_threads: u32,
 }
 
@@ -132,14 +132,8 @@ impl Plan {
     }
 
     pub fn arrangement(&self) -> Arrangement {
-        let is_thin = !self.lookaheads.is_empty() && self.schedule == Schedule::Dealt { lanes: 1 };
-        let least_threads = if is_thin { lookahead::LEAST_THREADS } else { WARP as u32 };
-        Arrangement {
-            schedule: self.schedule,
-            tallies: self.tallies.clone(),
-            least_threads,
-            max_threads: self.max_threads,
-        }
+        let Plan { schedule, max_threads, .. } = *self;
+        Arrangement { schedule, tallies: self.tallies.clone(), looks_ahead: !self.lookaheads.is_empty(), max_threads }
     }
 
     pub fn has_groups(&self) -> bool {

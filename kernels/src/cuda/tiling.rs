@@ -5,7 +5,7 @@
 
 use super::plan::{Arrangement, Schedule};
 use super::splitting::Split;
-use super::{Cut, Source};
+use super::{Cut, Source, lookahead};
 use crate::footprint::{Crossing, Footprints, LaunchValues, Steps, iterations};
 use crate::ir::{Kernel, Stride};
 use crate::tally::Tally;
@@ -106,10 +106,12 @@ impl Tiling {
         let rounded = |hint: u32| 1 << hint.clamp(WARP as u32, MAX_THREADS.min(arrangement.max_threads)).ilog2();
         let hint = cut.map(|cut| cut.threads).or(ir.options.vector_length.filter(|_| !reduces).map(rounded));
         let fills_the_device = cut.is_some() || iterations >= 2 * resources.resident_threads;
+        let is_thin = arrangement.looks_ahead && arrangement.schedule == Schedule::Dealt { lanes: 1 };
+        let least_threads = if is_thin { lookahead::LEAST_THREADS } else { WARP };
         // A few heavy iterations would otherwise crowd onto a few multiprocessors.
         let spread_thinly = |threads: u64| match (threads / resources.multiprocessors).next_power_of_two() {
             _ if reduces => resources.block_threads,
-            share => share.clamp(arrangement.least_threads.into(), resources.block_threads.into()) as u32,
+            share => share.clamp(least_threads, resources.block_threads.into()) as u32,
         };
         let mut tiling =
             Tiling { threads: 1, copies: 1, is_roomy: true, tiles: 1, rows: iterations, ..Tiling::default() };

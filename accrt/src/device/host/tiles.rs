@@ -2,7 +2,7 @@
 
 use super::Job;
 use accrt_kernels::TracedKernel;
-use accrt_kernels::cuda::{MAX_COLLAPSE, Source, Variant};
+use accrt_kernels::cuda::{self, MAX_COLLAPSE};
 use accrt_kernels::footprint::{Crossing, Steps, iterations};
 use accrt_kernels::ir::ExprKind;
 use rayon::prelude::*;
@@ -24,7 +24,7 @@ pub(crate) struct Tiles {
 /// Whether nothing shows the order of the iterations, in a launch that is in bounds.
 pub(crate) fn has_free_order(kernel @ TracedKernel { ir, .. }: &TracedKernel) -> bool {
     let combines = !ir.reductions.is_empty() || ir.contains(ir.body, &|kind| matches!(kind, ExprKind::Atomic(..)));
-    !combines && Source::emit(kernel, Variant::Proved).faults.is_empty()
+    !combines && !cuda::can_fault(kernel)
 }
 
 impl Tiles {

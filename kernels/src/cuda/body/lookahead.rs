@@ -6,19 +6,7 @@ use crate::cuda::lookahead::Reads;
 use crate::footprint::Course;
 
 impl Emitter<'_> {
-    /// Writes nothing, and gives false, unless the loop is planned so and nothing can end it early.
-    pub(super) fn looks_ahead(&mut self, counted: Counted) -> bool {
-        let Some(reads) = self.plan.lookaheads.get(&counted.at) else { return false };
-        let faults_before = self.faults.sites.len();
-        let (lines, is_whole) = self.aside(|emitter| emitter.look_ahead(counted, reads));
-        match is_whole {
-            true => self.lines.extend(lines),
-            false => self.faults.sites.truncate(faults_before),
-        }
-        is_whole
-    }
-
-    fn look_ahead(&mut self, counted: Counted, Reads { course, elements, lets }: &Reads) -> bool {
+    pub(super) fn look_ahead(&mut self, counted: Counted, Reads { course, elements, lets }: &Reads) {
         let Counted { at, label, variable, body, .. } = counted;
         let (ir, steps, turn) = (self.ir, self.steps(counted), self.temporary());
         let counter = format!("const {} {} = {steps}.at({turn});", ir[variable].ty, self.names.variable(variable));
@@ -46,6 +34,5 @@ impl Emitter<'_> {
         );
         self.lines.indented(statements.lines);
         self.line(at, format!("}}{addresses});"));
-        !statements.has_other_exit
     }
 }

@@ -133,9 +133,9 @@ impl Emitter<'_> {
             }
             ExprKind::For { label, variable, range, lanes, body } => {
                 let counted = control::Counted { at: id, label: *label, variable: *variable, range, body: *body };
-                match lanes {
-                    Some(lanes) if self.plan.spread.contains(&id) => self.spread_for(counted, lanes),
-                    _ if self.looks_ahead(counted) => {}
+                match (lanes, self.plan.lookaheads.get(&id)) {
+                    (Some(lanes), _) if self.plan.spread.contains(&id) => self.spread_for(counted, lanes),
+                    (_, Some(reads)) => self.look_ahead(counted, reads),
                     _ => self.sequential_for(counted),
                 }
             }

@@ -3,7 +3,7 @@
 use super::Emitter;
 use crate::Type;
 use crate::cuda::code::{Code, list};
-use crate::cuda::text;
+use crate::cuda::{checks, text};
 use crate::ir::{ExprId, ExprKind};
 use crate::message::Message;
 use crate::operations::Operation;
@@ -86,12 +86,7 @@ impl Emitter<'_> {
     fn apply(&mut self, at: ExprId, operation: Operation, operands: &[ExprId]) -> Code {
         let ir = self.ir;
         let ty = ir.type_of(operands[0]);
-        let divisor = operands.get(1).and_then(|id| ty.integer(ir.constant(*id)?));
-        let is_harmless =
-            |test| matches!(test, "divisor_is_zero" | "div_overflows") && divisor.is_some_and(|by| by > 0);
-        let ruled_out = |test| is_harmless(test) || self.plan.proved.contains(&at);
-        let failures: Vec<_> =
-            operation.failures(ty, ir.overflow_checks).filter(|failure| !ruled_out(failure.test)).collect();
+        let failures = checks::failures(ir, &self.plan.proved, at);
         let mut codes = if failures.is_empty() { self.operands(operands) } else { self.repeatable_operands(operands) };
         for failure in failures {
             let shown = if failure.message.contains('{') { &codes[1..] } else { &[] };
