@@ -11,7 +11,7 @@ use crate::prelude::is_method_of_numbers;
 use crate::region::hidden;
 use crate::scope::bound_names;
 use accrt_kernels::cuda::MAX_COLLAPSE;
-use accrt_kernels::ir::Stride;
+use accrt_kernels::ir::{Adaptor, Stride};
 use proc_macro2::Span;
 use quote::{ToTokens, quote};
 use syn::visit::{self, Visit};
@@ -39,11 +39,6 @@ pub struct Header {
     pub adaptors: Vec<Adaptor<Expr>>,
     /// Locals that evaluating the range sets, for the body to use.
     pub locals: Vec<Ident>,
-}
-
-pub enum Adaptor<Step> {
-    Rev,
-    StepBy(Step),
 }
 
 impl Nest {
@@ -224,10 +219,7 @@ impl Header {
     fn parse(source: &ExprForLoop) -> Header {
         let mut values = (*source.expr).clone();
         let (range, adaptors) = split_adaptors(&mut values);
-        let adaptors = adaptors.into_iter().map(|adaptor| match adaptor {
-            Adaptor::Rev => Adaptor::Rev,
-            Adaptor::StepBy(step) => Adaptor::StepBy(step.clone()),
-        });
+        let adaptors = adaptors.iter().map(|adaptor| adaptor.map(|step| Expr::clone(step)));
         let (range, adaptors) = (range.clone(), adaptors.collect());
         Header {
             label: source.label.clone(),

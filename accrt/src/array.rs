@@ -1,18 +1,21 @@
 //! The array that keeps its device copy.
 
+mod shape;
+mod traits;
+
+pub use shape::Extents;
+pub(crate) use shape::extents;
+
 use crate::Value;
 use crate::capture::Capture;
-use crate::data::{Resident, Storage, Variable, resolve, rows};
+use crate::data::{Resident, Storage, Variable};
 use crate::device::HostKind;
-use crate::launch::flat_index;
 use accrt_kernels::layout::{self as described, Buffer, BufferParts};
-use std::alloc::Layout;
+use shape::{count, layout};
 use std::marker::PhantomData;
-use std::ops::{
-    Deref, DerefMut, Index, IndexMut, Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive,
-};
+use std::ops::Range;
+use std::slice;
 use std::sync::Arc;
-use std::{fmt, slice};
 
 /// An owned, row-major array of one to four dimensions that stays on the device between loops, calls and threads.
 ///
@@ -48,49 +51,6 @@ pub struct Array<T, const D: usize = 1> {
     resident: Resident,
     shape: [usize; D],
     element: PhantomData<T>,
-}
-
-/// The shape of an [`Array`]: `[usize; D]`, or a `usize` for one dimension.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not the shape of this `Array`",
-    note = "give a `usize` for one dimension, or an array of them such as `[rows, columns]`, one for each dimension"
-)]
-pub trait Extents<const D: usize>: Copy + sealed::LaidOutAsArray {}
-
-impl Extents<1> for usize {}
-impl<const D: usize> Extents<D> for [usize; D] {}
-
-mod sealed {
-    pub trait LaidOutAsArray {}
-    impl LaidOutAsArray for usize {}
-    impl<const D: usize> LaidOutAsArray for [usize; D] {}
-}
-
-/// A `const fn` cannot call a trait's method, so this converts by layout.
-pub(crate) const fn extents<const D: usize>(shape: impl Extents<D>) -> [usize; D] {
-    const { assert!(D >= 1 && D <= 4, "an `Array` has one to four dimensions") };
-    // SAFETY: the trait is sealed, and both of its implementers are laid out as `[usize; D]`.
-    unsafe { std::mem::transmute_copy(&shape) }
-}
-
-/// Elements of no size can be too many without being too large.
-#[track_caller]
-const fn count(shape: &[usize]) -> usize {
-    let (mut len, mut axis) = (1_u128, 0);
-    while axis < shape.len() {
-        len = len.saturating_mul(shape[axis] as u128);
-        axis += 1;
-    }
-    assert!(len <= usize::MAX as u128, "an `Array` of this shape would have more than `usize::MAX` elements");
-    len as usize
-}
-
-#[track_caller]
-const fn layout<T>(shape: &[usize]) -> Layout {
-    match Layout::array::<T>(count(shape)) {
-        Ok(layout) => layout,
-        Err(_) => panic!("an `Array` of this shape would take more than `isize::MAX` bytes"),
-    }
 }
 
 impl<T: Value, const D: usize> Array<T, D> {
@@ -305,154 +265,3 @@ unsafe impl<T: Value, const D: usize> Capture for Array<T, D> {
         }))
     }
 }
-
-impl<T: Value, const D: usize> Deref for Array<T, D> {
-    type Target = [T];
-
-    #[inline]
-    #[track_caller]
-    fn deref(&self) -> &[T] {
-        self.as_slice()
-    }
-}
-
-impl<T: Value, const D: usize> DerefMut for Array<T, D> {
-    #[inline]
-    #[track_caller]
-    fn deref_mut(&mut self) -> &mut [T] {
-        self.as_mut_slice()
-    }
-}
-
-impl<'a, T: Value, const D: usize> IntoIterator for &'a Array<T, D> {
-    type Item = &'a T;
-    type IntoIter = slice::Iter<'a, T>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        self.iter()
-    }
-}
-
-impl<'a, T: Value, const D: usize> IntoIterator for &'a mut Array<T, D> {
-    type Item = &'a mut T;
-    type IntoIter = slice::IterMut<'a, T>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        self.iter_mut()
-    }
-}
-
-impl<T: Value> From<Vec<T>> for Array<T> {
-    /// Takes over the vector's memory as the host copy.
-    #[track_caller]
-    fn from(values: Vec<T>) -> Self {
-        Array { shape: [values.len()], resident: Resident::adopt(values.into_boxed_slice()), element: PhantomData }
-    }
-}
-
-impl<T: Value> FromIterator<T> for Array<T> {
-    #[track_caller]
-    fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
-        Array::from(Vec::from_iter(values))
-    }
-}
-
-impl<T: Value, const D: usize> Default for Array<T, D> {
-    /// An array with no elements.
-    #[track_caller]
-    fn default() -> Self {
-        Array::from(Vec::new()).reshape([0; D])
-    }
-}
-
-impl<T: Value, const D: usize> Clone for Array<T, D> {
-    /// Copies by way of the host, so it panics for a device-only array.
-    #[track_caller]
-    fn clone(&self) -> Self {
-        Array::from(self.as_slice().to_vec()).reshape(self.shape)
-    }
-}
-
-impl<T: Value + PartialEq, const D: usize> PartialEq for Array<T, D> {
-    #[track_caller]
-    fn eq(&self, other: &Self) -> bool {
-        self.shape == other.shape && self.as_slice() == other.as_slice()
-    }
-}
-
-impl<T: Value + fmt::Debug, const D: usize> fmt::Debug for Array<T, D> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = f.debug_struct("Array");
-        fields.field("shape", &self.shape);
-        match self.resident.is_device_only() {
-            true => fields.finish_non_exhaustive(),
-            false => fields.field("values", &self.as_slice()).finish(),
-        }
-    }
-}
-
-impl<T: Value, const D: usize> Index<[usize; D]> for Array<T, D> {
-    type Output = T;
-
-    #[inline]
-    fn index(&self, subscripts: [usize; D]) -> &T {
-        let at = flat_index(self.shape, subscripts);
-        &self.part(at..at + 1)[0]
-    }
-}
-
-impl<T: Value, const D: usize> IndexMut<[usize; D]> for Array<T, D> {
-    #[inline]
-    fn index_mut(&mut self, subscripts: [usize; D]) -> &mut T {
-        self.element_mut(flat_index(self.shape, subscripts))
-    }
-}
-
-impl<T: Value> Index<usize> for Array<T> {
-    type Output = T;
-
-    #[inline]
-    fn index(&self, at: usize) -> &T {
-        &self[[at]]
-    }
-}
-
-impl<T: Value> IndexMut<usize> for Array<T> {
-    #[inline]
-    fn index_mut(&mut self, at: usize) -> &mut T {
-        &mut self[[at]]
-    }
-}
-
-macro_rules! index_as_a_slice {
-    ($($subscript:ty),*) => {$(
-        impl<T: Value> Index<$subscript> for Array<T> {
-            type Output = [T];
-
-            #[inline]
-            fn index(&self, at: $subscript) -> &[T] {
-                match resolve(rows(at.clone()), self.len()) {
-                    part if part.start <= part.end && part.end <= self.len() => self.part(part),
-                    // For the slice's own panic.
-                    _ => &self.as_slice()[at],
-                }
-            }
-        }
-
-        impl<T: Value> IndexMut<$subscript> for Array<T> {
-            #[inline]
-            fn index_mut(&mut self, at: $subscript) -> &mut [T] {
-                &mut self.as_mut_slice()[at]
-            }
-        }
-    )*};
-}
-
-index_as_a_slice!(
-    Range<usize>,
-    RangeInclusive<usize>,
-    RangeFrom<usize>,
-    RangeTo<usize>,
-    RangeToInclusive<usize>,
-    RangeFull
-);

@@ -2,7 +2,6 @@
 
 use crate::project::Project;
 use anyhow::{Result, ensure};
-use std::cell::Cell;
 use std::io::{self, Write};
 use std::process::Stdio;
 
@@ -16,15 +15,15 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { only, project }: &Arguments) -> Result<()> {
-    let (has_found, mut build) = (Cell::new(false), project.build());
+    let (mut has_found, mut build) = (false, project.build());
     // Apart, lest it replace a program that has its kernels compiled in.
     build.env("CARGO_TARGET_DIR", project.target_folder()?.join("accrt-explain"));
     Project::list_kernels(build, |executable| {
         let output = executable.env("ACCRT_LIST_EXPLAINING", only).stderr(Stdio::inherit()).output()?;
         ensure!(output.status.success(), "they were not explained");
-        has_found.set(has_found.get() || !output.stdout.is_empty());
+        has_found |= !output.stdout.is_empty();
         Ok(io::stdout().write_all(&output.stdout)?)
     })?;
-    ensure!(has_found.get(), "no parallel loop was found; a loop's line is that of its directive");
+    ensure!(has_found, "no parallel loop was found; a loop's line is that of its directive");
     Ok(())
 }

@@ -34,7 +34,7 @@ impl Project {
     }
 
     /// Runs a [build](Self::build) whose executables list their kernels, and has each do what `ask` sets up, in place of `main`.
-    pub fn list_kernels(mut build: Command, ask: impl Fn(&mut Command) -> Result<()>) -> Result<Vec<PathBuf>> {
+    pub fn list_kernels(mut build: Command, mut ask: impl FnMut(&mut Command) -> Result<()>) -> Result<Vec<PathBuf>> {
         build.env("ACCRT_LIST_KERNELS", "1").arg("--message-format=json-render-diagnostics").stderr(Stdio::inherit());
         let output = build.output().context("cannot start cargo")?;
         ensure!(output.status.success(), "the build failed");

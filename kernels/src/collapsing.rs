@@ -4,7 +4,7 @@
 //! used only by a launch whose footprints prove it independent, so it computes the same.
 
 use crate::footprint::Steps;
-use crate::ir::{Adaptor, ExprId, ExprKind, Kernel, Label, ParallelLoop, Place, Range, Stride, Variable, VariableId};
+use crate::ir::{Adaptor, ExprId, ExprKind, Kernel, Label, ParallelLoop, Place, Range, Stride};
 use crate::operations::Operation;
 use crate::{Bits, TracedKernel, cuda};
 
@@ -47,16 +47,15 @@ pub(crate) fn flattened(ir: &Kernel, block: ExprId) -> Vec<ExprId> {
 }
 
 fn can_repeat(ir: &Kernel, statements: &[ExprId]) -> bool {
-    let has_effect = |kind: &ExprKind| match kind {
+    let sets_outer = |kind: &ExprKind| match kind {
         ExprKind::Assign { place: Place::Variable(variable), .. } => {
             ir.partials().chain(ir.scalars.iter().copied()).any(|outer| outer == *variable)
         }
-        ExprKind::Assign { place: Place::Element(element), .. } => ir[element.array].storage.is_shared(),
-        other => matches!(other, ExprKind::Atomic(..)),
+        _ => false,
     };
     let weight = statements.iter().try_fold(0_u64, |sum, id| sum.checked_add(ir.weight_of(*id)?));
     weight.is_some_and(|weight| weight <= MAX_REPEATED_WEIGHT)
-        && !statements.iter().any(|id| ir.contains(*id, &has_effect))
+        && !statements.iter().any(|id| ir.contains(*id, &sets_outer) || ir.writes_shared(*id))
 }
 
 /// Where the new loop starts. If that is where the old one did, warps can be aligned with its arrays.
@@ -89,10 +88,7 @@ pub fn collapsed(TracedKernel { ir, collapsible, .. }: &TracedKernel) -> Option<
     let (id, mut kernel) = ((*collapsible)?, ir.clone());
     let ExprKind::For { label, variable, ref range, body, .. } = ir[id].kind else { unreachable!("it is a loop") };
     let (ty, location) = (ir[variable].ty, ir[id].location);
-    let [turn, start, end] = [&*ir[variable].name, "", ""].map(|name| {
-        kernel.variables.push(Variable { name: name.into(), ty, assigned: false });
-        VariableId(kernel.variables.len() - 1)
-    });
+    let [turn, start, end] = [&*ir[variable].name, "", ""].map(|name| kernel.declare(name, ty, false));
     let mut value = |kind| kernel.push(kind, Some(ty), location);
     let [own, from, to] = [turn, start, end].map(|variable| value(ExprKind::Read(Place::Variable(variable))));
     let position = match (first_turn(ir, range), range.adaptors.is_empty()) {

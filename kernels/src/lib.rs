@@ -16,6 +16,7 @@ pub mod dry_run;
 pub mod elaborate;
 pub mod footprint;
 pub mod fusion;
+pub mod hardware;
 pub mod inputs;
 pub mod interpret;
 pub mod ir;

@@ -1,6 +1,6 @@
 //! Makes a kernel find the elements of arrays of which the device holds only a section, with the gaps closed.
 
-use crate::ir::{ArrayId, Element, Expr, ExprId, ExprKind, Kernel, Place, Variable, VariableId};
+use crate::ir::{ArrayId, Element, Expr, ExprId, ExprKind, Kernel, Place, VariableId};
 use crate::operations::Operation;
 use crate::{Bits, Type};
 
@@ -24,17 +24,8 @@ pub struct Packing {
 
 impl Packing {
     /// `cuts` are in bytes, and each applies to what those before it leave. Gives the scalars that a launch must add.
-    /// `None` if the kernel needs the array as it is.
+    /// The kernel [allows it](allows). `None` if the cuts do not fit the array's elements.
     pub fn of(kernel: &Kernel, array: ArrayId, cuts: &[Cut]) -> Option<(Packing, Vec<Bits>)> {
-        // Merges and atomics may go by way of a copy of the whole array, and a block cannot be evaluated twice.
-        let is_merged = kernel.reductions.iter().any(|own| own.target.is_some_and(|(target, _)| target == array));
-        let has_block = |id| kernel.contains(id, &|kind| matches!(kind, ExprKind::Block { .. }));
-        let is_awkward = |id: ExprId| {
-            matches!(kernel[id].kind, ExprKind::Atomic(..)) || element_of(kernel, id).address().any(has_block)
-        };
-        if is_merged || accesses(kernel, array).into_iter().any(is_awkward) {
-            return None;
-        }
         let (mut bytes, mut scalars) = (kernel[array].element_bytes, Vec::new());
         let mut packing = Packing { array, within_elements: Vec::new(), between_elements: 0 };
         for &cut in cuts {
@@ -76,6 +67,16 @@ impl Packing {
     }
 }
 
+/// False if the kernel needs the array as it is.
+pub fn allows(kernel: &Kernel, array: ArrayId) -> bool {
+    // Merges and atomics may go by way of a copy of the whole array, and a block cannot be evaluated twice.
+    let is_merged = kernel.reductions.iter().any(|own| own.target.is_some_and(|(target, _)| target == array));
+    let has_block = |id| kernel.contains(id, &|kind| matches!(kind, ExprKind::Block { .. }));
+    let is_awkward =
+        |id: ExprId| matches!(kernel[id].kind, ExprKind::Atomic(..)) || element_of(kernel, id).address().any(has_block);
+    !is_merged && !accesses(kernel, array).into_iter().any(is_awkward)
+}
+
 /// Each comes before those in its subscripts.
 fn accesses(kernel: &Kernel, array: ArrayId) -> Vec<ExprId> {
     let all = kernel.roots().flat_map(|root| kernel.descendants(root));
@@ -87,8 +88,8 @@ fn element_of(kernel: &Kernel, access: ExprId) -> &Element {
 }
 
 fn add_scalar(kernel: &mut Kernel) -> VariableId {
-    kernel.variables.push(Variable { name: String::new(), ty: Type::Usize, assigned: false });
-    *kernel.scalars.push_mut(VariableId(kernel.variables.len() - 1))
+    let variable = kernel.declare("", Type::Usize, false);
+    *kernel.scalars.push_mut(variable)
 }
 
 /// `position -= start; position -= position / pitch * gap`

@@ -93,6 +93,11 @@ impl ReductionOperator {
 }
 
 impl<Variable> Reduction<Variable> {
+    /// Its variable, and then the companions.
+    pub fn members(&self) -> impl Iterator<Item = &Variable> {
+        [&self.variable].into_iter().chain(&self.companions)
+    }
+
     /// What merges two partial results.
     pub fn combiner(&self) -> Operation {
         self.operator.operation(self.wrapping)

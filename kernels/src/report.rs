@@ -6,8 +6,7 @@ use crate::ir::{ArrayId, ExprKind, Kernel, Location, Storage};
 use crate::{TracedKernel, blocking, fusion};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-/// Memory moves in pieces of at least this many bytes.
-const SECTOR_BYTES: u128 = 32;
+const SECTOR_BYTES: u128 = crate::hardware::SECTOR_BYTES as u128;
 
 fn listed(items: impl IntoIterator<Item = String>) -> Option<String> {
     let mut items = Vec::from_iter(items);

@@ -1,7 +1,7 @@
 //! Makes a kernel panic where it would store a NaN or an infinity, in a shared array or in a sum or product.
 
 use crate::conflict::Conflict;
-use crate::ir::{AtomicAction, Expr, ExprId, ExprKind, Kernel, Location, Place, Variable, VariableId};
+use crate::ir::{AtomicAction, Expr, ExprId, ExprKind, Kernel, Location, Place, VariableId};
 use crate::message::{MAX_VALUES, Message, Piece, Style};
 use crate::operations::Operation;
 use crate::{Bits, Type};
@@ -145,8 +145,7 @@ impl Guard<'_> {
     }
 
     fn declare(&mut self, value: ExprId) -> VariableId {
-        let (variable, ty) = (VariableId(self.kernel.variables.len()), self.kernel.type_of(value));
-        self.kernel.variables.push(Variable { name: String::new(), ty, assigned: false });
+        let variable = self.kernel.declare("", self.kernel.type_of(value), false);
         let declaration = self.push(ExprKind::Let(variable, Some(value)), None);
         self.statements.push(declaration);
         variable

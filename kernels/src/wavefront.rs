@@ -5,14 +5,13 @@
 //! of a time loop trails the one before it, and the windows must be deep enough for all of them.
 
 use crate::footprint::{ArrayFootprint, Footprints, hull, outermost};
+use crate::hardware::ALLOCATION_ALIGNMENT;
 use crate::ir::ArrayId;
 use crate::{Bits, TracedKernel};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// A window starts at a multiple of this, so that an element is as aligned in it as in the whole array.
-const ALIGNMENT: usize = 256;
 /// An outermost loop is cut into no more than this many units.
 const MAX_UNITS: u64 = 4096;
 /// Windows are found to so many parts of their arrays.
@@ -114,10 +113,11 @@ impl Planner {
         for step in steps {
             for unit in [0, step.units() / 2, step.units() - 1] {
                 for (slot, [touched, _]) in step.uses(&self.slab(step, unit..unit + 1)) {
-                    least[slots[slot].track] = least[slots[slot].track].max(Some(touched.len() + ALIGNMENT));
+                    least[slots[slot].track] = least[slots[slot].track].max(Some(touched.len() + ALLOCATION_ALIGNMENT));
                 }
             }
-            step.uses(step.footprints).for_each(|(slot, _)| _ = least[slots[slot].track].get_or_insert(ALIGNMENT));
+            step.uses(step.footprints)
+                .for_each(|(slot, _)| _ = least[slots[slot].track].get_or_insert(ALLOCATION_ALIGNMENT));
         }
         let at = |share: usize| {
             let depth = |slot: &Slot| {
@@ -153,7 +153,7 @@ impl Planner {
             let sharing = slots.iter().zip(&fronts).filter(|(other, _)| other.track == slot.track);
             let first = sharing.map(|(_, front)| front.touched).fold(usize::MAX, usize::min);
             let before = last.map_or(0..0, |tile| tile.windows[at].clone());
-            let start = (first.min(slot.bytes) / ALIGNMENT * ALIGNMENT).max(before.start);
+            let start = (first.min(slot.bytes) / ALLOCATION_ALIGNMENT * ALLOCATION_ALIGNMENT).max(before.start);
             if first == usize::MAX { before.end..before.end } else { start..before.end.max(start) }
         }));
         let mut slabs = Vec::new();

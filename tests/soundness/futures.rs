@@ -1,6 +1,7 @@
 //! A future that is forgotten while it waits never drops the guards of its clauses.
 
 use crate::emulate;
+use crate::loops::total;
 use std::future::pending;
 use std::task::{Context, Waker};
 
@@ -8,16 +9,6 @@ macro_rules! pause {
     () => {
         pending::<()>().await
     };
-}
-
-#[accrt::offload]
-fn total(values: &[i64]) -> i64 {
-    let mut sum = 0;
-    #[acc(parallel loop reduction(+: sum))]
-    for i in 0..values.len() {
-        sum += values[i];
-    }
-    sum
 }
 
 #[accrt::offload]

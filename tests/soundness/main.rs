@@ -5,6 +5,9 @@
 #[allow(dead_code, unused_macros)]
 #[path = "../suite/oracle.rs"]
 mod oracle;
+#[allow(dead_code)]
+#[path = "../suite/data/loops.rs"]
+mod loops;
 
 mod constants;
 mod derefs;

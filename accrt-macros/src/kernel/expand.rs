@@ -8,13 +8,13 @@ use super::captures::{Captured, reference};
 use super::views::{self, View};
 use crate::body::Runnable;
 use crate::host_use::{self, Position};
-use crate::nest::{Adaptor, Header, Nest};
+use crate::nest::{Header, Nest};
 use crate::path::mentions;
 use crate::region::{hidden, is_indirect, reclaim, used_at};
 use crate::scope::Scope;
 use crate::stray::Forget;
 use crate::translate::{as_capture, slot_name};
-use accrt_kernels::ir::Stride;
+use accrt_kernels::ir::{Adaptor, Stride};
 use accrt_kernels::syntax::{self, Role};
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -114,12 +114,7 @@ pub fn launch(mut written: Expr, nest: &Nest, kernel: &Kernel, scope: &Scope) ->
 
 /// The captures that are partial results, in the kernel's order.
 fn partials(syntax: &syntax::Loop) -> Vec<usize> {
-    syntax
-        .reductions
-        .iter()
-        .flat_map(|reduction| [&reduction.variable].into_iter().chain(&reduction.companions))
-        .copied()
-        .collect()
+    syntax.reductions.iter().flat_map(|reduction| reduction.members()).copied().collect()
 }
 
 /// `(a, (b, ()))`

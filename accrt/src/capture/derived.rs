@@ -3,14 +3,12 @@
 use super::Capture;
 use crate::value::load;
 use accrt_kernels::Type;
+use accrt_kernels::hardware::ALLOCATION_ALIGNMENT;
 use accrt_kernels::layout::{Enumeration, Layout, Member, Nominal, Variant};
 use std::marker::PhantomData;
 use std::mem::{MaybeUninit, discriminant};
 use std::ops::Deref;
 use std::sync::Arc;
-
-/// What every device guarantees of an allocation.
-const DEVICE_ALIGNMENT: usize = 256;
 
 /// Asks about a type. The inherent items, where their bounds hold, hide those of [`Opaque`].
 pub struct Field<T: ?Sized>(PhantomData<T>);
@@ -72,8 +70,8 @@ impl<T: ?Sized> Opaque<T> for Field<T> {}
 pub fn nominal<T>(derives_eq: bool, derives_ord: bool, derefs: bool) -> Nominal {
     let name = std::any::type_name::<T>();
     assert!(
-        align_of::<T>() <= DEVICE_ALIGNMENT,
-        "a kernel cannot use `{name}`, which is aligned to more than {DEVICE_ALIGNMENT} bytes\nhelp: pad it instead"
+        align_of::<T>() <= ALLOCATION_ALIGNMENT,
+        "a kernel cannot use `{name}`, which is aligned to more than {ALLOCATION_ALIGNMENT} bytes\nhelp: pad it instead"
     );
     Nominal { name, derives_eq, derives_ord, derefs, needs_drop: std::mem::needs_drop::<T>(), is_partial: false }
 }

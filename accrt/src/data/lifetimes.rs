@@ -3,8 +3,9 @@
 //! Nothing here depends on what has really been copied, so every device refuses the same programs.
 
 use super::clause::Clause;
-use super::presence::{Cover, Presence, contains, overlap};
+use super::presence::{Cover, Presence};
 use super::ranges::Ranges;
+use super::ranges::{contains, overlap};
 use super::{Label, LoopUse};
 use crate::error::{Error, Result};
 use parking_lot::Mutex;

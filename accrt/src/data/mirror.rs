@@ -1,5 +1,6 @@
 //! The device's copy of one host allocation. All ranges are in bytes from the start of that allocation.
 
+mod downloads;
 mod flights;
 mod window;
 
@@ -15,13 +16,6 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use window::Window;
-
-pub(crate) use window::WINDOW_ALIGNMENT;
-
-/// Host code that uses a few elements moves the blocks of this size that they are in.
-const BLOCK_BYTES: usize = 4096;
-/// After this many such uses the host is taken to be going through the array, and moves the rest at once.
-const SPARSE_USES: u32 = 32;
 
 /// Names the contents of some memory. No other memory ever has the same, nor does this once it may have changed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -114,10 +108,8 @@ impl Mirror {
     pub fn is_ready(&self, touched: &Range<usize>, writes: bool, location: &mut Location) -> bool {
         let is_plain = self.flights.is_empty() && self.spacing.as_ref().is_none_or(|spacing| !spacing.is_comb());
         let window = self.window.as_ref().filter(|_| is_plain && self.current.surely_holds(touched));
-        let Some((buffer, window)) = window.and_then(|window| Some((window.buffer.upgrade()?, window))) else {
-            return false;
-        };
-        *location = window.locate(buffer, self.bytes, writes);
+        let Some(buffer) = window.and_then(|window| window.buffer.upgrade()) else { return false };
+        *location = self.locate(buffer, writes);
         true
     }
 
@@ -142,7 +134,7 @@ impl Mirror {
             && let Some(buffer) = window.tenancy.restore()?
         {
             window.buffer = Arc::downgrade(&buffer);
-            kept = Some(window.locate(buffer, self.bytes, demand.writes));
+            kept = Some(self.locate(buffer, demand.writes));
         }
         // SAFETY: the caller's promise.
         let location = kept.map_or_else(|| unsafe { self.widen(device, host, demand, label) }, Ok)?;
@@ -203,7 +195,7 @@ impl Mirror {
                     if host.is_null() {
                         // The address may change as earlier launches start.
                         buffer.device.flush()?;
-                        let (position, bytes) = self.window.as_ref().expect("it has the room").place(&gap);
+                        let (position, bytes) = self.place(self.window.as_ref().expect("it has the room"), &gap);
                         buffer.device.zero(buffer.address().wrapping_add(position), bytes)?;
                         buffer.note_use(buffer.device.now());
                     } else if demand.is_async {
@@ -280,86 +272,6 @@ impl Mirror {
     /// Whether all of it has room on the device, with nothing in flight, so that no demand can lead to a download.
     pub fn is_settled_whole(&self) -> bool {
         self.flights.is_empty() && self.spacing.is_none() && self.has_room_for(&(0..self.bytes))
-    }
-
-    /// Whether the host's copy may be stale.
-    pub fn is_ahead(&self) -> bool {
-        !self.ahead.is_empty() || self.flights.iter().any(|flight| flight.cargo == Cargo::Backlog)
-    }
-
-    /// Copies out what only the device has of `part`, in row-major order.
-    ///
-    /// # Safety
-    ///
-    /// `target` is as large as `part`, and writable where the device is ahead.
-    pub unsafe fn copy_out(&mut self, part: Range<usize>, target: *mut u8) -> Result<()> {
-        self.land_writers()?;
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.read(&part, target.wrapping_sub(part.start), self.spacing.as_deref().filter(|own| own.is_comb()))
-        }
-    }
-
-    /// What brings `part` of the host up to date.
-    fn downloads(&self, part: &Range<usize>, host: *mut u8, spacing: Option<&Spacing>) -> Transfers {
-        self.ahead.within(part).flat_map(|range| self.transfers(Direction::Down, host, spacing, range)).collect()
-    }
-
-    unsafe fn read(&self, part: &Range<usize>, host: *mut u8, spacing: Option<&Spacing>) -> Result<()> {
-        let mut downloads = self.downloads(part, host, spacing);
-        // SAFETY: the window holds whatever is ahead.
-        self.window
-            .as_ref()
-            .filter(|_| !downloads.is_empty())
-            .map_or(Ok(()), |window| unsafe { window.tenancy.read(&mut downloads) })
-    }
-
-    /// Brings the host up to date.
-    ///
-    /// # Safety
-    ///
-    /// `host` is the host allocation, writable where the device is ahead.
-    pub unsafe fn download(&mut self, host: *mut u8) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { self.download_part(host, &(0..self.bytes)) }
-    }
-
-    /// # Safety
-    ///
-    /// As for [`Self::download`].
-    pub unsafe fn download_part(&mut self, host: *mut u8, part: &Range<usize>) -> Result<()> {
-        self.land(|flight| flight.cargo != Cargo::Upload && flight.meets(part))?;
-        // SAFETY: the caller's promise.
-        unsafe { self.read(part, host, self.spacing.as_deref())? };
-        self.catch_up(part);
-        Ok(())
-    }
-
-    fn catch_up(&mut self, part: &Range<usize>) {
-        if !self.ahead.is_empty() {
-            self.ahead.remove(part);
-            self.window.iter().filter(|_| self.ahead.is_empty()).for_each(|window| window.tenancy.mark_clean());
-        }
-    }
-
-    /// What to download for host code that is about to read `part`.
-    pub fn around(&mut self, part: &Range<usize>) -> Range<usize> {
-        self.sparse_uses = self.sparse_uses.saturating_add(1);
-        match self.sparse_uses {
-            ..=SPARSE_USES => {
-                part.start - part.start % BLOCK_BYTES..part.end.next_multiple_of(BLOCK_BYTES).min(self.bytes)
-            }
-            _ => 0..self.bytes,
-        }
-    }
-
-    /// What to download and invalidate for host code that is about to write `part`.
-    pub fn around_write(&mut self, part: &Range<usize>) -> Range<usize> {
-        if self.current.first_gap(&self.last_written).is_none() {
-            self.sparse_uses = 0;
-        }
-        self.last_written = if self.current.is_empty() { 0..self.bytes } else { self.around(part) };
-        self.last_written.clone()
     }
 
     /// Nothing will read `part` before it is overwritten.

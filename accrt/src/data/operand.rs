@@ -1,6 +1,8 @@
 //! An array as one launch uses it.
 
-use super::mirror::{Demand, Version, WINDOW_ALIGNMENT};
+use super::home::{Home, Keeper};
+use super::mirror::{Demand, Version};
+use super::ranges::overlap;
 use super::table::{self, Binding, Memory};
 use super::variable::Storage;
 use super::{Label, Location, Mapped, Resident, Spacing};
@@ -9,7 +11,7 @@ use crate::error::Result;
 use crate::launch::Placement;
 use crate::queue::Queue;
 use accrt_kernels::footprint::ArrayFootprint;
-use smallvec::SmallVec;
+use accrt_kernels::hardware::ALLOCATION_ALIGNMENT;
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
@@ -110,7 +112,7 @@ impl<'a> Operand<'a> {
             (Storage::Resident(own), Storage::Resident(other)) => std::ptr::eq(own, other),
             (Storage::Plain(own_start), Storage::Plain(other_start)) => {
                 let (own, other) = (self.memory(own_start).addresses(), other.memory(other_start).addresses());
-                own.start.max(other.start) < own.end.min(other.end)
+                overlap(&own, &other).is_some()
             }
             _ => false,
         }
@@ -254,7 +256,7 @@ impl<'a> Operand<'a> {
 
     /// The device memory that a [passing home](Self::passing_home) takes for this footprint.
     pub fn passing_bytes(&self, ArrayFootprint { touched, .. }: &ArrayFootprint) -> usize {
-        let lead = touched.start * self.element_bytes % WINDOW_ALIGNMENT;
+        let lead = touched.start * self.element_bytes % ALLOCATION_ALIGNMENT;
         if touched.is_empty() { 0 } else { lead + touched.len() * self.element_bytes }
     }
 
@@ -287,73 +289,5 @@ impl<'a> Operand<'a> {
             // SAFETY: the guard has seen every use of the variable, and will land the flight.
             Some(home) => unsafe { home.binding.lend_to(backlog, written.then_some(home.start)) }.map(|()| home.start),
         }
-    }
-}
-
-/// What holds a plain operand's mirror.
-#[derive(Clone, Copy, PartialEq)]
-enum Keeper {
-    /// It lasts for one launch.
-    None,
-    /// A region of some caller.
-    Table,
-    /// A region around the loop, which will bring the data back.
-    Guard,
-}
-
-/// A plain operand's mirror.
-#[derive(Clone)]
-pub(crate) struct Home {
-    binding: Binding,
-    start: *mut u8,
-    keeper: Keeper,
-}
-
-impl Home {
-    pub fn is_guarded(&self) -> bool {
-        self.keeper == Keeper::Guard
-    }
-
-    /// The variable is not used after this.
-    pub fn land_all(&self) {
-        self.binding.land_all();
-    }
-
-    /// Copies back what has been written.
-    ///
-    /// # Safety
-    ///
-    /// The variable is borrowed mutably.
-    pub unsafe fn write_back(&self) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { self.binding.download_at_last() }
-    }
-
-    /// Starts to copy back these bytes.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Self::write_back`], until that has been called or the home is dropped.
-    pub unsafe fn start_writing_back(&self, part: &Range<usize>) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { self.binding.start_download(part) }
-    }
-}
-
-/// The home of each of a launch's operands. It is empty, which is quick, if all are `Array`s.
-#[derive(Default)]
-pub(crate) struct Homes(pub SmallVec<[Option<Home>; 4]>);
-
-impl Homes {
-    #[inline(always)]
-    pub fn find(&mut self, operands: &[Operand], guards: &[&Mapped]) {
-        if operands.iter().any(|operand| matches!(operand.storage, Storage::Plain(_))) {
-            operands.iter().for_each(|operand| self.0.push(operand.home(guards)));
-        }
-    }
-
-    #[inline(always)]
-    pub fn get(&self, at: usize) -> Option<&Home> {
-        self.0.get(at)?.as_ref()
     }
 }

@@ -1,6 +1,7 @@
 //! Classifies a range against the clauses that are in force, and words the refusal of one that does not fit them.
 
 use super::Label;
+use super::ranges::{contains, overlap};
 use crate::error::Error;
 use rangemap::RangeSet;
 use std::ops::Range;
@@ -10,14 +11,6 @@ pub(super) enum Presence {
     Absent,
     Contained,
     Partly,
-}
-
-pub(super) fn contains(outer: &Range<usize>, inner: &Range<usize>) -> bool {
-    outer.start <= inner.start && inner.end <= outer.end
-}
-
-pub(super) fn overlap(first: &Range<usize>, second: &Range<usize>) -> Option<Range<usize>> {
-    Some(first.start.max(second.start)..first.end.min(second.end)).filter(|common| !common.is_empty())
 }
 
 /// Gathers the mapped ranges that bear on a wanted one.

@@ -1,8 +1,17 @@
-//! A set of bytes that launches keep asking the same question about.
+//! Ranges of bytes, and a set of them that launches keep asking the same question about.
 
-use super::presence::overlap;
 use rangemap::RangeSet;
 use std::ops::Range;
+
+#[inline]
+pub(super) fn contains(outer: &Range<usize>, inner: &Range<usize>) -> bool {
+    outer.start <= inner.start && inner.end <= outer.end
+}
+
+#[inline]
+pub(super) fn overlap(first: &Range<usize>, second: &Range<usize>) -> Option<Range<usize>> {
+    Some(first.start.max(second.start)..first.end.min(second.end)).filter(|common| !common.is_empty())
+}
 
 #[derive(Default)]
 pub(super) struct Ranges {
@@ -23,7 +32,7 @@ impl Ranges {
     /// Without a search, so it may miss a range that is there.
     #[inline]
     pub fn surely_holds(&self, range: &Range<usize>) -> bool {
-        range.is_empty() || (self.recent.start <= range.start && range.end <= self.recent.end)
+        range.is_empty() || contains(&self.recent, range)
     }
 
     #[inline]

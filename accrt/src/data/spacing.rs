@@ -1,6 +1,6 @@
 //! Which of an array's bytes move, and where they lie on the host.
 
-use super::presence::{contains, overlap};
+use super::ranges::{contains, overlap};
 use crate::device::{Direction, Repeat, Transfer};
 use accrt_kernels::footprint::{Brick, Reach};
 use accrt_kernels::packing::Cut;

@@ -1,9 +1,7 @@
 //! Host memory for a copy of part of an array.
 
+use accrt_kernels::hardware::ALLOCATION_ALIGNMENT;
 use std::ops::Range;
-
-/// No element is aligned to more.
-const ALIGNMENT: usize = 256;
 
 /// Stands for a range of an array's bytes, and starts as zeros.
 pub(super) struct AlignedCopy {
@@ -14,9 +12,9 @@ pub(super) struct AlignedCopy {
 
 impl AlignedCopy {
     pub fn of(bytes: &Range<usize>) -> AlignedCopy {
-        let mut memory = vec![0_u8; bytes.len() + ALIGNMENT];
+        let mut memory = vec![0_u8; bytes.len() + ALLOCATION_ALIGNMENT];
         let zero = memory.as_mut_ptr().wrapping_sub(bytes.start);
-        AlignedCopy { zero: zero.wrapping_add(zero.addr().wrapping_neg() % ALIGNMENT), _memory: memory }
+        AlignedCopy { zero: zero.wrapping_add(zero.addr().wrapping_neg() % ALLOCATION_ALIGNMENT), _memory: memory }
     }
 
     /// Only the range may be used.

@@ -19,16 +19,27 @@ pub(super) unsafe fn variant(base: *const u8, enumeration: &Enumeration) -> usiz
     enumeration.key.map_or(0, |(offset, ty)| enumeration.variant_with(unsafe { load(base.add(offset), ty) }))
 }
 
+/// `None` at a variant that is absent. `through` is given each pointer on the way, with its target's size, and gives that.
 #[inline]
-unsafe fn follow(base: *mut u8, path: &[Step]) -> Option<*mut u8> {
+pub(super) unsafe fn follow_by(
+    base: *mut u8,
+    path: &[Step],
+    mut through: impl FnMut(*mut *mut u8, usize) -> *mut u8,
+) -> Option<*mut u8> {
     // SAFETY: each step stays within the layout.
     path.iter().try_fold(base, |at, step| unsafe {
         match step {
             Step::Offset(bytes) => Some(at.add(*bytes)),
-            Step::Follow(_) => Some(at.cast::<*mut u8>().read()),
+            Step::Follow(bytes) => Some(through(at.cast(), *bytes)),
             Step::Variant(enumeration, wanted) => (variant(at, enumeration) == *wanted).then_some(at),
         }
     })
+}
+
+#[inline]
+unsafe fn follow(base: *mut u8, path: &[Step]) -> Option<*mut u8> {
+    // SAFETY: the path names only pointers that are there.
+    unsafe { follow_by(base, path, |pointer, _| pointer.read()) }
 }
 
 /// Where the elements are, and how many. A variant that is absent has none.

@@ -11,8 +11,8 @@ use crate::tools::profile::{self, Work};
 use accrt_kernels::elaborate::{Refusal, Request, elaborate};
 use accrt_kernels::footprint::Crossing;
 use accrt_kernels::inputs::{ArrayInput, Inputs};
-use accrt_kernels::ir::Kernel;
-use accrt_kernels::packing::Packing;
+use accrt_kernels::ir::{ArrayId, Kernel};
+use accrt_kernels::packing::{self, Packing};
 use accrt_kernels::syntax::{self, Inferred, Loop, Prelude};
 use accrt_kernels::tally::{self, Tally};
 use accrt_kernels::trap::Traps;
@@ -139,6 +139,8 @@ pub(crate) struct Instance {
     collapsed: OnceLock<Option<(Box<Instance>, u64)>>,
     crossing: Option<Crossing>,
     has_free_order: OnceLock<bool>,
+    /// By [`ArrayId`].
+    allows_packing: OnceLock<Vec<bool>>,
     /// A loop's types allow only so many.
     packed: Mutex<Vec<(Vec<Packing>, &'static Instance)>>,
     #[cfg(feature = "gpu")]
@@ -183,6 +185,12 @@ impl Instance {
         (iterations <= *most).then_some(instance)
     }
 
+    pub(super) fn allows_packing(&self, array: ArrayId) -> bool {
+        let ir = &self.kernel.ir;
+        let of_each = || (0..ir.arrays.len()).map(|at| packing::allows(ir, ArrayId(at))).collect();
+        self.allows_packing.get_or_init(of_each)[array.0]
+    }
+
     /// The same loop, with a kernel for arrays that are packed so.
     pub(super) fn packed(&self, packings: &[Packing]) -> &'static Instance {
         let mut known = self.packed.lock();
@@ -211,6 +219,7 @@ impl Instance {
             collapsed: OnceLock::new(),
             crossing: kernel.accesses.crossing(&kernel.ir),
             has_free_order: OnceLock::new(),
+            allows_packing: OnceLock::new(),
             packed: Mutex::default(),
             describe,
             shared: Shared::all_of(&kernel.ir, &inputs),

@@ -1,7 +1,7 @@
 //! Copies of a loop's captured variables whose arrays lie elsewhere, so that the user's own Rust can run on the
 //! emulated device's memory.
 
-use super::gather::{Gathered, variant};
+use super::gather::{Gathered, follow_by};
 use crate::capture::Address;
 use accrt_kernels::inputs::{ArrayInput, Elements, Step};
 use std::alloc::{self, Layout};
@@ -87,18 +87,13 @@ impl<'a> Shadow<'a> {
 
     /// Follows a path from a copy, and copies whatever it passes through. `None` at a variant that is absent.
     unsafe fn follow(&mut self, base: *mut u8, path: &[Step]) -> Option<*mut u8> {
-        // SAFETY: each step stays within the layout.
-        path.iter().try_fold(base, |at, step| unsafe {
-            match step {
-                Step::Offset(bytes) => Some(at.add(*bytes)),
-                Step::Follow(bytes) => {
-                    let target = self.own(at.cast::<*mut u8>().read(), *bytes);
-                    at.cast::<*mut u8>().write(target);
-                    Some(target)
-                }
-                Step::Variant(enumeration, wanted) => (variant(at, enumeration) == *wanted).then_some(at),
-            }
-        })
+        // SAFETY: the path names only pointers that are there, each in a copy.
+        unsafe {
+            follow_by(base, path, |pointer, bytes| {
+                pointer.write(self.own(pointer.read(), bytes));
+                pointer.read()
+            })
+        }
     }
 
     unsafe fn own_list(&mut self, base: *mut u8, list: &Elements, bytes: usize) -> *mut u8 {

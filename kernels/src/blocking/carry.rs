@@ -8,7 +8,7 @@ use super::pipeline::{Pipeline, Signal, Tap, Work};
 use super::stencil::{Input, Output, Stencil};
 use super::terms::{Head, Terms, Value};
 use crate::Type;
-use crate::ir::{ExprId, ExprKind, Place, Variable, VariableId};
+use crate::ir::{ExprId, ExprKind, Place, VariableId};
 use std::collections::HashMap;
 
 struct Rewriter<'a> {
@@ -85,11 +85,6 @@ impl<'a> Rewriter<'a> {
         self.statements.push(statement);
     }
 
-    fn declare(&mut self, ty: Type, assigned: bool) -> VariableId {
-        self.stencil.kernel.variables.push(Variable { name: String::new(), ty, assigned });
-        VariableId(self.stencil.kernel.variables.len() - 1)
-    }
-
     fn read(&mut self, mut value: Value) -> ExprId {
         let term = &self.terms.all[value.term];
         // The emitter must see that a divisor is not zero.
@@ -104,7 +99,7 @@ impl<'a> Rewriter<'a> {
 
     fn compute(&mut self, Value { term: at, age }: Value) -> VariableId {
         let (term, slot) = (&self.terms.all[at], self.stencil.outputs[0].slot);
-        let variable = self.declare(term.ty, false);
+        let variable = self.stencil.kernel.declare("", term.ty, false);
         let mut kind = match term.head {
             Head::Variable(variable) => return variable,
             Head::Field { slot, offset: [z, y, x] } => {
@@ -114,7 +109,7 @@ impl<'a> Rewriter<'a> {
             _ if age > 0 && term.reach > 1 => {
                 let output = self.terms.outputs.len() + intern(&mut self.carried, at);
                 if output == self.stencil.outputs.len() {
-                    let variable = self.declare(term.ty, true);
+                    let variable = self.stencil.kernel.declare("", term.ty, true);
                     self.stencil.outputs.push(Output { variable, slot, needs_old: false });
                 }
                 return self.take(Input { variable, slot, offset: [-age, 0, 0] }, Some(output));

@@ -25,8 +25,7 @@ const WORD_BYTES: i64 = 4;
 const MAX_WARPS: i64 = 32;
 /// For addresses and the turn. Each node takes about one more, for its mask.
 const SPARE_REGISTERS: i64 = 26;
-/// The driver's own, for each block.
-const RESERVED_SHARED_BYTES: i64 = 1024;
+const RESERVED_SHARED_BYTES: i64 = crate::hardware::RESERVED_SHARED_BYTES as i64;
 /// What a multiprocessor of a data-centre GPU gets through in a cycle. Timings correct for any other.
 const MEMORY_BYTES_PER_CYCLE: f64 = 13.0;
 const SHARED_BYTES_PER_CYCLE: f64 = 128.0;

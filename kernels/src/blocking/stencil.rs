@@ -1,7 +1,7 @@
 //! Turns a launch's body into a function of the values around one point.
 
 use super::grid::{Grid, Motion, Placement, Point, Traced};
-use crate::ir::{ArrayId, ExprId, ExprKind, Kernel, Label, Place, Variable, VariableId};
+use crate::ir::{ArrayId, ExprId, ExprKind, Kernel, Label, Place, VariableId};
 use std::collections::{HashMap, HashSet};
 
 #[derive(Clone)]
@@ -47,8 +47,7 @@ impl Stencil {
         for walk in writes_first.filter(|walk| is_field(walk.array)) {
             let (slot, offset) = (traced.slot(walk.array), offsets[&walk.expr]);
             let variable = places.entry((slot, offset)).or_insert_with(|| {
-                let (variable, name) = (VariableId(kernel.variables.len()), kernel[walk.array].name.clone());
-                kernel.variables.push(Variable { name, ty: grid.element(slot), assigned: walk.writes });
+                let variable = kernel.declare(&traced.kernel[walk.array].name, grid.element(slot), walk.writes);
                 match walk.writes {
                     true => outputs.push(Output { variable, slot, needs_old: false }),
                     false => inputs.push(Input { variable, slot, offset }),

@@ -3,10 +3,9 @@
 use super::grid::{MAX_RADIUS, X, Y, Z};
 use super::pipeline::Pipeline;
 
-pub(super) const WARP: i64 = 32;
+pub(super) const WARP: i64 = crate::hardware::WARP as i64;
 const VECTOR_BYTES: i64 = 16;
-/// The cache must read a sector before it can write part of one.
-const SECTOR_BYTES: i64 = 32;
+const SECTOR_BYTES: i64 = crate::hardware::SECTOR_BYTES as i64;
 const MAX_CHUNKS: i64 = 4096;
 
 /// A thread has a patch of `rows` by `columns` points. A warp's patches lie along x, and a block's warps along y.

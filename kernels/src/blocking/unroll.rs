@@ -1,7 +1,7 @@
 //! Writes out short inner loops, so that a sum over neighbours has one access for each.
 
 use crate::footprint::{LaunchValues, inner_lengths};
-use crate::ir::{Adaptor, ExprId, ExprKind, Kernel, Label, Place, Range, Variable, VariableId};
+use crate::ir::{Adaptor, ExprId, ExprKind, Kernel, Label, Place, Range, VariableId};
 use crate::operations::Operation;
 use crate::{Bits, TracedKernel};
 use std::collections::HashMap;
@@ -77,8 +77,7 @@ impl Unroller<'_> {
         body: ExprId,
     ) -> Option<ExprId> {
         let (ty, location, start) = (self.ir[variable].ty, self.ir[body].location, self.copy(start)?);
-        let origin = VariableId(self.kernel.variables.len());
-        self.kernel.variables.push(Variable { name: String::new(), ty, assigned: false });
+        let origin = self.kernel.declare("", ty, false);
         let mut turns = vec![self.kernel.push(ExprKind::Let(origin, Some(start)), None, location)];
         for offset in offsets {
             let (body, kernel) = (self.copy(body)?, &mut self.kernel);

@@ -58,12 +58,7 @@ impl Reads {
         }
         let (mut changing, mut lets, mut elements) = (changed_in(ir, *body), Vec::new(), Vec::new());
         for id in certain {
-            let is_steady = |root| {
-                !ir.contains(root, &|kind| match kind {
-                    ExprKind::Read(Place::Variable(variable)) => changing.contains(variable),
-                    other => matches!(other, ExprKind::Read(_) | ExprKind::Atomic(..) | ExprKind::Block { .. }),
-                })
-            };
+            let is_steady = |root| ir.depends_only_on(root, |variable| !changing.contains(&variable));
             match &ir[id].kind {
                 ExprKind::Let(variable, Some(value)) if !ir[*variable].assigned && is_steady(*value) => {
                     changing.remove(variable);

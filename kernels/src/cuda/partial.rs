@@ -56,8 +56,7 @@ impl<'a> Partial<'a> {
 
     /// The reduction's variable and its companions, each with its place in the partial result.
     pub fn members(&self) -> impl Iterator<Item = (&'a str, String)> {
-        let Reduction { variable, companions, .. } = self.reduction;
-        [variable].into_iter().chain(companions).map(|variable| {
+        self.reduction.members().map(|variable| {
             let name = self.names.variable(*variable);
             (name, if is_ranked(self.reduction) { format!("{}.{name}", self.name()) } else { self.name() })
         })
@@ -86,12 +85,11 @@ impl<'a> Partial<'a> {
 
     /// Declares the thread's partial result, and the function that combines two.
     pub fn gather(&self, location: Location, faults: &mut Faults) -> [String; 2] {
-        let Reduction { variable, operator, tie, companions, .. } = self.reduction;
+        let Reduction { variable, operator, tie, .. } = self.reduction;
         let (value, ty, name) = (self.names.variable(*variable), self.ir[*variable].ty, self.name());
         let (declaration, parameter, combination) = match self.rank() {
             Some(rank) => {
-                let all =
-                    || [variable].into_iter().chain(companions).map(|id| (self.ir[*id].ty, self.names.variable(*id)));
+                let all = || self.reduction.members().map(|id| (self.ir[*id].ty, self.names.variable(*id)));
                 let fields: String = all().map(|(ty, name)| format!(" {ty} {name};")).collect();
                 let values: String = all().map(|(_, name)| format!(", {name}")).collect();
                 let better = if *operator == ReductionOperator::Max { ">" } else { "<" };

@@ -7,7 +7,7 @@ use super::partial::is_ranked;
 use super::tiling::WARP;
 use super::{Variant, spreading};
 use crate::footprint::Workload;
-use crate::ir::{ExprId, ExprKind, Kernel, Lanes, Place};
+use crate::ir::{ExprId, Kernel, Lanes};
 use crate::{TracedKernel, collapsing, tally};
 
 /// The threads of a launch with several parts for each iteration. Mirrors `acc::MAX_PARTS`.
@@ -31,15 +31,11 @@ impl Split {
     pub fn of(TracedKernel { ir, accesses, .. }: &TracedKernel) -> Option<Split> {
         let (spread, statements) = (spreading::loops(ir, Variant::Split), collapsing::flattened(ir, ir.body));
         let at = statements.iter().position(|statement| spread.contains(statement))?;
-        let has_effect = |kind: &ExprKind| match kind {
-            ExprKind::Assign { place: Place::Element(element), .. } => ir[element.array].storage.is_shared(),
-            other => matches!(other, ExprKind::Atomic(..)),
-        };
         let suits = spread.len() == 1
             && spreading::can_regroup(ir)
             && tally::find(ir).is_empty()
             && fits(ir, spreading::marking(&ir[statements[at]].kind)?)
-            && !statements[..=at].iter().any(|statement| ir.contains(*statement, &has_effect));
+            && !statements[..=at].iter().any(|statement| ir.writes_shared(*statement));
         let lanes = if accesses.go_down_columns(ir) { 1 } else { WARP as u32 };
         (suits && (lanes == 1 || spreading::can_widen(ir))).then_some(Split { inner: statements[at], lanes })
     }
@@ -57,7 +53,7 @@ impl Split {
 
 /// Whether the loop has results, and a part has room for them at a word each.
 fn fits(ir: &Kernel, Lanes { reductions, .. }: &Lanes) -> bool {
-    let members = || reductions.iter().flat_map(|each| each.companions.iter().chain([&each.variable]));
+    let members = || reductions.iter().flat_map(|each| each.members());
     let words = members().count() + reductions.iter().filter(|each| is_ranked(each)).count();
     (1..=PART_BYTES / size_of::<u64>()).contains(&words) && members().all(|id| ir[*id].ty.bytes() <= size_of::<u64>())
 }

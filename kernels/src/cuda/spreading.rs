@@ -84,6 +84,6 @@ pub(super) fn loops(ir: &Kernel, variant: Variant) -> HashSet<ExprId> {
 
 /// Each lane has its own copy of the enclosing iteration's variables, and all must leave the loop with the same.
 fn is_self_contained(ir: &Kernel, label: Label, counter: VariableId, lanes: &Lanes, body: ExprId) -> bool {
-    let reduced = lanes.reductions.iter().flat_map(|each| each.companions.iter().chain([&each.variable])).copied();
+    let reduced = lanes.reductions.iter().flat_map(|each| each.members()).copied();
     ir.is_self_contained(label, reduced.chain([counter]), body)
 }

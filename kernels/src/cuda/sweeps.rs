@@ -15,12 +15,7 @@ pub(super) fn find(ir: &Kernel) -> HashMap<ExprId, Vec<ArrayId>> {
     let mut uniform: HashSet<_> = ir.scalars.iter().copied().filter(|scalar| !ir[*scalar].assigned).collect();
     let mut sweeps = HashMap::new();
     for id in ir.descendants(ir.body) {
-        let is_uniform = |root| {
-            !ir.contains(root, &|kind| match kind {
-                ExprKind::Read(Place::Variable(variable)) => !uniform.contains(variable),
-                other => matches!(other, ExprKind::Read(_) | ExprKind::Atomic(..) | ExprKind::Block { .. }),
-            })
-        };
+        let is_uniform = |root| ir.depends_only_on(root, |variable| uniform.contains(&variable));
         match &ir[id].kind {
             ExprKind::Let(variable, Some(value)) if !ir[*variable].assigned && is_uniform(*value) => {
                 uniform.insert(*variable);

@@ -21,13 +21,12 @@ pub(super) const MAX_COPYING_BLOCKS: u64 = 1024;
 /// However thinly they fill their tiles, this many fit a grid.
 pub const MAX_ITERATIONS: u64 = 1 << 46;
 
-pub(super) const WARP: u64 = 32;
+pub(super) const WARP: u64 = crate::hardware::WARP as u64;
 const MAX_GRID_WIDTH: u64 = i32::MAX as u64;
 /// A block's room for tallies, or for staged records. With its reductions' share, it stays under the 48 KiB that need
 /// no special request.
 pub(super) const MAX_SHARED_BYTES: u64 = 32 << 10;
-/// What CUDA adds to each block's shared memory.
-const RESERVED_SHARED_BYTES: u64 = 1 << 10;
+const RESERVED_SHARED_BYTES: u64 = crate::hardware::RESERVED_SHARED_BYTES as u64;
 /// The iterations in a thread's line under [`Schedule::Crossed`].
 const CROSSED_DEPTH: u64 = 8;
 /// A row of this many iterations can spare a warp for the sake of alignment.

@@ -6,7 +6,7 @@ use super::slice::Slice;
 use super::{Knowledge, Question, Unknown, Unknowns};
 use crate::arithmetic::{self, Function};
 use crate::footprint::Doubt;
-use crate::ir::{Adaptor, ArrayId, Element, ExprId, ExprKind, Kernel, Label, Place, Range, Storage, VariableId};
+use crate::ir::{ArrayId, Element, ExprId, ExprKind, Kernel, Label, Place, Range, Storage, VariableId};
 use crate::operations::Operation;
 use crate::{Bits, Type};
 use std::collections::BTreeMap;
@@ -341,10 +341,7 @@ impl Compiler<'_> {
 
     fn for_loop(&mut self, expr: ExprId, label: Label, variable: VariableId, range: &Range, body: ExprId) {
         let bounds = [range.start, range.end].map(|bound| self.lower(bound));
-        let adaptors = range.adaptors.iter().map(|adaptor| match adaptor {
-            Adaptor::Rev => Adaptor::Rev,
-            Adaptor::StepBy(step) => Adaptor::StepBy(self.lower(*step)),
-        });
+        let adaptors = range.adaptors.iter().map(|adaptor| adaptor.map(|step| self.lower(*step)));
         let (adaptors, assignments) = (adaptors.collect(), self.assignments);
         let body = self.block(Some(body));
         if self.unknowns.variable(variable).is_some() {

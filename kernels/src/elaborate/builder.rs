@@ -2,7 +2,7 @@
 
 use super::value::Atom;
 use super::{Elaborator, Flow, Stop};
-use crate::ir::{Array, ArrayId, ExprId, ExprKind, Label, Place, Storage, Variable, VariableId};
+use crate::ir::{Array, ArrayId, ExprId, ExprKind, Label, Place, Storage, VariableId};
 use crate::layout::Layout;
 use crate::operations::Operation;
 use crate::{Bits, Type};
@@ -30,8 +30,7 @@ impl Elaborator {
     }
 
     pub(super) fn variable(&mut self, ty: Type) -> VariableId {
-        self.kernel.variables.push(Variable { name: String::new(), ty, assigned: false });
-        VariableId(self.kernel.variables.len() - 1)
+        self.kernel.declare("", ty, false)
     }
 
     pub(super) fn array(&mut self, name: &str, storage: Storage, element: &Layout) -> ArrayId {

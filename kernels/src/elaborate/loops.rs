@@ -75,10 +75,7 @@ impl Elaborator {
         })?;
         self.at = at;
         let (start, end) = (self.read(counted.start), self.read(counted.end));
-        let adaptors = counted.adaptors.into_iter().map(|adaptor| match adaptor {
-            Adaptor::Rev => Adaptor::Rev,
-            Adaptor::StepBy(step) => Adaptor::StepBy(self.read(step)),
-        });
+        let adaptors = counted.adaptors.into_iter().map(|adaptor| adaptor.map(|step| self.read(*step)));
         let range = Range { start, end, inclusive: counted.inclusive, adaptors: adaptors.collect() };
         self.emit(ExprKind::For { label, variable, range, lanes, body });
         Ok(())

@@ -3,7 +3,7 @@
 //! Whatever would clash with a flight first *lands* it, by waiting for it and recording what it has done.
 
 use super::{Demand, Mirror};
-use crate::data::presence::overlap;
+use crate::data::ranges::overlap;
 use crate::device::Ticket;
 use crate::error::{Result, raise};
 use std::ops::Range;

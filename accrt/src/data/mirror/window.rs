@@ -2,14 +2,13 @@
 
 use super::{Demand, Mirror};
 use crate::data::eviction::{self, Tenancy};
+use crate::data::ranges::contains;
 use crate::data::{Buffer, Label, Location, Spacing};
 use crate::device::Accelerator;
 use crate::error::Result;
+use accrt_kernels::hardware::ALLOCATION_ALIGNMENT;
 use std::ops::Range;
 use std::sync::{Arc, Weak};
-
-/// A window starts at a multiple of this, so that an element is as aligned in it as in a copy of the whole array.
-pub(crate) const WINDOW_ALIGNMENT: usize = 256;
 
 pub(super) struct Window {
     pub tenancy: Arc<Tenancy>,
@@ -18,7 +17,6 @@ pub(super) struct Window {
     range: Range<usize>,
     /// Where in the buffer byte zero is. It wraps if that lies before the window.
     pub origin: u64,
-    packing: Option<Arc<Spacing>>,
     /// Accrt did not allocate it, so positions are addresses.
     pub is_wrapped: bool,
 }
@@ -27,24 +25,12 @@ impl Window {
     pub fn wrapping(device: &'static dyn Accelerator, address: u64, bytes: usize) -> Window {
         let buffer = Buffer::foreign(device);
         let (tenancy, buffer) = (Tenancy::new(&buffer, true, false), Arc::downgrade(&buffer));
-        Window { tenancy, buffer, range: 0..bytes, origin: address, packing: None, is_wrapped: true }
+        Window { tenancy, buffer, range: 0..bytes, origin: address, is_wrapped: true }
     }
 
     #[inline]
     pub fn has_room_for(&self, room: &Range<usize>) -> bool {
-        self.range.start <= room.start && room.end <= self.range.end
-    }
-
-    /// Where in the buffer these bytes start, and how many of them it keeps.
-    pub fn place(&self, range: &Range<usize>) -> (u64, usize) {
-        let [start, end] = [range.start, range.end].map(|byte| Spacing::kept_before(self.packing.as_deref(), byte));
-        (self.origin.wrapping_add(start as u64), end - start)
-    }
-
-    #[inline]
-    pub fn locate(&self, buffer: Arc<Buffer>, bytes: usize, writes: bool) -> Location {
-        self.tenancy.note_use(writes);
-        Location { buffer: Some(buffer), offset: self.origin, bytes, packing: self.packing.clone() }
+        contains(&self.range, room)
     }
 }
 
@@ -63,7 +49,31 @@ impl Mirror {
     }
 
     pub fn is_packed(&self) -> bool {
-        self.spacing.as_ref().is_some_and(|spacing| spacing.is_packed())
+        self.packing().is_some()
+    }
+
+    /// It does not change while there is a window.
+    #[inline]
+    fn packing(&self) -> Option<&Arc<Spacing>> {
+        self.spacing.as_ref().filter(|spacing| spacing.is_packed())
+    }
+
+    fn kept_before(&self, byte: usize) -> usize {
+        Spacing::kept_before(self.packing().map(|packing| &**packing), byte)
+    }
+
+    /// Where in the window's buffer these bytes start, and how many of them it keeps.
+    pub(super) fn place(&self, window: &Window, range: &Range<usize>) -> (u64, usize) {
+        let [start, end] = [range.start, range.end].map(|byte| self.kept_before(byte));
+        (window.origin.wrapping_add(start as u64), end - start)
+    }
+
+    /// There is a window, which has this buffer.
+    #[inline]
+    pub(super) fn locate(&self, buffer: Arc<Buffer>, writes: bool) -> Location {
+        let window = self.window.as_ref().expect("it has a buffer");
+        window.tenancy.note_use(writes);
+        Location { buffer: Some(buffer), offset: window.origin, bytes: self.bytes, packing: self.packing().cloned() }
     }
 
     /// Replaces the window by one that also holds `room`. It at least doubles, so that creeping growth stays linear.
@@ -82,9 +92,9 @@ impl Mirror {
         let start =
             if room.start < old.start { room.start.min(old.start.saturating_sub(old.len())) } else { old.start };
         let end = if room.end > old.end { room.end.max(old.end + old.len()).min(self.bytes) } else { old.end };
-        let (range, packing) =
-            (start - start % WINDOW_ALIGNMENT..end, self.spacing.clone().filter(|_| self.is_packed()));
-        let [first, last] = [range.start, range.end].map(|byte| Spacing::kept_before(packing.as_deref(), byte));
+        // So that an element is as aligned in the window as in a copy of the whole array.
+        let range = start - start % ALLOCATION_ALIGNMENT..end;
+        let [first, last] = [range.start, range.end].map(|byte| self.kept_before(byte));
         let origin = (first as u64).wrapping_neg();
         let buffer = match self.carry_over(device, origin, last - first, label)? {
             Some(buffer) => buffer,
@@ -98,8 +108,8 @@ impl Mirror {
         };
         let buffer = Arc::new(buffer);
         let tenancy = Tenancy::new(&buffer, *writes || !self.ahead.is_empty(), self.may_be_evicted);
-        let window = Window { tenancy, buffer: Arc::downgrade(&buffer), range, origin, packing, is_wrapped: false };
-        Ok(self.window.insert(window).locate(buffer, self.bytes, *writes))
+        self.window = Some(Window { tenancy, buffer: Arc::downgrade(&buffer), range, origin, is_wrapped: false });
+        Ok(self.locate(buffer, *writes))
     }
 
     /// A larger buffer with the window's data in it, if it has any and the device has room for both.
@@ -118,7 +128,7 @@ impl Mirror {
         let Some(new) = Buffer::allocate(device, bytes, label)? else { return Ok(None) };
         // The address may change as earlier launches start.
         device.flush()?;
-        let (position, len) = window.place(&window.range);
+        let (position, len) = self.place(window, &window.range);
         let target = new.address().wrapping_add(position.wrapping_sub(window.origin).wrapping_add(origin));
         // SAFETY: the new window holds all of the old.
         unsafe { device.copy(target, old.address().wrapping_add(position), len)? };

@@ -2,7 +2,7 @@
 
 use super::count_detour;
 use crate::data::mirror::{Demand, Mirror, Version};
-use crate::data::presence::contains;
+use crate::data::ranges::contains;
 use crate::data::{Label, Location, Spacing};
 use crate::device::{Accelerator, Direction, Ticket};
 use crate::error::{Error, OrPanic, Result};

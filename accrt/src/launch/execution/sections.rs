@@ -57,7 +57,7 @@ impl Execution<'_, '_> {
         sections: &mut Sections,
     ) -> Result<()> {
         let is_plain = self.instance.direct_spans.is_some() && self.hand_written.is_none() && !tools::COMPARE.is_on();
-        let comb = location.packing.as_ref().filter(|_| is_plain);
+        let comb = location.packing.as_ref().filter(|_| is_plain && self.instance.allows_packing(array));
         if let Some((packing, scalars)) =
             comb.and_then(|comb| Packing::of(&self.instance.kernel.ir, array, &comb.cuts()))
         {

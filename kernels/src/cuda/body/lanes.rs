@@ -17,13 +17,7 @@ impl<'a> Emitter<'a> {
         let partials: Vec<_> = (self.reductions_in(lanes, body).into_iter())
             .map(|reduction| Partial { ir, names, reduction, prefix: self.temporary() })
             .collect();
-        let writes = ir.contains(body, &|kind| match kind {
-            ExprKind::Assign { place: Place::Element(element), .. } | ExprKind::Atomic(element, _) => {
-                ir[element.array].storage.is_shared()
-            }
-            _ => false,
-        });
-        let meeting = writes.then_some("group.meet();");
+        let meeting = ir.writes_shared(body).then_some("group.meet();");
 
         let (steps, turn) = (self.steps(counted), self.temporary());
         let outer_rankings = self.rankings.clone();

@@ -184,12 +184,7 @@ impl Tracer<'_> {
         let mut exact = |id: ExprId| self.walk(id).integer().map(|value| value.unwrapped(self.kernel.type_of(id)));
         let start = exact(range.start);
         let end = exact(range.end).and_then(|end| end.plus(range.inclusive.into()));
-        let adaptors: Vec<_> = (range.adaptors.iter())
-            .map(|adaptor| match adaptor {
-                Adaptor::Rev => Adaptor::Rev,
-                Adaptor::StepBy(step) => Adaptor::StepBy(exact(*step)),
-            })
-            .collect();
+        let adaptors: Vec<_> = (range.adaptors.iter()).map(|adaptor| adaptor.map(|step| exact(*step))).collect();
         let (before, counter) = (self.scope, self.counter());
         let end = end.filter(|end| !self.is_vague(end));
         let value = start.zip(end).and_then(|(start, end)| self.count(counter, start, end, &adaptors));
@@ -244,7 +239,7 @@ impl Tracer<'_> {
     pub(super) fn vector_loop(&mut self, expr: ExprId, lanes: &Lanes, counter: Option<CounterId>, first: usize) {
         let kernel = self.kernel;
         let reductions = lanes.reductions.iter().chain(&kernel.reductions);
-        let reduced: Vec<_> = reductions.flat_map(|each| each.companions.iter().chain([&each.variable])).collect();
+        let reduced: Vec<_> = reductions.flat_map(|each| each.members()).collect();
         let carried = self.carried(expr).into_iter().find(|variable| !reduced.contains(&variable));
         let declares = |id: ExprId| if let ExprKind::Declare(array) = kernel[id].kind { Some(array) } else { None };
         let declared = kernel.descendants(expr).into_iter().filter_map(declares).collect();

@@ -1,4 +1,4 @@
-//! The threads that share the chunks of transfers. Each fills or empties one slot while its other is on the link.
+//! The threads that share the chunks of transfers. Each fills or empties one of its slots while another is on the link.
 
 use super::is_direct;
 use super::ring::Ring;
