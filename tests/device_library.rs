@@ -9,7 +9,7 @@ const LEN: usize = 640;
 const STEPS: usize = 30;
 
 /// What the kernels must name, for each of the library's parts to be compiled.
-const PARTS: [&str; 20] = [
+const PARTS: [&str; 25] = [
     "acc::Tiled",
     "acc::Crossed",
     "acc::Dealt",
@@ -18,6 +18,11 @@ const PARTS: [&str; 20] = [
     "acc::deliver",
     "acc::Group",
     "acc::Group<256",
+    "acc::Part<1>",
+    "acc::Part<32>",
+    "acc::look_ahead<true>",
+    "acc::look_ahead<false>",
+    "acc::Flat",
     "acc::Folds",
     ".hope(",
     "acc::atomic<",
@@ -177,6 +182,45 @@ fn diffuse(copies_back: bool) {
     assert!(old[[1, 1, 1]] > 0.0);
 }
 
+#[accrt::offload]
+fn multiply(matrix: &Array<f64, 2>, counts: &[u8], weights: &[f32]) {
+    let (n, mut out) = (counts.len(), vec![0.0; counts.len()]);
+    #[acc(parallel loop)]
+    for j in 0..n {
+        for i in 0..n {
+            out[j] += matrix[[j, i]] * f64::from(counts[i]) * f64::from(weights[i]);
+        }
+    }
+    #[acc(parallel loop)]
+    for i in 0..n {
+        for j in 0..n {
+            out[i] += matrix[[j, i]];
+        }
+    }
+    #[acc(parallel loop)]
+    for i in 0..n {
+        let mut sum = 0.0;
+        #[acc(loop reduction(+: sum))]
+        for j in 0..n {
+            sum += matrix[[j, i]];
+        }
+        out[i] = sum;
+    }
+}
+
+#[accrt::offload]
+fn count_up(field: &mut Array<f32, 2>) {
+    let [rows, columns] = field.shape();
+    for _ in 0..STEPS / 2 {
+        #[acc(parallel loop collapse(2))]
+        for j in 0..rows {
+            for i in 0..columns {
+                field[[j, i]] += 1.0;
+            }
+        }
+    }
+}
+
 #[test]
 #[ignore = "needs scripts/test-architectures"]
 fn every_part_is_used() {
@@ -187,6 +231,8 @@ fn every_part_is_used() {
     sum_segments(&values, &picks, &[0, LEN]);
     sum_segments(&values, &picks, &Vec::from_iter((0..=LEN).step_by(2)));
     sum_long_rows(&Array::zeros([2, 5000]), &mut [0.0; 2]);
+    sum_long_rows(&Array::zeros([2, 20_000]), &mut [0.0; 2]);
+    multiply(&Array::zeros([70, 70]), &[1; 70], &[1.0; 70]);
     update_records(&mut vec![[0.0; 16]; LEN]);
     transpose(&Array::zeros([40, 70]), &mut Array::zeros([70, 40]));
     accumulate(&mut values);
@@ -200,6 +246,8 @@ fn every_part_is_used() {
     diffuse(true);
     accrt::set_optimize(&[Pass::Tailoring]);
     diffuse(false);
+    // Successive sizes get the cuts in turn.
+    (6600..6609).for_each(|rows| count_up(&mut Array::zeros([rows, 10])));
     accrt::set_optimize(&[Pass::Blocking]);
     diffuse(false);
 

@@ -4,32 +4,53 @@
 
 namespace acc {
 
-template <class T, u32 Len> struct Stretch {
-  T elements[Len];
+// Holds two stretches of what one read gives: that of the turns in hand, and the next. A row's must be aligned.
+template <bool IsRow, u32 Len, class T, class Read> struct Reader {
+  Read read;
+  T current[Len], next[Len];
+
+  ACC_FUNCTION Reader(Read read) : read(read) {}
+
+  ACC_FUNCTION void load(u64 turn) {
+    if constexpr (IsRow) {
+      ACC_UNROLLED for (u32 at = 0; at < Len; at += 16 / sizeof(T)) {
+        const auto bits = reinterpret_cast<const Piece<16>*>(read(turn) + at)->bits;
+        memcpy(&next[at], &bits, sizeof bits);
+      }
+    } else {
+      ACC_UNROLLED for (u32 at = 0; at < Len; at++) next[at] = *read(turn + at);
+    }
+  }
+
+  ACC_FUNCTION void advance() {
+    ACC_UNROLLED for (u32 at = 0; at < Len; at++) current[at] = next[at];
+  }
+
+  // Threads that share the sectors of a column take different turns of it.
+  ACC_FUNCTION void fetch_to_cache(u64 turn) const {
+#ifdef __CUDACC__
+    constexpr u32 APART = (IsRow ? CACHE_LINE : SECTOR) / sizeof(T), OFFSETS = IsRow ? 1 : APART < Len ? APART : Len;
+    ACC_UNROLLED for (u32 at = 0; at < Len; at += APART)
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(read(turn + threadIdx.x % OFFSETS + at)));
+#endif
+  }
 };
 
-// A row must be aligned at the first turn.
-template <bool IsRow, u32 Len, class Read> ACC_FUNCTION auto load_stretch(Read read, u64 turn) {
-  auto sample = *read(turn);
-  Stretch<decltype(sample), Len> stretch;
-  if constexpr (IsRow) {
-    ACC_UNROLLED for (u32 at = 0; at < Len; at += 16 / sizeof sample) {
-      const auto bits = reinterpret_cast<const Piece<16>*>(read(turn) + at)->bits;
-      memcpy(&stretch.elements[at], &bits, sizeof bits);
-    }
-  } else {
-    ACC_UNROLLED for (u32 at = 0; at < Len; at++) stretch.elements[at] = *read(turn + at);
-  }
-  return stretch;
+template <bool IsRow, u32 Len, class Read> ACC_FUNCTION auto reader(Read read) {
+  auto sample = *read(0);
+  return Reader<IsRow, Len, decltype(sample), Read>(read);
 }
 
-// Threads that share the sectors of a column take different turns of it.
-template <bool IsRow, u32 Len, class Read> ACC_FUNCTION void fetch_to_cache(Read read, u64 turn) {
-#ifdef __CUDACC__
-  constexpr u32 APART = (IsRow ? CACHE_LINE : SECTOR) / sizeof *read(turn), OFFSETS = IsRow ? 1 : APART < Len ? APART : Len;
-  ACC_UNROLLED for (u32 at = 0; at < Len; at += APART)
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(read(turn + threadIdx.x % OFFSETS + at)));
-#endif
+// There is at least one whole stretch. NVRTC confuses the members of a pack that a lambda has captured, so this is none.
+template <u32 Len, u32 Lead, class Body, class... Readers>
+ACC_FUNCTION void do_whole_stretches(bool fetches, u64& turn, u64 turns, Body body, Readers... readers) {
+  (readers.load(turn), ...);
+  ACC_ROLLED for (; turn + Len <= turns; turn += Len) {
+    (readers.advance(), ...);
+    if (turn + 2 * Len <= turns) (readers.load(turn + Len), ...);
+    if (fetches && turn + Lead + Len <= turns) (readers.fetch_to_cache(turn + Lead), ...);
+    ACC_UNROLLED for (u32 at = 0; at < Len; at++) body(turn + at, readers.current[at]...);
+  }
 }
 
 // `body` gets the number of each turn, and what each read gives there. `IsRow` tells of the first.
@@ -43,21 +64,12 @@ ACC_FUNCTION void look_ahead(u64 threads, u64 turns, Body body, Own own, Others.
   constexpr u32 FEW_THREADS = 1 << 14, LEAD = 8 * CACHE_LINE / BYTES;
 
   u64 turn = 0;
-  const auto one_by_one = [&](u64 end) ACC_INLINE { for (; turn < end; turn++) body(turn, *own(turn), *others(turn)...); };
   const u32 unaligned = IsRow && turns > 0 ? -u32(reinterpret_cast<u64>(own(0))) % SECTOR / BYTES : 0;
   if (turns >= unaligned + LEN) {
-    one_by_one(unaligned);
-    [&](auto next, auto... next_others) ACC_INLINE {
-      ACC_ROLLED for (; turn + LEN <= turns; turn += LEN) [&](const auto stretch, const auto... stretches) ACC_INLINE {
-        if (turn + 2 * LEN <= turns)
-          next = load_stretch<IsRow, LEN>(own, turn + LEN), ((next_others = load_stretch<false, LEN>(others, turn + LEN)), ...);
-        if (threads <= FEW_THREADS && turn + LEAD + LEN <= turns)
-          fetch_to_cache<IsRow, LEN>(own, turn + LEAD), (fetch_to_cache<IsRow, LEN>(others, turn + LEAD), ...);
-        ACC_UNROLLED for (u32 at = 0; at < LEN; at++) body(turn + at, stretch.elements[at], stretches.elements[at]...);
-      }(next, next_others...);
-    }(load_stretch<IsRow, LEN>(own, turn), load_stretch<false, LEN>(others, turn)...);
+    for (; turn < unaligned; turn++) body(turn, *own(turn), *others(turn)...);
+    do_whole_stretches<LEN, LEAD>(threads <= FEW_THREADS, turn, turns, body, reader<IsRow, LEN>(own), reader<false, LEN>(others)...);
   }
-  one_by_one(turns);
+  for (; turn < turns; turn++) body(turn, *own(turn), *others(turn)...);
 }
 
 }  // namespace acc
