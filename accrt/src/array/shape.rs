@@ -2,7 +2,7 @@
 
 use std::alloc::Layout;
 
-/// The shape of an [`Array`]: `[usize; D]`, or a `usize` for one dimension.
+/// The shape of an [`Array`](super::Array): `[usize; D]`, or a `usize` for one dimension.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not the shape of this `Array`",
     note = "give a `usize` for one dimension, or an array of them such as `[rows, columns]`, one for each dimension"
