@@ -23,15 +23,21 @@ template <class T> struct Folds {
   template <class Combine> ACC_FUNCTION T total(Combine combine) const { return combine(parts[0], parts[1]); }
 };
 
-template <u32 Lanes, bool IsFolded> struct Group {
-  static constexpr bool IS_BLOCK = Lanes > WARP;
+// Which of the groups that share a loop one is. `splits.cuh` has the kind of which there are several.
+struct Alone {
+  static constexpr u32 number = 0, parts = 1;
+};
 
-  // This lane's turns of a shared loop.
-  u32 first_turn = lane(), stride = Lanes;
+template <u32 Lanes, bool IsFolded, class Among = Alone> struct Group : Among {
+  static constexpr bool IS_BLOCK = Lanes > WARP;
 
   ACC_FUNCTION Group() {}
   ACC_FUNCTION u32 lane() const { return threadIdx.x % Lanes; }
   ACC_FUNCTION bool leads() const { return lane() == 0; }
+  ACC_FUNCTION bool leads_all() const { return this->number == 0 && leads(); }
+  // This lane's turns of a shared loop.
+  ACC_FUNCTION u32 first_turn() const { return this->number * Lanes + lane(); }
+  ACC_FUNCTION u32 stride() const { return this->parts * Lanes; }
   // Orders the lanes' accesses to memory.
   ACC_FUNCTION void meet() const {
     if constexpr (IS_BLOCK) __syncthreads();
@@ -84,13 +90,13 @@ template <u32 Lanes, bool IsFolded> struct Group {
   // Likewise for a guarded body, with several turns in flight if the counter `is_inside` the arrays that it indexes.
   template <class T, class Body> ACC_FUNCTION bool hope(Fault& fault, const Steps<T>& steps, bool is_inside, Body body) const {
     constexpr u32 IN_FLIGHT = IsFolded ? FOLDS : TURNS_IN_FLIGHT;
-    u64 turn = first_turn;
-    if (is_inside) ACC_ROLLED for (; steps.has(turn); turn += IN_FLIGHT * stride) {
+    u64 turn = first_turn();
+    if (is_inside) ACC_ROLLED for (; steps.has(turn); turn += IN_FLIGHT * stride()) {
       const u32 further = steps.remaining - turn < MAX<u32> ? steps.remaining - turn : MAX<u32>;
       bool failed = false;
 #pragma unroll
       for (u32 fold = 0; fold < IN_FLIGHT; fold++) {
-        const u32 ahead = fold * stride;
+        const u32 ahead = fold * stride();
         Hopeful guard{ahead <= further};
         body(turn + ahead, guard, fold);
         failed |= guard.live != (ahead <= further);
@@ -98,7 +104,7 @@ template <u32 Lanes, bool IsFolded> struct Group {
       if (failed) break;
     }
     return attempt(fault, turn, [&]() ACC_INLINE {
-      ACC_ROLLED for (; steps.has(turn); turn += stride)
+      ACC_ROLLED for (; steps.has(turn); turn += stride())
         if (!body(turn, Exact(), 0)) return false;
       return true;
     });

@@ -67,7 +67,7 @@ impl<'a> Partial<'a> {
         let Reduction { variable, operator, .. } = *self.reduction;
         let (name, ty) = (self.names.variable(variable), self.ir[variable].ty);
         let identity = text::constant(ty, operator.identity(ty));
-        (!operator.is_idempotent()).then(|| format!("if (group.first_turn != 0) {name} = {identity};"))
+        (!operator.is_idempotent()).then(|| format!("if (!group.leads_all()) {name} = {identity};"))
     }
 
     /// For a folded group, if the order matters: what declares a lane's parts, picks one for a turn, and totals them.

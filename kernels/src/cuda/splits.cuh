@@ -14,22 +14,26 @@ template <class T, class Combine> struct Share {
   ACC_FUNCTION Share(T& value, Combine combine) : value(value), combine(combine) {}
 };
 
-template <u32 Lanes> struct Part : Group<Lanes, false> {
+struct AmongParts {
+  u32 number, parts;
+};
+
+template <u32 Lanes> struct Part : Group<Lanes, false, AmongParts> {
+  using AmongParts::number, AmongParts::parts;
   // Which iteration it has, of how many.
   u64 order, iterations;
   // Its turns end where it has passed on its results, or its failure.
   bool has_rejoined = false;
 
   template <int Depth> ACC_FUNCTION Part(const Space<Depth>& space, const Mailbox& mailbox)
-      : iterations(space.rows), parts(space.depth), mailbox(mailbox) {
-    order = (own_tile() * space.threads + threadIdx.x) / Lanes;
+      : iterations(space.rows), mailbox(mailbox) {
+    number = 0, parts = space.depth, order = (own_tile() * space.threads + threadIdx.x) / Lanes;
     // Neighbouring threads read neighbouring elements: the next part of a row, or the next column.
     if (parts > 1) {
       const u32 unit = order, columns = iterations;
       if constexpr (Lanes > 1) number = unit % parts, order = unit / parts;
       else if ((number = unit / columns) < parts) order = unit % columns;
     }
-    this->first_turn += number * Lanes, this->stride *= parts;
   }
 
   // Of its fault, among those of the launch.
@@ -66,7 +70,6 @@ template <u32 Lanes> struct Part : Group<Lanes, false> {
   }
 
  private:
-  u32 number = 0, parts;
   const Mailbox& mailbox;
 
   ACC_FUNCTION u32 place(u32 part) const { return part * u32(iterations) + u32(order); }

@@ -61,17 +61,17 @@ impl<'a> Emitter<'a> {
     fn own_turns(&mut self, Counted { at, label, variable, body, .. }: Counted, steps: &str, turn: &str) {
         let (ty, name) = (self.ir[variable].ty, self.names.variable(variable));
         let faults_before = self.faults.sites.len();
-        self.line(at, format!("u64 {turn} = group.first_turn;"));
+        self.line(at, format!("u64 {turn} = group.first_turn();"));
         let (lines, ()) = self.aside(|emitter| {
             let declare = |emitter: &mut Self| emitter.line(at, format!("{ty} {name} = {steps}.at({turn});"));
             let statements = emitter.loop_turn(at, label, declare, body);
             let is_light = emitter.ir.weight_of(body).is_some_and(|weight| weight <= MAX_UNROLLED_WEIGHT);
             let header = match emitter.plan.has_long_shares() && is_light && !statements.has_other_exit {
                 true => {
-                    let start = format!("u64 {turn}left = {steps}.share({turn}, group.stride)");
-                    format!("ACC_SWEEPING for ({start}; {turn}left > 0; {turn}left--, {turn} += group.stride)")
+                    let start = format!("u64 {turn}left = {steps}.share({turn}, group.stride())");
+                    format!("ACC_SWEEPING for ({start}; {turn}left > 0; {turn}left--, {turn} += group.stride())")
                 }
-                false => format!("for (; {steps}.has({turn}); {turn} += group.stride)"),
+                false => format!("for (; {steps}.has({turn}); {turn} += group.stride())"),
             };
             emitter.repeat(at, &header, statements);
         });

@@ -18,9 +18,12 @@ const BATCH: usize = 64;
 const LAUNCH_BOUND_BYTES: u64 = 128 << 20;
 /// Making a graph costs as much as launching its kernels a few times.
 const SIGHTINGS: u32 = 4;
-const MOST_SIGHTINGS: u32 = 1024;
-/// In launches of the same kernels.
-const RECORDING_COST: i64 = 8;
+/// Where there are more batches than are remembered, graphs are forgotten before they pay. So each call that is recorded
+/// adds to a debt, which replays pay off quickly and plain launches slowly, and beyond a limit nothing is recorded.
+const DEBT_OF_RECORDING: usize = 256;
+const PAID_BY_REPLAY: usize = 32;
+const PAID_BY_LAUNCH: usize = 1;
+const MAX_DEBT: usize = 32 * BATCH * DEBT_OF_RECORDING;
 const MAX_REMEMBERED: usize = 512;
 
 enum Batch {
@@ -38,10 +41,7 @@ pub(super) struct Replay {
     origins: Vec<Option<Box<Origin>>>,
     pub stopwatch: Stopwatch,
     batches: HashMap<Vec<u64>, Batch>,
-    /// What those graphs have saved, less what they cost.
-    gain: i64,
-    /// Where there are more batches than are remembered, graphs are forgotten before they pay, so they need more sightings.
-    extra_sightings: u32,
+    debt: usize,
     /// Calls so far.
     pub submitted: u64,
 }
@@ -100,29 +100,26 @@ impl Replay {
             if !self.batches.contains_key(key) {
                 if self.batches.len() == MAX_REMEMBERED {
                     self.batches.clear();
-                    self.extra_sightings = match std::mem::take(&mut self.gain) {
-                        ..0 => (2 * self.extra_sightings + SIGHTINGS).min(MOST_SIGHTINGS),
-                        0 => self.extra_sightings,
-                        _ => 0,
-                    };
                 }
                 self.batches.insert(key.to_vec(), Batch::Seen(0));
             }
             let batch = self.batches.get_mut(key).expect("it has been put there");
             match batch {
-                Batch::Seen(times) if *times + 1 < SIGHTINGS + self.extra_sightings && !is_eager() => *times += 1,
+                Batch::Seen(times) if (*times + 1 < SIGHTINGS || self.debt > MAX_DEBT) && !is_eager() => {
+                    *times = times.saturating_add(1)
+                }
                 Batch::Seen(_) => {
                     stats::WARM_UPS.add(1);
-                    self.gain -= RECORDING_COST * count as i64;
+                    self.debt += DEBT_OF_RECORDING * count;
                     *batch = Graph::record(cuda, calls.clone()).map_or(Batch::Refused, Batch::Recorded);
                 }
                 Batch::Recorded(_) | Batch::Refused => {}
             }
             if let Batch::Recorded(recorded) = batch {
                 graph = recorded.suits(calls.clone()).then_some(recorded);
-                self.gain += count as i64;
             }
         }
+        self.debt = self.debt.saturating_sub(count * if graph.is_some() { PAID_BY_REPLAY } else { PAID_BY_LAUNCH });
         stats::LAUNCHES.add(count);
         stats::REPLAYED.add(if graph.is_some() { count } else { 0 });
         let origins = self.origins.drain(..count);
