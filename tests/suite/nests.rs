@@ -141,5 +141,7 @@ fn large_nests_against_the_grain_run_every_iteration_once() {
             [a, b]
         }
     }
-    assert_agree!(turned_and_transposed(2, 67, 531));
+    // With more threads, so few tiles would not be used.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+    pool.install(|| assert_agree!(turned_and_transposed(2, 67, 531)));
 }

@@ -92,7 +92,7 @@ unsafe fn run_blocks(job: Job, scalars: &[Bits], start: &dyn Fn(ArrayId) -> *mut
         return unsafe { job.run(0..iterations, partials) };
     }
 
-    if let Some(tiles) = job.tiles {
+    if let Some(tiles) = job.tiles.filter(|tiles| tiles.suit(job.loops)) {
         // SAFETY: the caller's promise.
         return unsafe { tiles.run(job) };
     }

@@ -13,6 +13,9 @@ const AREA: u64 = 4096;
 const SQUARE_SIDE: u64 = AREA.isqrt();
 /// Where no array goes with the innermost loop, it had better span only as many rows as the processor can fetch ahead in.
 const LONG_SIDE: u64 = AREA / 8;
+/// A tile that short loops have cut to less than this costs more to set up than it saves.
+const LEAST_AREA: u64 = AREA / 16;
+const LEAST_TILES_OF_A_THREAD: u64 = 4;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Tiles {
@@ -38,16 +41,26 @@ impl Tiles {
             .then_some(Tiles { along, length: if is_turned { LONG_SIDE } else { SQUARE_SIDE } })
     }
 
+    fn side(self, loops: &[Steps], depth: usize) -> u64 {
+        let length = self.length.min(loops[self.along].count);
+        match depth {
+            _ if depth == self.along => length,
+            _ if depth + 1 == loops.len() => (AREA / length).min(loops[depth].count),
+            _ => 1,
+        }
+    }
+
+    /// Whether tiles are large enough, and still many enough to occupy every core.
+    pub fn suit(self, loops: &[Steps]) -> bool {
+        let area: u64 = (0..loops.len()).map(|depth| self.side(loops, depth)).product();
+        area >= LEAST_AREA && iterations(loops) / area >= LEAST_TILES_OF_A_THREAD * rayon::current_num_threads() as u64
+    }
+
     /// # Safety
     ///
     /// As for [`super::run`], and the job is a whole launch.
     pub unsafe fn run(self, job: Job) {
-        let (innermost, length) = (job.loops.len() - 1, self.length.min(job.loops[self.along].count));
-        let side = |depth: usize| match depth {
-            _ if depth == self.along => length,
-            _ if depth == innermost => AREA / length,
-            _ => 1,
-        };
+        let (innermost, side) = (job.loops.len() - 1, |depth| self.side(job.loops, depth));
         let tiles = |depth: usize| job.loops[depth].count.div_ceil(side(depth));
         // Tiles that follow one another go on along the grain.
         let order = || [self.along].into_iter().chain((0..=innermost).rev().filter(|depth| *depth != self.along));
