@@ -3,13 +3,13 @@
 
 use crate::errors::{Errors, with_help};
 use crate::function;
-use crate::path::VariablePath;
+use crate::path::{VariablePath, type_arguments};
 use crate::region::{hidden, label};
 use crate::scope::Scope;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
-use syn::{Attribute, FnArg, GenericParam, Ident, ItemFn, Pat, parse_quote};
+use syn::{Attribute, FnArg, Ident, ItemFn, Pat, parse_quote};
 
 /// Attributes that are about the function as its callers see it.
 const OF_THE_NAME: [&str; 4] = ["doc", "deprecated", "no_mangle", "unsafe"];
@@ -130,12 +130,7 @@ fn forwarder(function: &ItemFn, target: TokenStream) -> TokenStream {
             }
         }
     }
-    let generics = signature.generics.params.iter().filter_map(|parameter| match parameter {
-        GenericParam::Type(syn::TypeParam { ident, .. }) | GenericParam::Const(syn::ConstParam { ident, .. }) => {
-            Some(ident)
-        }
-        GenericParam::Lifetime(_) => None,
-    });
+    let generics = type_arguments(&signature.generics);
     let attrs = function.attrs.iter().filter(|attribute| {
         matches!(attribute.style, syn::AttrStyle::Outer)
             && (is_among(attribute, &OF_THE_NAME) || is_among(attribute, &OF_BOTH))

@@ -18,6 +18,7 @@ mod function;
 mod host_data;
 mod host_use;
 mod hygiene;
+mod inherent;
 mod items;
 mod kernel;
 mod kernels_region;
@@ -95,7 +96,10 @@ pub fn offload(arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// call the trait's methods. On a struct or an enum, above its `derive`, it lets loops use the derived comparisons.
 #[proc_macro_attribute]
 pub fn routine(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    attribute("`routine` takes no arguments", arguments, item, routine::expand)
+    // accrt's own, for the functions of another crate.
+    let stands_in = arguments.to_string() == "__standing_in";
+    let others = if stands_in { TokenStream::new() } else { arguments };
+    attribute("`routine` takes no arguments", others, item, |item, errors| routine::expand(item, stands_in, errors))
 }
 
 /// Lets parallel loops use a struct or an enum.

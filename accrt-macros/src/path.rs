@@ -124,6 +124,16 @@ pub fn compact(tokens: impl ToTokens) -> String {
     tokens.into_token_stream().to_string().replace(" as ", "\0").replace([' ', '\n'], "").replace('\0', " as ")
 }
 
+/// The parameters that a turbofish gives, which are not the lifetimes.
+pub fn type_arguments(generics: &syn::Generics) -> Vec<&syn::Ident> {
+    let names = generics.params.iter().filter_map(|parameter| match parameter {
+        syn::GenericParam::Type(syn::TypeParam { ident, .. })
+        | syn::GenericParam::Const(syn::ConstParam { ident, .. }) => Some(ident),
+        syn::GenericParam::Lifetime(_) => None,
+    });
+    names.collect()
+}
+
 /// How often `name` occurs in `tokens`, counting words inside string literals, which may be format arguments.
 pub fn mentions(tokens: TokenStream, name: &str) -> usize {
     let count = |token| match token {

@@ -21,8 +21,13 @@ pub fn is_standard_method(name: &str) -> bool {
 
 /// Those of numbers change nothing.
 pub fn is_method_of_numbers(name: &str) -> bool {
-    let receivers = || [Type::F64, Type::I32, Type::U32].into_iter().flat_map(Receiver::all_of).map(Receiver::name);
-    methods::all().iter().any(|method| method.name == name && receivers().any(|own| own == method.receiver))
+    static NAMES: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+        let receivers = Vec::from_iter(
+            [Type::F64, Type::I32, Type::U32].into_iter().flat_map(Receiver::all_of).map(Receiver::name),
+        );
+        methods::all().iter().filter(|method| receivers.contains(&method.receiver)).map(|method| method.name).collect()
+    });
+    NAMES.contains(name)
 }
 
 pub fn expand() -> TokenStream {

@@ -14,9 +14,14 @@ pub fn hidden(name: impl std::fmt::Display) -> Ident {
     Ident::new(&format!("__accrt_{name}"), Span::mixed_site())
 }
 
+/// The same, with rustc's errors about it shown at `span`.
+pub fn hidden_at(name: &str, span: Span) -> Ident {
+    Ident::new(&format!("__accrt_{name}"), span)
+}
+
 /// `usage` of `value`, with rustc's errors about it shown at `span` alone.
 pub fn used_at(span: Span, value: impl ToTokens, usage: impl FnOnce(Ident) -> TokenStream) -> TokenStream {
-    let name = Ident::new("__accrt_value", span);
+    let name = hidden_at("value", span);
     let usage = usage(name.clone());
     quote_spanned!(span=> match #value { #name => #usage })
 }

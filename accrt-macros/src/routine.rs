@@ -5,6 +5,7 @@ use crate::errors::{Errors, with_help};
 use crate::fragments::Parenthesise;
 use crate::path::{compact, unwrapped};
 use crate::prelude::is_standard_method;
+use crate::region::hidden;
 use crate::stray::{Forget, Strays, first_directive};
 use crate::translate::{Translator, Usage, companion, lookup, operator_code};
 use accrt_kernels::syntax::{self, Function, Passing, Pattern};
@@ -44,11 +45,11 @@ enum Owner {
     Trait,
 }
 
-pub fn expand(mut item: Item, errors: &mut Errors) -> TokenStream {
+pub fn expand(mut item: Item, stands_in: bool, errors: &mut Errors) -> TokenStream {
     Parenthesise.visit_item_mut(&mut item);
     let companions = match &mut item {
         Item::Fn(function) if function.sig.receiver().is_none() => free_function(function, errors),
-        Item::Impl(block) => impl_block(block, errors),
+        Item::Impl(block) => impl_block(block, stands_in, errors),
         Item::Trait(definition) => {
             trait_definition(definition, errors);
             TokenStream::new()
@@ -70,7 +71,8 @@ pub fn expand(mut item: Item, errors: &mut Errors) -> TokenStream {
 fn free_function(function: &mut ItemFn, errors: &mut Errors) -> TokenStream {
     let ItemFn { attrs, vis, sig, block } = function;
     let conditions = conditions(attrs);
-    let (name, description) = (sig.ident.clone(), Description::of(sig, Owner::None, Some(block), errors));
+    let (name, description) =
+        (sig.ident.clone(), Description::of(sig, Owner::None, Some(TokenStream::new()), Some(block), errors));
     let method = description.companion(&companion("this", Span::call_site()), &parse_quote!(pub));
     holder(&conditions, vis, &name, method)
 }
@@ -101,15 +103,18 @@ fn proof_of_attribute() -> TokenStream {
 fn trait_definition(definition: &mut ItemTrait, errors: &mut Errors) {
     let proof = proof_of_attribute();
     let mut companions = quote!(#proof;);
+    let (name, arguments) = (&definition.ident, definition.generics.split_for_impl().1);
+    let prefix = quote!(<Self as #name #arguments>::);
     for member in &mut definition.items {
         let TraitItem::Fn(method) = member else { continue };
-        let description = Description::of(&method.sig, Owner::Trait, method.default.as_mut(), errors);
+        let description =
+            Description::of(&method.sig, Owner::Trait, Some(prefix.clone()), method.default.as_mut(), errors);
         companions.extend(description.of_method(&method.attrs, &Visibility::Inherited, errors));
     }
     definition.items.push(TraitItem::Verbatim(companions));
 }
 
-fn impl_block(block: &mut ItemImpl, errors: &mut Errors) -> TokenStream {
+fn impl_block(block: &mut ItemImpl, stands_in: bool, errors: &mut Errors) -> TokenStream {
     let named_trait = block.trait_.as_ref().and_then(|(_, path, _)| path.segments.last()).cloned();
     if let Some(last) = named_trait.as_ref().filter(|last| UNSUPPORTED_TRAITS.iter().any(|name| last.ident == name)) {
         let problem = format!("a kernel cannot use an `impl` of `{}`", last.ident);
@@ -129,12 +134,13 @@ fn impl_block(block: &mut ItemImpl, errors: &mut Errors) -> TokenStream {
         associated_types
             .push(("Self::Output".to_string(), parse_quote!(<Self as ::core::ops::Index #arguments>::Output)));
     }
-    let mut members = TokenStream::new();
+    let prefix = block.trait_.as_ref().map_or(quote!(Self::), |(_, path, _)| quote!(<Self as #path>::));
+    let (mut members, prefix) = (TokenStream::new(), Some(prefix).filter(|_| !stands_in));
     for member in &mut block.items {
         let ImplItem::Fn(method) = member else { continue };
         let mut signature = method.sig.clone();
         Substitute(&associated_types).visit_signature_mut(&mut signature);
-        let description = Description::of(&signature, owner, Some(&mut method.block), errors);
+        let description = Description::of(&signature, owner, prefix.clone(), Some(&mut method.block), errors);
         let (conditions, closure) = (conditions(&method.attrs), &description.closure);
         members.extend(match (operator, &named_trait, owner) {
             (Some(_), ..) => quote!(#conditions fn describe() -> ::accrt::__private::Routine { (#closure)() }),
@@ -145,7 +151,7 @@ fn impl_block(block: &mut ItemImpl, errors: &mut Errors) -> TokenStream {
     if owner == Owner::Trait {
         let proof = proof_of_attribute();
         block.items.push(ImplItem::Verbatim(quote!(#proof {} #members)));
-        return TokenStream::new();
+        return crate::inherent::check(block).unwrap_or_default();
     }
     let ((generics, _, bounds), ty) = (block.generics.split_for_impl(), &block.self_ty);
     let implemented = operator.zip(named_trait).map(|(code, last)| {
@@ -213,16 +219,27 @@ pub fn translate(signature: &Signature, block: &mut Block, translator: &mut Tran
 struct Description {
     signature: Signature,
     result: TokenStream,
+    /// The path of the routine itself, unless it stands in for another function.
+    function: Option<TokenStream>,
     /// It captures nothing, so its type alone is enough to describe the routine.
     /// A trait may only declare the routine.
     closure: Option<TokenStream>,
 }
 
 impl Description {
-    /// Leaves `block` ready to run on the host.
-    fn of(signature: &Signature, owner: Owner, block: Option<&mut Block>, errors: &mut Errors) -> Description {
+    /// Leaves `block` ready to run on the host. `prefix` is the routine's path up to its name.
+    fn of(
+        signature: &Signature,
+        owner: Owner,
+        prefix: Option<TokenStream>,
+        block: Option<&mut Block>,
+        errors: &mut Errors,
+    ) -> Description {
         let errors_before = errors.count();
         refuse_unsupported(signature, errors);
+        let (name, generics) = (&signature.ident, crate::path::type_arguments(&signature.generics));
+        let function =
+            prefix.filter(|_| errors.count() == errors_before).map(|prefix| quote!(#prefix #name::<#(#generics),*>));
         let mut signature = signature.clone();
         signature.inputs.iter_mut().for_each(|input| NameAnonymous(&mut signature.generics).visit_fn_arg_mut(input));
         if owner == Owner::Trait {
@@ -233,7 +250,7 @@ impl Description {
             ReturnType::Type(_, ty) if !is_opaque(ty) && !matches!(**ty, Type::Never(_)) => ty.to_token_stream(),
             _ => quote!(()),
         };
-        let mut description = Description { signature, result, closure: None };
+        let mut description = Description { signature, result, function, closure: None };
         // After an error the companion is still there, so that callers draw no further errors.
         let or_stand_in =
             |closure, is_sound| if is_sound { closure } else { quote!(|| -> ::accrt::__private::Routine { loop {} }) };
@@ -272,15 +289,35 @@ impl Description {
         quote!(#[doc(hidden)] #[allow(warnings, clippy::all, clippy::pedantic)] #signature #bounds #body)
     }
 
+    /// The type of a description, and the function that makes one. A method's also tells its receiver.
+    fn described(&self) -> (TokenStream, TokenStream) {
+        let (decoys, description) = (quote!(::accrt::__private::decoys), quote!(impl ::accrt::__private::Describe));
+        match self.signature.receiver() {
+            Some(syn::Receiver { ty, .. }) => {
+                (quote!(#decoys::OnRoutine<#ty, #description>), quote!(#decoys::on_routine))
+            }
+            None => (description, TokenStream::new()),
+        }
+    }
+
     fn companion(&self, name: &syn::Ident, visibility: &Visibility) -> TokenStream {
         let (generics, result) = (self.signature.generics.split_for_impl().0, &self.result);
-        let parameters = self.signature.inputs.iter().map(|input| match input {
-            FnArg::Receiver(syn::Receiver { ty, self_token, .. }) => quote!(#self_token: #ty),
-            FnArg::Typed(syn::PatType { ty, .. }) => quote!(_: #ty),
-        });
-        let signature =
-            quote!(#visibility fn #name #generics(#(#parameters),*) -> (#result, impl ::accrt::__private::Describe));
-        self.hidden_function(signature, |closure| quote!({ (::accrt::__private::never(), #closure) }))
+        let parameter = |(at, input): (usize, &FnArg)| match input {
+            FnArg::Receiver(syn::Receiver { ty, self_token, .. }) => (self_token.to_token_stream(), ty.clone()),
+            FnArg::Typed(typed) => (hidden(format!("argument{at}")).into_token_stream(), typed.ty.clone()),
+        };
+        let (arguments, types): (Vec<_>, Vec<_>) = self.signature.inputs.iter().enumerate().map(parameter).unzip();
+        let (description, describe) = self.described();
+        let signature = quote!(#visibility fn #name #generics(#(#arguments: #types),*) -> (#result, #description));
+        let own = hidden("function");
+        self.hidden_function(signature, |closure| match &self.function {
+            // Only a call can infer the type of an `impl Trait` parameter.
+            Some(function) => quote!({
+                let #own = #function;
+                (#own(#(#arguments),*), #describe(::accrt::__private::Of(#own, #closure)))
+            }),
+            None => quote!({ (::accrt::__private::never(), #describe(#closure)) }),
+        })
     }
 
     /// The companion, and for a method that has a standard one's name, what tells the two apart.
@@ -297,8 +334,9 @@ impl Description {
             return TokenStream::new();
         }
         let (name, generics) = (lookup(&name, Span::call_site()), generics.split_for_impl().0);
-        let signature = quote!(#visibility fn #name #generics(&self) -> ::accrt::__private::Called<impl ::accrt::__private::Describe>);
-        let lookup = self.hidden_function(signature, |closure| quote!({ ::accrt::__private::Called::new(#closure) }));
+        let (description, describe) = self.described();
+        let signature = quote!(#visibility fn #name #generics(&self) -> #description);
+        let lookup = self.hidden_function(signature, |closure| quote!({ #describe(#closure) }));
         quote!(#conditions #companion #conditions #lookup)
     }
 }

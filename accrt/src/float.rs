@@ -1,6 +1,8 @@
 //! The bound for code that is generic over `f32` and `f64`.
 
 use crate::Value;
+use crate::launch::decoys::vouchers::{AsStandard, vouchers};
+use crate::launch::decoys::{OnRoutine, on_routine};
 use crate::launch::probe::{Describe, conversion};
 use crate::value::{Primitive, Subtractable};
 use std::fmt::{Debug, Display, LowerExp};
@@ -56,11 +58,12 @@ macro_rules! float {
             }
 
             #[doc(hidden)]
-            fn to_f64_is_not_an_accrt_routine(self) -> (f64, impl Describe) {
-                (self.to_f64(), conversion::<f64>)
+            fn to_f64_is_not_an_accrt_routine(self) -> (f64, OnRoutine<Self, impl Describe>) {
+                (self.to_f64(), on_routine(conversion::<f64>))
             }
         }
 
+        $(float!(@vouch $group);)*
         float!(@implement f32 $limits $constants $($group)*);
         float!(@implement f64 $limits $constants $($group)*);
     };
@@ -69,6 +72,7 @@ macro_rules! float {
         const $name: Self;
     )*};
     (@declare {$parameters:tt -> $output:ty: $($method:ident)*}) => {$(float!(@signature $method $parameters $output);)*};
+    (@vouch {$parameters:tt -> $output:ty: $($method:ident)*}) => { vouchers!(1 Float => AsStandard<T>: $($method)*;); };
     (@signature $method:ident ($($parameter:ident: $ty:ty),*) $output:ty) => {
         #[doc = concat!("As [`f64::", stringify!($method), "`].")]
         fn $method(self $(, $parameter: $ty)*) -> $output;

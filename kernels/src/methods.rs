@@ -28,7 +28,29 @@ pub fn all() -> Vec<Method> {
     methods
 }
 
+/// Lets a name be a const generic argument. A test shows that no two methods share a code.
+pub const fn code(name: &str) -> u64 {
+    let (mut code, mut rest) = (0_u64, name.as_bytes());
+    while let [first, others @ ..] = rest {
+        (code, rest) = (code.wrapping_mul(131).wrapping_add(*first as u64), others);
+    }
+    code
+}
+
 /// Whether the last bits of the result depend on the device's maths library.
 pub fn is_approximate(name: &str) -> bool {
     name == "sin_cos" || Operation::all().any(|operation| operation.name() == name && operation.is_approximate())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    #[test]
+    fn no_two_names_share_a_code() {
+        let mut names = HashMap::new();
+        for method in super::all() {
+            assert_eq!(*names.entry(super::code(method.name)).or_insert(method.name), method.name);
+        }
+    }
 }

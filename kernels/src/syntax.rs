@@ -41,6 +41,8 @@ pub enum Inferred {
     /// With zeros for padding. The bytes are missing while the macro checks a loop without types.
     Constant(Layout, Option<Vec<u8>>),
     Routine(fn() -> Routine),
+    /// The full name of a function that is no routine, though it hides one.
+    Namesake(&'static str),
     /// `index`, and `index_mut` if that is a routine too.
     Indexing(fn() -> Routine, Option<fn() -> Routine>),
 }

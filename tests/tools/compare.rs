@@ -1,4 +1,4 @@
-//! A difference is planted by a method that rustc takes from a trait here, and a kernel from the standard library.
+//! A difference is planted by the one namesake that nothing can detect: a type's own method that hides a trait's default.
 
 use crate::child::Child;
 use crate::oracle::{noise, outcome};
@@ -95,20 +95,35 @@ fn the_host_says_that_it_has_nothing_to_compare_with() {
 mod with_kernels {
     use super::*;
 
-    trait Lookalike: accrt::Primitive {
-        fn copysign(self, other: Self) -> Self;
-    }
+    #[derive(Clone, Copy, accrt::Value)]
+    struct Ends(f64, f64);
 
-    impl Lookalike for f64 {
-        fn copysign(self, other: f64) -> f64 {
-            other
+    #[accrt::routine]
+    trait Choice: Sized {
+        fn near(&self) -> f64;
+
+        fn either(&self) -> f64 {
+            self.near()
         }
     }
 
-    /// A kernel gives the first, as it takes this for the number's own method. The host gives the second.
     #[accrt::routine]
-    fn either<T: Lookalike>(ends: &[T]) -> T {
-        ends[0].copysign(ends[1])
+    impl Choice for Ends {
+        fn near(&self) -> f64 {
+            self.0
+        }
+    }
+
+    impl Ends {
+        fn either(&self) -> f64 {
+            self.1
+        }
+    }
+
+    /// A kernel gives the first, and the host the second.
+    #[accrt::routine]
+    fn either(ends: &[f64]) -> f64 {
+        Ends(ends[0], ends[1]).either()
     }
 
     #[accrt::offload]

@@ -6,11 +6,11 @@ use crate::body::format::Formatted;
 use crate::body::{atomic, sugar};
 use crate::path::{compact, unwrapped};
 use crate::prelude::is_standard_method;
-use crate::region::{hidden, used_at};
+use crate::region::{hidden, hidden_at, used_at};
 use accrt_kernels::Type;
 use accrt_kernels::syntax::{Atomic, Kind, Node, TypeSource};
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote_spanned};
+use quote::{ToTokens, format_ident, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Expr, Ident};
 
@@ -58,23 +58,29 @@ impl Translator<'_> {
         let arguments = self.exprs([&mut *call.receiver].into_iter().chain(&mut call.args));
         let routine = if name == "clone" { None } else { self.typed_slot(SlotSource::Found) };
         if let Some(slot) = routine.map(slot_name) {
-            *expr = Expr::Verbatim(if is_standard_method(&name) {
-                let (receiver, lookup) =
-                    (std::mem::replace(&mut *call.receiver, Expr::PLACEHOLDER), lookup(&name, span));
-                let (bound, syn::ExprMethodCall { method, turbofish, args, .. }) = (hidden("receiver"), &*call);
-                self.standard_names.insert(name.clone());
-                let found = hidden("found");
-                let check = self.decoys.check(&name, args.len(), [&found, &bound], span);
-                quote_spanned!(span=> (match (#receiver) { ref #bound => {
-                    let #found = #bound.#lookup();
-                    #check
-                    #slot.is(#found.routine());
-                    (*#bound).#method #turbofish(#args)
-                } }))
+            let receiver = std::mem::replace(&mut *call.receiver, Expr::PLACEHOLDER);
+            let [bound, found, result] = ["receiver", "found", "result"].map(|name| hidden_at(name, span));
+            let syn::ExprMethodCall { method, turbofish, args, .. } = &*call;
+            let checks = self.decoys.checks(method, args.len(), [&found, &bound], span);
+            let (finding, result) = if is_standard_method(&name) {
+                let lookup = lookup(&name, span);
+                (
+                    quote_spanned!(span=> #found = #bound.#lookup()),
+                    quote_spanned!(span=> (*#bound).#method #turbofish(#args)),
+                )
             } else {
-                call.method = companion(&name, span);
-                quote_spanned!(span=> #slot.call(#call))
-            });
+                let companion = companion(&name, span);
+                (
+                    quote_spanned!(span=> (#result, #found) = (*#bound).#companion #turbofish(#args)),
+                    result.into_token_stream(),
+                )
+            };
+            *expr = Expr::Verbatim(quote_spanned!(span=> (match (#receiver) { ref #bound => {
+                let #finding;
+                #checks
+                #slot.is(#found.routine);
+                #result
+            } })));
         }
         if self.is_typed && (name == "clone" || name == "cloned") {
             let check = Ident::new(&format!("checked_{name}"), span);
@@ -179,10 +185,16 @@ impl Translator<'_> {
                 Kind::Routine(slot, arguments)
             }
             _ => {
-                let import = redirect_to_companion(function, companion, span);
-                let slot = self.slot(SlotSource::Found);
-                let name = slot_name(slot);
-                *expr = Expr::Verbatim(quote_spanned!(span=> ({ #import #name.call(#call) })));
+                let (original, slot) = (function.clone(), self.slot(SlotSource::Found));
+                let (import, name) = (redirect_to_companion(function, companion, span), slot_name(slot));
+                let (own, operands) = (hidden("function"), &call.args);
+                let unknowns = Vec::from_iter((0..operands.len()).map(|at| hidden(format!("argument{at}"))));
+                *expr = Expr::Verbatim(quote_spanned!(span=> (({
+                    #import
+                    let (#own, #(#unknowns,)*);
+                    #own = #original;
+                    #name.call(#own, #own(#(#unknowns),*), #function(#(#unknowns),*))
+                })(#operands))));
                 Kind::Routine(slot, arguments)
             }
         }

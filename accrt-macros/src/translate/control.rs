@@ -10,8 +10,6 @@ use std::sync::Arc;
 use syn::spanned::Spanned;
 use syn::{Block, Expr, Item, Stmt};
 
-const PARTS_IN_A_GROUP: usize = 4;
-
 const NO_EARLY_EXIT: &str =
     "every iteration runs; skip the rest of one with `continue`, or record a result with a reduction";
 
@@ -29,18 +27,20 @@ impl Translator<'_> {
     }
 
     /// Gives their probe. `cast` is for the last one.
-    fn statements(&mut self, mut rest: Vec<Stmt>, cast: Option<Slot>, nodes: &mut Vec<Node>) -> Vec<Stmt> {
-        if let [only] = rest.as_mut_slice() {
+    fn statements(&mut self, mut all: Vec<Stmt>, cast: Option<Slot>, nodes: &mut Vec<Node>) -> Vec<Stmt> {
+        if let [only] = all.as_mut_slice() {
             nodes.extend(self.statement(only, cast));
-            return rest;
+            return all;
         }
+        let Some(mut last) = all.pop() else { return all };
+        let (mut probe, verbatim) = (Vec::new(), |tokens| Stmt::Item(Item::Verbatim(tokens)));
         self.slots.open_group();
-        let (part_len, mut probe) = (rest.len().div_ceil(PARTS_IN_A_GROUP), Vec::new());
-        while !rest.is_empty() {
-            let part = Vec::from_iter(rest.drain(..part_len.min(rest.len())));
-            probe.extend(self.statements(part, cast.filter(|_| rest.is_empty()), nodes));
+        for mut statement in all {
+            nodes.extend(self.statement(&mut statement, None));
+            probe.extend([verbatim(self.slots.take_declarations()), statement]);
         }
-        probe.insert(0, Stmt::Item(Item::Verbatim(self.slots.close_group())));
+        nodes.extend(self.statement(&mut last, cast));
+        probe.extend([verbatim(self.slots.close_group()), last]);
         probe
     }
 

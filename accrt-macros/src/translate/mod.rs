@@ -22,7 +22,7 @@ use crate::region::hidden;
 use accrt_kernels::syntax::{Kind, Node, Position, Slot};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use syn::Expr;
 use syn::spanned::Spanned;
@@ -33,8 +33,6 @@ pub struct Translator<'a> {
     is_typed: bool,
     pub slots: slots::Slots,
     pub inner_loops: Vec<InnerLoop>,
-    /// The standard methods whose names are used, any of which may turn out to be a user's.
-    standard_names: BTreeSet<String>,
     decoys: decoys::Decoys,
     /// The names that patterns have bound so far. Any other name is an item's.
     variables: HashSet<String>,
@@ -89,7 +87,6 @@ impl<'a> Translator<'a> {
             is_typed: true,
             slots: Default::default(),
             inner_loops,
-            standard_names: BTreeSet::new(),
             decoys: Default::default(),
             variables: HashSet::new(),
             elements: HashMap::new(),
@@ -124,7 +121,8 @@ impl<'a> Translator<'a> {
 
     /// A block that runs the probe through rustc, and gives all the slots as one value.
     pub fn probe(&self, body: TokenStream) -> TokenStream {
-        let (names, all) = (self.standard_names.iter().map(|name| lookup(name, Span::call_site())), hidden("slots"));
+        let (names, all) =
+            (self.decoys.standard_names().into_iter().map(|name| lookup(name, Span::call_site())), hidden("slots"));
         let methods = quote!(#(fn #names(&self) -> ::accrt::__private::decoys::OnStandard<Self> { loop {} })*);
         let (body, decoys) = (self.slots.around(body, &all), self.decoys.declarations());
         quote!({

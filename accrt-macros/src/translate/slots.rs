@@ -1,7 +1,7 @@
 //! Declares the probe's slots, and hands their types over.
 //!
 //! At each step rustc looks again at every type that it has yet to infer. So a slot is declared only just before the
-//! statements that use it, as a member of a group, which until then is one unknown type.
+//! statement that uses it. Those of a block form a group, which outside it is one unknown type.
 
 use crate::region::{hidden, used_at};
 use accrt_kernels::Type;
@@ -93,7 +93,12 @@ impl Slots {
         self.outer.push(std::mem::take(&mut self.current));
     }
 
-    /// Gives the statements that must precede those which use the group.
+    /// Gives the statements that must precede the latest one.
+    pub fn take_declarations(&mut self) -> TokenStream {
+        std::mem::take(&mut self.current.declarations)
+    }
+
+    /// The same, for the last statement that uses the group.
     pub fn close_group(&mut self) -> TokenStream {
         let Group { members, declarations } =
             std::mem::replace(&mut self.current, self.outer.pop().expect("it was opened"));

@@ -2,7 +2,8 @@
 
 use super::{description, operators};
 use crate::capture::Capture;
-use crate::launch::probe::{Called, Describe, never};
+use crate::launch::decoys::{OnRoutine, on_routine};
+use crate::launch::probe::{Describe, never};
 use crate::{Value, routine};
 use accrt_kernels::layout::Layout;
 use half::{bf16, f16};
@@ -79,9 +80,9 @@ routines! {
 pub trait HalfRoutines: Sized {
     fn from_f32_is_not_an_accrt_routine(value: f32) -> (Self, impl Describe);
     fn from_bits_is_not_an_accrt_routine(bits: u16) -> (Self, impl Describe);
-    fn to_f32_is_not_an_accrt_routine(self) -> (f32, impl Describe);
-    fn to_f64_is_not_an_accrt_routine(self) -> (f64, impl Describe);
-    fn to_bits_is_not_supported_in_kernels(&self) -> Called<impl Describe>;
+    fn to_f32_is_not_an_accrt_routine(self) -> (f32, OnRoutine<Self, impl Describe>);
+    fn to_f64_is_not_an_accrt_routine(self) -> (f64, OnRoutine<Self, impl Describe>);
+    fn to_bits_is_not_supported_in_kernels(&self) -> OnRoutine<Self, impl Describe>;
 }
 
 macro_rules! describer {
@@ -125,16 +126,16 @@ macro_rules! halves {
                 (never(), describer!(wrap, B))
             }
 
-            fn to_f32_is_not_an_accrt_routine(self) -> (f32, impl Describe) {
-                (never(), describer!(widen, B))
+            fn to_f32_is_not_an_accrt_routine(self) -> (f32, OnRoutine<Self, impl Describe>) {
+                (never(), on_routine(describer!(widen, B)))
             }
 
-            fn to_f64_is_not_an_accrt_routine(self) -> (f64, impl Describe) {
-                (never(), describer!(widen_twice, B))
+            fn to_f64_is_not_an_accrt_routine(self) -> (f64, OnRoutine<Self, impl Describe>) {
+                (never(), on_routine(describer!(widen_twice, B)))
             }
 
-            fn to_bits_is_not_supported_in_kernels(&self) -> Called<impl Describe> {
-                Called::new(describer!(unwrap, B))
+            fn to_bits_is_not_supported_in_kernels(&self) -> OnRoutine<Self, impl Describe> {
+                on_routine(describer!(unwrap, B))
             }
         }
 

@@ -15,6 +15,9 @@ mod num_traits;
 #[cfg(feature = "serde")]
 mod serde;
 
+#[cfg(feature = "num-traits")]
+pub(crate) use num_traits::vouching_traits;
+
 /// The traits through which every probe finds those routines.
 pub mod companions {
     #[cfg(feature = "half")]

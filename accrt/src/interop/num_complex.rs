@@ -49,7 +49,7 @@ pub trait ComplexRoutines<T>: Sized {
     fn ln(self) -> Self;
 }
 
-#[routine]
+#[routine(__standing_in)]
 impl<T: Float> ComplexRoutines<T> for Complex<T> {
     fn new(re: T, im: T) -> Self {
         Complex { re, im }

@@ -75,13 +75,13 @@ macro_rules! slots {
 
 slots! {
     /// The type of a value.
-    Typed[T][T]: T;
+    Typed[T: ?Sized][T]: *const T;
     /// A routine, [`Nothing`], or other slots.
-    Found[Kind][Kind]: Kind;
+    Found[Kind: ?Sized][Kind]: *const Kind;
     /// A named constant, carried by the type of a closure that returns it.
     Constant[T, F][T, F]: (T, F);
     /// The types on either side of an operator.
-    Operands[const CODE: usize, Left: ?Sized, Right][CODE, Left, Right]: (*const Left, Right);
+    Operands[const CODE: usize, Left: ?Sized, Right: ?Sized][CODE, Left, Right]: (*const Left, *const Right);
     /// The type of a place that is overwritten.
     Overwritten[T][T]: T;
     /// Those of a compound assignment, to ask whether both are primitives.
@@ -181,6 +181,24 @@ fn conjure<T, F: Fn() -> T + Copy>() -> T {
 /// What a routine's companion returns, beside the routine's own result.
 pub trait Describe {
     fn routine() -> Routine;
+
+    /// Whether the function of this type is the routine. One of accrt's own stands in for another crate's function.
+    fn describes<F>() -> bool {
+        true
+    }
+}
+
+/// The description of the function whose type is `F`.
+pub struct Of<F, D>(pub F, pub D);
+
+impl<F, D: Describe> Describe for Of<F, D> {
+    fn routine() -> Routine {
+        D::routine()
+    }
+
+    fn describes<G>() -> bool {
+        typeid::of::<F>() == typeid::of::<G>()
+    }
 }
 
 impl<F: Fn() -> Routine + Copy> Describe for F {
@@ -199,13 +217,11 @@ pub(crate) fn conversion<T: Capture>() -> Routine {
     Routine { syntax: &SYNTAX, file: None, slots: described::<Typed<T>>() }
 }
 
+/// A method that is a routine.
 pub struct Called<D>(PhantomData<D>);
 
-impl<D> Called<D> {
-    pub fn new(_description: D) -> Self {
-        Called(PhantomData)
-    }
-}
+/// The function that a path names, and the description in the companion that the same path leads to.
+pub struct Named<F, D>(PhantomData<(F, D)>);
 
 impl<Kind> Found<Kind> {
     pub fn is(self, _kind: Kind) {}
@@ -215,12 +231,13 @@ impl<Kind> Found<Kind> {
     }
 }
 
-impl<D> Found<Called<D>> {
-    pub fn call<T>(self, (result, _description): (T, D)) -> T {
-        result
+impl<F, D> Found<Named<F, D>> {
+    /// The two results are of calls with the same arguments, so both functions are of one instance.
+    pub fn call<T>(self, function: F, _result: T, _companions: (T, D)) -> F {
+        function
     }
 
-    pub fn function<F, Parameters>(self, function: F, _companion: impl Companion<F, Parameters, D>) -> F {
+    pub fn function<Parameters>(self, function: F, _companion: impl Companion<F, Parameters, D>) -> F {
         function
     }
 }
@@ -258,6 +275,13 @@ impl<Kind: Slots> Slots for Found<Kind> {
 impl<D: Describe> Slots for Found<Called<D>> {
     fn describe(slots: &mut Vec<Inferred>) {
         slots.push(Inferred::Routine(D::routine));
+    }
+}
+
+impl<F, D: Describe> Slots for Found<Named<F, D>> {
+    fn describe(slots: &mut Vec<Inferred>) {
+        let namesake = Inferred::Namesake(std::any::type_name::<F>());
+        slots.push(if D::describes::<F>() { Inferred::Routine(D::routine) } else { namesake });
     }
 }
 

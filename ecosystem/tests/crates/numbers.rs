@@ -3,7 +3,7 @@
 use crate::oracle::noise;
 use half::{bf16, f16};
 use num_complex::{Complex, Complex32, Complex64};
-use num_traits::{AsPrimitive, Float, PrimInt};
+use num_traits::{AsPrimitive, Euclid, Float, PrimInt, Signed, WrappingMul};
 
 const EDGES: [f64; 7] = [0.0, -0.0, 1.5, -2.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
 
@@ -16,6 +16,13 @@ fn points() -> Vec<Complex64> {
 fn blend<T: Float + accrt::Primitive, N: PrimInt + AsPrimitive<T> + accrt::Primitive>(x: T, count: N) -> T {
     let odd = if count.count_ones() > 1 { N::max_value() } else { count + N::one() };
     (x.abs().sqrt() + T::from(0.1).unwrap()).max(T::epsilon()) * odd.as_() - T::one() / (T::infinity() + T::zero())
+}
+
+/// These take their operands by reference.
+#[accrt::routine]
+fn scramble<N: PrimInt + Signed + Euclid + WrappingMul + accrt::Primitive>(number: &N, other: N) -> N {
+    let sum = number.checked_add(&other).unwrap_or(other.signum());
+    sum.wrapping_mul(number).rem_euclid(&other.abs()).saturating_sub(other).max(*number)
 }
 
 macro_rules! halves {
@@ -71,6 +78,15 @@ twins! {
         out
     }
 
+    fn scrambled() -> Vec<i8> {
+        let mut out = vec![0; 256];
+        #[acc(parallel loop)]
+        for i in 0..256 {
+            out[i] = scramble(&(i as i8), -37);
+        }
+        out
+    }
+
     fn generic() -> Vec<(f32, f64)> {
         let (x, mut out) = (noise(50), vec![(0.0, 0.0); 50]);
         #[acc(parallel loop)]
@@ -104,4 +120,5 @@ fn halves_round_as_the_crate_does() {
 #[test]
 fn routines_may_have_the_bounds_of_num_traits() {
     assert_agree!(generic());
+    assert_agree!(scrambled());
 }

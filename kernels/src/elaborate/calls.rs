@@ -55,6 +55,10 @@ impl Elaborator {
     pub(super) fn routine(&mut self, slot: Option<Slot>, environment: &Environment) -> Flow<Option<Callee>> {
         match slot.map(|slot| &environment.frame.slots[slot.0]) {
             Some(Inferred::Routine(describe)) => self.callee(*describe, environment).map(Some),
+            Some(Inferred::Namesake(name)) => self.refuse(
+                format!("this calls `{name}`, which only shares its name with a routine"),
+                "put `#[accrt::routine]` on it, or give the routine's full path",
+            ),
             _ => Ok(None),
         }
     }

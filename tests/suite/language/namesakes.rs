@@ -2,6 +2,7 @@
 #![allow(non_upper_case_globals)]
 
 use crate::oracle::panic_of;
+use accrt::Float;
 use std::ops::Deref;
 
 #[derive(Clone, Copy, Debug, PartialEq, accrt::Value)]
@@ -83,7 +84,99 @@ struct Labelled {
     label: char,
 }
 
+#[accrt::routine]
+trait Measure {
+    fn unit() -> i64;
+
+    fn size(&self) -> i64;
+
+    fn doubled(self) -> i64;
+
+    fn grow(&mut self, by: impl Fn(i64) -> i64);
+}
+
+#[accrt::routine]
+impl Measure for Point {
+    fn unit() -> i64 {
+        1
+    }
+
+    fn size(&self) -> i64 {
+        10 * self.x
+    }
+
+    fn doubled(self) -> i64 {
+        2 * self.x
+    }
+
+    fn grow(&mut self, by: impl Fn(i64) -> i64) {
+        self.x = by(self.x);
+    }
+}
+
+#[accrt::routine]
+impl Point {
+    fn size(&self) -> i64 {
+        self.x
+    }
+}
+
+impl Point {
+    fn unit() -> i64 {
+        2
+    }
+}
+
+#[accrt::routine]
+fn size_in_units<T: Measure>(thing: &T) -> i64 {
+    thing.size() / T::unit()
+}
+
+#[accrt::routine]
+trait Pipe: Sized {
+    fn pipe<R>(self, next: impl Fn(Self) -> R) -> R {
+        next(self)
+    }
+}
+
+#[accrt::routine]
+impl<T> Pipe for T {}
+
+trait Model {
+    type Real: Float;
+}
+
+impl Model for Side {
+    type Real = f32;
+}
+
+#[accrt::routine]
+fn magnitude<M: Model>(x: &M::Real) -> M::Real {
+    x.abs().sqrt().max(M::Real::ONE)
+}
+
 twins! {
+    fn measures(len: usize) -> Vec<[i64; 4]> {
+        let mut out = vec![[0; 4]; len];
+        #[acc(parallel loop)]
+        for i in 0..len {
+            let mut point = Point { x: i as i64 };
+            point.grow(|x| x + 1);
+            let large = [point].iter().filter(|point| point.doubled() > 4).count() as i64;
+            out[i] = [point.size(), Measure::size(&point), size_in_units(&point), large.pipe(|count| -count)];
+        }
+        out
+    }
+
+    fn magnitudes(values: &[f32]) -> Vec<f32> {
+        let mut out = vec![0.0; values.len()];
+        #[acc(parallel loop)]
+        for i in 0..values.len() {
+            out[i] = magnitude::<Side>(&values[i]);
+        }
+        out
+    }
+
     fn limits(len: usize) -> Vec<Limit> {
         let mut limits = vec![Limit::Few; len];
         #[acc(parallel loop)]
@@ -191,6 +284,26 @@ fn a_trait_in_scope_that_loses_to_the_standard_method_is_harmless() {
     let mut out = [0.0; 2];
     magnitudes(&[-1.0, -5.0], &mut out);
     assert_eq!(out, [0.0, 4.0]);
+}
+
+#[test]
+fn a_function_that_hides_a_routine_is_not_taken_for_it() {
+    fn abscissa(point: &Point) -> i64 {
+        -point.x
+    }
+    assert_refused!("this calls `suite::language::namesakes::a_function", (out, i) { out[i] = abscissa(&Origin) });
+    assert_refused!("this calls `", (out, i) { out[i] = [Origin].iter().map(abscissa).sum() });
+    assert_refused!("this calls `suite::language::namesakes::Point::unit`", (out, i) { out[i] = Point::unit() });
+}
+
+#[test]
+fn a_routine_of_the_types_own_may_hide_a_traits() {
+    assert_agree!(measures(4));
+}
+
+#[test]
+fn a_bound_of_an_associated_type_gives_a_number_its_methods() {
+    assert_agree!(magnitudes(&[-4.0, 9.0]));
 }
 
 #[test]

@@ -1,32 +1,11 @@
-//! Has rustc check that a call on a standard type is of the standard method, and not of some trait's with its name.
-//!
-//! rustc tries receivers in a fixed order: `V`, `&V`, `&mut V`, and then the same for what `V` dereferences to. The probe
-//! repeats the call with a *decoy* in scope, which takes the last receiver before the standard method's. Any trait that
-//! would win over the standard method then wins over the decoy, or ties with it, and either is an error.
+//! The decoys for standard methods. Each takes the last receiver before the method's own, for one family of types.
 
-use super::probe::{Called, Nothing, Standard, never};
+use super::{Intended, Unconcerned};
+use crate::launch::probe::{Standard, never};
 use crate::{Array, Float, Primitive, View, ViewMut};
 use std::cmp::Ordering;
 use std::marker::PhantomData;
 use std::ops::{Deref, Range, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive};
-
-/// What a decoy returns.
-pub struct Decoyed;
-
-#[diagnostic::on_unimplemented(
-    message = "a trait's method hides the standard one here, which is what a kernel would run",
-    label = "not the standard method",
-    note = "call the standard one on a slice or a value, as in `v[..].first()` and `(*x).abs()`, or rename the trait's"
-)]
-pub trait IsDecoyed {}
-
-#[diagnostic::do_not_recommend]
-impl IsDecoyed for Decoyed {}
-// With one `impl`, rustc would infer the result of a generic method to be that.
-#[diagnostic::do_not_recommend]
-impl IsDecoyed for Nothing {}
-
-pub fn is_decoyed(_result: impl IsDecoyed) {}
 
 /// Says that the standard methods of a family of types are defined on `S`.
 pub trait DefinedOn<S: ?Sized> {}
@@ -100,12 +79,6 @@ impl<V: ?Sized> Deref for Approach<V> {
     }
 }
 
-/// Stands for a receiver that is not of the family.
-pub struct Unconcerned;
-
-/// What a method's lookup gives for a standard type, or an iterator.
-pub struct OnStandard<S: ?Sized>(pub PhantomData<S>);
-
 /// Has an inherent `receiver`, which hides [`Unreached`]'s, if the family's methods can be called on an `S`.
 pub struct Gate<Family, S: ?Sized>(PhantomData<Family>, PhantomData<S>);
 
@@ -123,22 +96,8 @@ pub trait Unreached: Sized {
 
 impl<F, S: ?Sized> Unreached for Gate<F, S> {}
 
-impl<S: ?Sized> OnStandard<S> {
-    pub fn routine(self) -> Nothing {
-        Nothing
-    }
-
+impl<S: ?Sized, Route, Kind, Number> Intended<S, Route, Kind, Number> {
     pub fn gate<F>(&self) -> Gate<F, S> {
-        never()
-    }
-}
-
-impl<D> Called<D> {
-    pub fn routine(self) -> Self {
-        self
-    }
-
-    pub fn gate<F>(&self) -> Gate<F, Unconcerned> {
         never()
     }
 }
