@@ -9,7 +9,7 @@ const LEN: usize = 640;
 const STEPS: usize = 30;
 
 /// What the kernels must name, for each of the library's parts to be compiled.
-const PARTS: [&str; 25] = [
+const PARTS: [&str; 29] = [
     "acc::Tiled",
     "acc::Crossed",
     "acc::Dealt",
@@ -22,6 +22,10 @@ const PARTS: [&str; 25] = [
     "acc::Part<32>",
     "acc::look_ahead<true>",
     "acc::look_ahead<false>",
+    "acc::Relay<8, 32, false>",
+    "acc::Relay<2, 128, false>",
+    "acc::Relay<16, 32, true>",
+    "acc::Relay<8, 64, true>",
     "acc::Flat",
     "acc::Folds",
     ".hope(",
@@ -209,6 +213,25 @@ fn multiply(matrix: &Array<f64, 2>, counts: &[u8], weights: &[f32]) {
 }
 
 #[accrt::offload]
+fn sum_in_order(wide: &Array<f64, 2>, tall: &Array<f32, 2>) {
+    let ([few, many], mut out) = (wide.shape(), [0.0; 3]);
+    #[acc(parallel loop)]
+    for j in 0..few {
+        for i in 0..many {
+            if i != j {
+                out[j] += wide[[j, i]];
+            }
+        }
+    }
+    #[acc(parallel loop)]
+    for i in 0..few {
+        for j in 0..many {
+            out[i] += f64::from(tall[[j, i]]);
+        }
+    }
+}
+
+#[accrt::offload]
 fn count_up(field: &mut Array<f32, 2>) {
     let [rows, columns] = field.shape();
     for _ in 0..STEPS / 2 {
@@ -233,6 +256,7 @@ fn every_part_is_used() {
     sum_long_rows(&Array::zeros([2, 5000]), &mut [0.0; 2]);
     sum_long_rows(&Array::zeros([2, 20_000]), &mut [0.0; 2]);
     multiply(&Array::zeros([70, 70]), &[1; 70], &[1.0; 70]);
+    [300, 4100].into_iter().for_each(|len| sum_in_order(&Array::zeros([3, len]), &Array::zeros([len, 3])));
     update_records(&mut vec![[0.0; 16]; LEN]);
     transpose(&Array::zeros([40, 70]), &mut Array::zeros([70, 40]));
     accumulate(&mut values);

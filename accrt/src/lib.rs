@@ -124,10 +124,12 @@ pub mod __private {
     pub use crate::launch::lookalikes::*;
     pub use crate::launch::operators::{Operator, routine_in};
     pub use crate::launch::output::print;
+    pub use crate::launch::phases::Phase;
     pub use crate::launch::probe::*;
     pub use crate::launch::reduce::winning;
     pub use crate::launch::{
         Call, Instances, NoRows, Sequence, Source, launch, offloads, per_block, per_iteration, refuse_if_written, view,
+        written_out,
     };
     pub use crate::value::subtractable;
     pub use accrt_kernels::layout::{Layout, Shape};

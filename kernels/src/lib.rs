@@ -20,6 +20,7 @@ pub mod hardware;
 pub mod inputs;
 pub mod interpret;
 pub mod ir;
+pub mod jamming;
 pub mod layout;
 mod listing;
 pub mod message;

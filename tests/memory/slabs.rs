@@ -81,6 +81,29 @@ twins! {
         }
         rows
     }
+
+    /// Its rows are long enough to be split over blocks, or to have their terms relayed.
+    fn totals_of_long_rows(count: usize, len: usize) -> Vec<[i64; 2]> {
+        let (a, mut totals) = (ramp(count * len), vec![[0; 2]; count]);
+        #[acc(parallel loop)]
+        for j in 0..count {
+            let mut sum = 0;
+            #[acc(loop reduction(+: sum))]
+            for i in 0..len {
+                sum += a[j * len + i];
+            }
+            totals[j][0] = sum;
+        }
+        #[acc(parallel loop)]
+        for j in 0..count {
+            let mut hash = 0_i64;
+            for i in 0..len {
+                hash = hash.rotate_left(1) ^ a[j * len + i];
+            }
+            totals[j][1] = hash;
+        }
+        totals
+    }
 }
 
 #[accrt::offload]
@@ -103,6 +126,11 @@ fn any_range_or_iterator_is_cut() {
         assert_agree!(by_iterators(3001));
         assert_agree!(sum_of_rows(20, 300));
     });
+}
+
+#[test]
+fn long_rows_are_shared_within_each_slab() {
+    with_room(80 * ROOM, || assert_agree!(totals_of_long_rows(7, 17_001)));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Inner loops over long rows and columns, which a GPU splits over blocks or reads ahead of.
 
 use crate::oracle::{noise, ramp};
+use accrt::Array;
 
 twins! {
     fn column_totals(a: &[i64], columns: usize) -> Vec<i64> {
@@ -70,6 +71,27 @@ twins! {
         a
     }
 
+    fn totals_of_a_view(rows: usize) -> Vec<(i64, f64)> {
+        let whole = Array::from(ramp(7 * rows)).reshape([rows, 7]);
+        let (columns, mut totals) = (whole.view([1..rows, 2..5]).transposed(), vec![(0, 0.0); 3]);
+        #[acc(parallel loop)]
+        for i in 0..3 {
+            let mut sum = 0;
+            #[acc(loop reduction(+: sum))]
+            for j in 0..columns.shape()[1] {
+                sum += columns[[i, j]];
+            }
+            totals[i].0 = sum;
+        }
+        #[acc(parallel loop)]
+        for i in 0..3 {
+            for j in 0..columns.shape()[1] {
+                totals[i].1 += columns[[i, j]] as f64 / 3.0;
+            }
+        }
+        totals
+    }
+
     fn product_in_order(a: &[f64], x: &[f64]) -> Vec<f64> {
         let mut y = vec![0.0; a.len() / x.len()];
         #[acc(parallel loop)]
@@ -133,6 +155,11 @@ fn columns_of_any_length_are_summed() {
     for (rows, columns) in [(34_000, 3), (1057, 37), (70, 300), (3, 16_400)] {
         assert_agree!(column_totals(&ramp(rows * columns), columns));
     }
+}
+
+#[test]
+fn so_are_those_of_a_view() {
+    assert_agree!(totals_of_a_view(17_000));
 }
 
 #[test]

@@ -185,7 +185,7 @@ pub mod with_kernels {
 
     #[accrt::offload]
     fn totals(a: &Array<f32, 2>) {
-        let ([rows, columns], mut totals) = (a.shape(), vec![0.0; 100]);
+        let ([rows, columns], mut totals) = (a.shape(), vec![0.0; 300]);
         #[acc(parallel loop)] // down columns
         for i in 0..columns {
             let mut sum = 0.0;
@@ -212,6 +212,7 @@ pub mod with_kernels {
             convey(150);
             run_shapes();
             totals(&Array::zeros([100, 40]));
+            totals(&Array::zeros([3, 300]));
             columns(&[1.0; 256], &mut [0.0; 256], 16);
             scatter(&[2, 0], &mut Array::zeros(3));
         });
@@ -223,6 +224,7 @@ pub mod with_kernels {
             ("0", "// long rows", "shares each iteration's inner loops among 256 threads"),
             ("0", "// down columns", "shares each iteration's inner loop among up to several blocks"),
             ("0", "// in order", "gives each iteration to one thread, which reads ahead"),
+            ("0", "// in order", "has 32 threads work out the terms of each iteration's inner loops"),
             ("0", "// two subscripts", "shares each iteration's inner loops among"),
             ("0", "#[acc(parallel loop)]", "is neither fused nor blocked, because it can panic"),
             ("fusion", "// copies", "because an iteration of one may use what another iteration of the other writes"),

@@ -47,6 +47,27 @@ twins! {
         sum
     }
 
+    /// Its columns are long enough to be split over blocks, or to have their terms relayed.
+    fn column_totals(a: &[i64]) {
+        #[acc(parallel loop)]
+        for i in 0..2 {
+            let mut sum = 0;
+            #[acc(loop reduction(+: sum))]
+            for j in 0..a.len() / 2 {
+                sum += a[2 * j + i];
+            }
+            println!("column {i} has {sum}");
+        }
+        #[acc(parallel loop)]
+        for i in 0..2 {
+            let mut hash = 0;
+            for j in 0..a.len() / 2 {
+                hash ^= a[j.wrapping_mul(2).wrapping_add(i)];
+            }
+            println!("column {i} hashes to {hash}");
+        }
+    }
+
     fn counting(counts: &mut [u32]) {
         #[acc(parallel loop)]
         for i in 0..counts.len() {
@@ -103,6 +124,12 @@ fn numbers_tuples_and_arrays_are_formatted_as_in_rust() {
 #[test]
 fn dbg_gives_its_values_and_a_row_prints_once_beside_its_lanes() {
     assert_prints_alike(|| assert_eq!(if is_plain() { pairs::plain(3) } else { pairs(3) }, 8), [123, 15]);
+}
+
+#[test]
+fn a_column_that_many_threads_share_prints_once() {
+    let program = || (if is_plain() { column_totals::plain } else { column_totals })(&crate::oracle::ramp(6000));
+    assert_prints_alike(program, [4, 0]);
 }
 
 #[test]

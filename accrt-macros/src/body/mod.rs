@@ -17,7 +17,6 @@ use crate::path::{VariablePath, unwrapped};
 use crate::scope::bound_names;
 use accrt_kernels::reduction::Reduction;
 use names::{Locals, Visitor};
-
 use syn::{Block, Expr, FnArg, Signature, parse_quote};
 
 /// What an inner `loop` directive says. Its `for` is left with an attribute that gives its position among these.

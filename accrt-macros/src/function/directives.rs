@@ -5,7 +5,7 @@ use crate::compute::Context;
 use crate::directive::{Construct, Directive, Kind, Schedule};
 use crate::errors::with_help;
 use crate::host_use::Position;
-use crate::marked_call::{self};
+use crate::marked_call;
 use crate::region::{self, Surroundings, hidden};
 use crate::stray::{Forget, first_directive};
 use crate::{host_data, standalone, suspension};

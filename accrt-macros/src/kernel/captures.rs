@@ -39,6 +39,11 @@ impl Captured {
     pub fn is_copied(&self) -> bool {
         matches!(self.role, Role::Private | Role::Partial | Role::PartialOfElement { .. })
     }
+
+    /// Whether the body can change the variable itself.
+    pub fn is_in_place(&self) -> bool {
+        !self.is_copied() && !self.is_constant
+    }
 }
 
 /// The local through which the body reaches a capture.

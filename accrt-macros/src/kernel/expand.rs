@@ -5,6 +5,7 @@
 
 use super::Kernel;
 use super::captures::{Captured, reference};
+use super::phases;
 use super::views::{self, View};
 use crate::body::Runnable;
 use crate::host_use::{self, Position};
@@ -60,8 +61,8 @@ pub fn launch(mut written: Expr, nest: &Nest, kernel: &Kernel, scope: &Scope) ->
             quote!(#place = #total;)
         }
     });
-    let (initial, results, iteration, source) =
-        (list(&Vec::from_iter(initial)), list(&totals), iteration(nest, kernel, scope), source(syntax));
+    let (iteration, has_phases) = iteration(nest, kernel, scope);
+    let (initial, results, source) = (list(&Vec::from_iter(initial)), list(&totals), source(syntax, has_phases));
     // Lest rustc say that the values are never read.
     let assigned = captures
         .iter()
@@ -204,14 +205,23 @@ pub fn probe_bindings(captures: &[Captured]) -> TokenStream {
     (0..captures.len()).map(bind).collect()
 }
 
-/// A closure that loads the captures once for a block of iterations, and gives the closure for one iteration.
-fn iteration(nest: &Nest, kernel: &Kernel, scope: &Scope) -> TokenStream {
+/// A closure that loads the captures once for a block of iterations, and gives the closure for one iteration. Also
+/// tells whether that has [`phases`].
+fn iteration(nest: &Nest, kernel: &Kernel, scope: &Scope) -> (TokenStream, bool) {
     let mut body = kernel.body.clone();
     let views = views::use_in(&mut body, &kernel.captures);
     MarkWinners(&kernel.syntax).visit_block_mut(&mut body);
     LendToClosures(kernel.captures.len()).visit_block_mut(&mut body);
     Runnable.visit_block_mut(&mut body);
-    let [addresses, is_proved, at, seeds] = ["addresses", "is_proved", "at", "seeds"].map(hidden);
+    // Each phase makes the counters and the copies of captures anew.
+    let is_changed = nest.headers.iter().any(|header| mentions(header.pattern.to_token_stream(), "mut") > 0);
+    let in_phases =
+        phases::of(&body, &kernel.body).filter(|_| !is_changed && !kernel.captures.iter().any(Captured::is_copied));
+    if let Some(in_phases) = &in_phases {
+        // A debugger should step through the user's own code.
+        body = syn::parse_quote!({ #[cfg(debug_assertions)] #body #[cfg(not(debug_assertions))] #in_phases });
+    }
+    let [addresses, is_proved, at, seeds, phase] = ["addresses", "is_proved", "at", "seeds", "phase"].map(hidden);
     let (mut per_block, mut per_iteration) = (TokenStream::new(), TokenStream::new());
     for (position, captured) in kernel.captures.iter().enumerate() {
         let [local, typed, partial] = ["local", "typed", "partial"].map(|role| numbered(role, position));
@@ -251,18 +261,19 @@ fn iteration(nest: &Nest, kernel: &Kernel, scope: &Scope) -> TokenStream {
     let (pattern, result) = (list(&Vec::from_iter(partials.iter().map(|name| quote!(mut #name)))), list(&partials));
     let (once, captures, loops) =
         (nest_once(nest, &body, |depth| quote!(#at[#depth])), kernel.captures.len(), nest.headers.len());
-    quote! {
+    let closure = quote! {
         #[inline(always)]
         #[allow(warnings, clippy::all, clippy::pedantic)]
         move |#addresses: [::accrt::__private::Address; #captures], #is_proved: ::core::primitive::bool| {
             #per_block
-            ::accrt::__private::per_iteration(#seeds, #[inline(always)] move |#at: [::core::primitive::u64; #loops], #pattern| {
+            ::accrt::__private::per_iteration(#seeds, #[inline(always)] move |#at: [::core::primitive::u64; #loops], #pattern, #phase: &mut ::accrt::__private::Phase| {
                 #per_iteration
                 #once
                 #result
             })
         }
-    }
+    };
+    (closure, in_phases.is_some())
 }
 
 /// A local under the capture's own name, which the body does not see. `self.dt` becomes `self__dt`,
@@ -311,7 +322,7 @@ impl VisitMut for MarkWinners<'_> {
 }
 
 /// A value of a type that carries the syntax.
-fn source(syntax: &syntax::Loop) -> TokenStream {
+fn source(syntax: &syntax::Loop, has_phases: bool) -> TokenStream {
     let bytes = Literal::byte_string(&syntax::to_bytes(syntax));
     quote!({
         struct Loop;
@@ -319,6 +330,7 @@ fn source(syntax: &syntax::Loop) -> TokenStream {
             const SYNTAX: &'static [::core::primitive::u8] = #bytes;
             const FILE: &'static ::core::primitive::str = ::core::file!();
             const OVERFLOW_CHECKS: ::core::primitive::bool = ::core::cfg!(debug_assertions);
+            const HAS_PHASES: ::core::primitive::bool = #has_phases && !::core::cfg!(debug_assertions);
 
             fn instances() -> &'static ::accrt::__private::Instances {
                 static INSTANCES: ::accrt::__private::Instances = ::accrt::__private::Instances::new();

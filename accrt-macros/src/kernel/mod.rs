@@ -4,6 +4,7 @@ mod captures;
 mod check;
 mod defaults;
 mod expand;
+mod phases;
 mod views;
 
 pub use expand::launch;
@@ -42,8 +43,9 @@ pub struct Kernel {
 impl Kernel {
     /// Whether it is a field, for which the expansion does not run any `DerefMut` on the way.
     fn may_skip_deref_mut(&self, captured: &Captured) -> bool {
-        let is_in_place = !captured.is_copied() && !captured.is_constant && captured.path.has_fields();
-        is_in_place && !self.written_fields.iter().any(|written| captured.path.holds(written))
+        captured.is_in_place()
+            && captured.path.has_fields()
+            && !self.written_fields.iter().any(|written| captured.path.holds(written))
     }
 }
 
@@ -133,9 +135,7 @@ pub fn translate(
         *may_be_constant |= is_unknown && !changed.iter().chain(&handed_over).any(|other| other.overlaps(path));
     }
 
-    let is_in_place = |path: &VariablePath| {
-        captures.iter().any(|each| !each.is_copied() && !each.is_constant && each.path.holds(path))
-    };
+    let is_in_place = |path: &VariablePath| captures.iter().any(|each| each.is_in_place() && each.path.holds(path));
     let written_fields = Vec::from_iter(changed.into_iter().filter(|path| path.has_fields() && is_in_place(path)));
 
     let hand_written = directive.hand_written.clone();

@@ -82,7 +82,7 @@ impl VisitMut for Rewriter<'_> {
 }
 
 /// The capture that a place is part of.
-fn root_capture(place: &Expr) -> Option<usize> {
+pub fn root_capture(place: &Expr) -> Option<usize> {
     as_capture(place).map(|(at, _)| at).or_else(|| match place {
         Expr::Index(syn::ExprIndex { expr: base, .. })
         | Expr::Field(syn::ExprField { base, .. })

@@ -3,8 +3,10 @@
 //! A loop is cut into blocks by its number of iterations alone, and their partial results are merged in order. So a
 //! float sum has the same bits on any number of threads.
 
+mod jams;
 mod tiles;
 
+pub(crate) use jams::Jams;
 pub(crate) use tiles::{Tiles, has_free_order};
 
 use crate::capture::Address;
@@ -48,6 +50,8 @@ pub(crate) struct Job<'a> {
     pub is_proved: bool,
     /// Present only for a whole launch.
     pub tiles: Option<Tiles>,
+    /// Present only for a launch that is in bounds, and has a free order.
+    pub jams: Option<Jams>,
 }
 
 /// Runs the job's iterations. `partials` holds the reductions' seeds, and is left with their results.
@@ -92,6 +96,10 @@ unsafe fn run_blocks(job: Job, scalars: &[Bits], start: &dyn Fn(ArrayId) -> *mut
         return unsafe { job.run(0..iterations, partials) };
     }
 
+    if let Some(jams) = job.jams {
+        // SAFETY: the caller's promise.
+        return unsafe { jams.run(job) };
+    }
     if let Some(tiles) = job.tiles.filter(|tiles| tiles.suit(job.loops)) {
         // SAFETY: the caller's promise.
         return unsafe { tiles.run(job) };
@@ -124,18 +132,25 @@ impl Job<'_> {
     #[inline]
     unsafe fn run(&self, iterations: Range<u64>, partials: &mut [Bits]) {
         // SAFETY: the caller's promise.
-        unsafe { self.run_from(&[0; MAX_COLLAPSE], iterations, partials) };
+        unsafe { self.run_from(&[0; MAX_COLLAPSE], iterations, 1, partials) };
     }
 
     /// # Safety
     ///
     /// As for that. The loops are the part of the launch's that starts at `corner`.
     #[inline]
-    unsafe fn run_from(&self, corner: &[u64; MAX_COLLAPSE], iterations: Range<u64>, partials: &mut [Bits]) {
+    unsafe fn run_from(
+        &self,
+        corner: &[u64; MAX_COLLAPSE],
+        iterations: Range<u64>,
+        together: usize,
+        partials: &mut [Bits],
+    ) {
         let iterations = self.first + iterations.start..self.first + iterations.end;
         let Job { instance, loops, captures, is_proved, .. } = *self;
         let weight = instance.weight.unwrap_or(LIGHT_WEIGHT);
-        let block = Block { reducers: &instance.reducers, loops, corner, captures, iterations, weight, is_proved };
+        let block =
+            Block { reducers: &instance.reducers, loops, corner, captures, iterations, weight, is_proved, together };
         // SAFETY: the caller's promise.
         unsafe { self.body.run(&block, partials) };
     }

@@ -1,5 +1,7 @@
 //! Runs a stretch of iterations of the user's own Rust, on one thread, in a form that LLVM vectorises.
 
+use super::Source;
+use super::phases::{self, Phase};
 use super::reduce::Reducer;
 use crate::Value;
 use crate::capture::Address;
@@ -72,6 +74,31 @@ pub(crate) struct Block<'a> {
     pub weight: u64,
     /// No subscript is out of range.
     pub is_proved: bool,
+    /// How many may go through their inner loop together. Several do only if the launch is in bounds and has a free order.
+    pub together: usize,
+}
+
+impl Block<'_> {
+    #[inline(always)]
+    fn addresses<const CAPTURES: usize>(&self) -> [Address; CAPTURES] {
+        *self.captures.first_chunk().expect("there is an address for each capture")
+    }
+
+    /// For each row that it has part of, the positions along the outer loops, and those along the innermost.
+    #[inline(always)]
+    fn rows<const LOOPS: usize>(&self) -> impl Iterator<Item = ([u64; LOOPS], Range<u64>)> {
+        let corner: [u64; LOOPS] = std::array::from_fn(|depth| if LOOPS > 1 { self.corner[depth] } else { 0 });
+        let counts: [u64; LOOPS] = std::array::from_fn(|depth| self.loops[depth].count);
+        let (mut at, mut left) = (position(counts, self.iterations.start), self.iterations.end - self.iterations.start);
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let (len, first) = (left.min(counts[LOOPS - 1] - at[LOOPS - 1]), beyond(corner, at));
+                (at, left) = (next_row(counts, at), left - len);
+                (len > 0).then_some((first, first[LOOPS - 1]..first[LOOPS - 1] + len))
+            },
+        )
+    }
 }
 
 pub(crate) trait Body: Sync {
@@ -81,21 +108,23 @@ pub(crate) trait Body: Sync {
     ///
     /// The loop's iterations are independent, no other thread runs these ones, and the captures lead to its data.
     unsafe fn run(&self, block: &Block, partials: &mut [Bits]);
+
+    fn has_phases(&self) -> bool;
 }
 
-pub(super) struct Closure<F, P, const LOOPS: usize, const CAPTURES: usize> {
+pub(super) struct Closure<S, F, P, const LOOPS: usize, const CAPTURES: usize> {
     prepare: F,
-    partials: PhantomData<fn(P)>,
+    types: PhantomData<fn(S, P)>,
 }
 
-impl<F, G, P, const LOOPS: usize, const CAPTURES: usize> Closure<F, P, LOOPS, CAPTURES>
+impl<S: Source, F, G, P, const LOOPS: usize, const CAPTURES: usize> Closure<S, F, P, LOOPS, CAPTURES>
 where
     F: Fn([Address; CAPTURES], bool) -> G,
-    G: FnMut([u64; LOOPS], P) -> P,
+    G: FnMut([u64; LOOPS], P, &mut Phase) -> P,
     P: Partials,
 {
     pub fn new(prepare: F) -> Self {
-        Closure { prepare, partials: PhantomData }
+        Closure { prepare, types: PhantomData }
     }
 
     /// Having FMA speeds up `mul_add` alone: Rust never contracts other arithmetic.
@@ -108,6 +137,9 @@ where
     /// LLVM vectorises a single loop in spite of its checks, and seldom a stencil, so only a nest is worth a second copy.
     #[inline(always)]
     fn iterate_fastest(&self, block: &Block, partials: &mut [Bits]) {
+        if const { S::HAS_PHASES } && block.together > 1 {
+            return self.iterate_together(block);
+        }
         if const { LOOPS > 1 && !cfg!(debug_assertions) } && block.is_proved {
             return self.iterate(block, true, partials);
         }
@@ -115,39 +147,48 @@ where
     }
 
     #[inline(always)]
+    fn iterate_together(&self, block: &Block) {
+        let mut iteration = (self.prepare)(block.addresses(), true);
+        for (mut at, columns) in block.rows::<LOOPS>() {
+            phases::run_together(
+                columns,
+                block.together,
+                #[inline(always)]
+                |column, phase| {
+                    at[LOOPS - 1] = column;
+                    iteration(at, P::from_bits(&[]), phase);
+                },
+            );
+        }
+    }
+
+    #[inline(always)]
     fn iterate(&self, block: &Block, is_proved: bool, partials: &mut [Bits]) {
         // In locals, these are known not to change when an array is written.
-        let mut iteration =
-            (self.prepare)(*block.captures.first_chunk().expect("there is an address for each capture"), is_proved);
-        let corner: [u64; LOOPS] = std::array::from_fn(|depth| if LOOPS > 1 { block.corner[depth] } else { 0 });
+        let mut iteration = (self.prepare)(block.addresses(), is_proved);
         let (seeds, len) = (P::from_bits(partials), block.iterations.end - block.iterations.start);
-        let counts: [u64; LOOPS] = std::array::from_fn(|depth| block.loops[depth].count);
-        let width =
-            (len / WEIGHT_OF_A_LANE.div_ceil(block.weight)).min(counts[LOOPS - 1]).min(MAX_LANES as u64) as usize;
+        let row = block.loops[LOOPS - 1].count;
+        let width = (len / WEIGHT_OF_A_LANE.div_ceil(block.weight)).min(row).min(MAX_LANES as u64) as usize;
         // Which of several equal values wins depends on their order.
         let has_lanes =
             P::HAS_FLOAT && width >= LEAST_LANES && block.reducers.iter().all(|reducer| reducer.members.len() == 1);
 
         let (mut total, mut room) = (seeds, None);
         let lanes = if has_lanes { &mut room.insert([seeds; MAX_LANES])[..width] } else { &mut [] };
-        let (mut at, mut left) = (position(counts, block.iterations.start), len);
-        while left > 0 {
-            let Range { start, end } = at[LOOPS - 1]..counts[LOOPS - 1].min(at[LOOPS - 1] + left);
-            left -= end - start;
+        for (mut at, Range { start, end }) in block.rows::<LOOPS>() {
             if has_lanes {
                 for first in (start..end).step_by(width) {
                     for (column, partial) in (first..).zip(&mut lanes[..(end - first).min(width as u64) as usize]) {
                         at[LOOPS - 1] = column;
-                        *partial = iteration(beyond(corner, at), *partial);
+                        *partial = iteration(at, *partial, &mut Phase::whole());
                     }
                 }
             } else {
                 for column in start..end {
                     at[LOOPS - 1] = column;
-                    total = iteration(beyond(corner, at), total);
+                    total = iteration(at, total, &mut Phase::whole());
                 }
             }
-            at = next_row(counts, at);
         }
 
         let total = lanes.iter().copied().reduce(|total, lane| total.combine(lane, block.reducers)).unwrap_or(total);
@@ -190,12 +231,16 @@ static HAS_AVX2: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
     has!("avx2") && has!("fma") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt")
 });
 
-impl<F, G, P, const LOOPS: usize, const CAPTURES: usize> Body for Closure<F, P, LOOPS, CAPTURES>
+impl<S: Source, F, G, P, const LOOPS: usize, const CAPTURES: usize> Body for Closure<S, F, P, LOOPS, CAPTURES>
 where
     F: Fn([Address; CAPTURES], bool) -> G + Sync,
-    G: FnMut([u64; LOOPS], P) -> P,
+    G: FnMut([u64; LOOPS], P, &mut Phase) -> P,
     P: Partials,
 {
+    fn has_phases(&self) -> bool {
+        S::HAS_PHASES
+    }
+
     unsafe fn run(&self, block: &Block, partials: &mut [Bits]) {
         #[cfg(target_arch = "x86_64")]
         match *HAS_AVX2 {

@@ -20,6 +20,7 @@ use accrt_kernels::ir::{ArrayId, Storage};
 use smallvec::SmallVec;
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
 mod collapsing;
 mod comparison;
@@ -283,7 +284,11 @@ impl<'a> Execution<'a, '_> {
     ) {
         let Execution { instance, loops, body, gathered, .. } = *self;
         let start = &|array| starts[gathered.span(array).start];
-        let is_proved = loops.len() > 1 && self.is_worth_proving() && self.is_proved();
+        let is_proved = loops.len() > 1 && self.is_worth_proving() && self.proved().is_some();
+        let jams = || {
+            let jam = instance.jam()?;
+            Some(host::Jams { is_wide: jam.is_wide, turns: jam.turns(&*self.proved()?)? })
+        };
         let tiles = || instance.tiles(gathered.operands.iter().flat_map(|own| &own.view).any(|view| view.is_turned()));
         // SAFETY: the caller's promise.
         unsafe {
@@ -297,6 +302,7 @@ impl<'a> Execution<'a, '_> {
                     captures,
                     in_order,
                     is_proved,
+                    jams: body.has_phases().then(jams).flatten(),
                     tiles: (is_proved && iterations == (0..self.iterations)).then(tiles).flatten(),
                 },
                 &gathered.scalars,
@@ -311,9 +317,10 @@ impl<'a> Execution<'a, '_> {
         self.instance.weight.unwrap_or(1).saturating_mul(self.iterations) >= host::WEIGHT_WORTH_SHARING
     }
 
-    fn is_proved(&self) -> bool {
+    /// The footprints, if no subscript is out of range.
+    fn proved(&self) -> Option<Arc<Footprints>> {
         let Instance { kernel, verdicts, keeps_checks, .. } = self.instance;
-        !keeps_checks && verdicts.footprints(kernel, &self.values()).is_ok_and(|footprints| footprints.in_bounds)
+        verdicts.footprints(kernel, &self.values()).ok().filter(|footprints| footprints.in_bounds && !keeps_checks)
     }
 
     fn label(&self, array: ArrayId) -> Label {

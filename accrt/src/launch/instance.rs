@@ -12,6 +12,7 @@ use accrt_kernels::elaborate::{Refusal, Request, elaborate};
 use accrt_kernels::footprint::Crossing;
 use accrt_kernels::inputs::{ArrayInput, Inputs};
 use accrt_kernels::ir::{ArrayId, Kernel};
+use accrt_kernels::jamming::Jam;
 use accrt_kernels::packing::{self, Packing};
 use accrt_kernels::syntax::{self, Inferred, Loop, Prelude};
 use accrt_kernels::tally::{self, Tally};
@@ -32,6 +33,8 @@ pub trait Source {
     const SYNTAX: &'static [u8];
     const FILE: &'static str;
     const OVERFLOW_CHECKS: bool;
+    /// The CPU's copy of the body can be [set aside](super::phases) at its inner loop.
+    const HAS_PHASES: bool;
 
     fn instances() -> &'static Instances;
 }
@@ -139,6 +142,7 @@ pub(crate) struct Instance {
     collapsed: OnceLock<Option<(Box<Instance>, u64)>>,
     crossing: Option<Crossing>,
     has_free_order: OnceLock<bool>,
+    jam: OnceLock<Option<Jam>>,
     /// By [`ArrayId`].
     allows_packing: OnceLock<Vec<bool>>,
     /// A loop's types allow only so many.
@@ -165,19 +169,29 @@ impl Instance {
     /// For the host, and a nest's launch that is in bounds.
     pub(super) fn tiles(&self, has_turned_view: bool) -> Option<Tiles> {
         let tiles = Tiles::of(self.crossing, self.kernel.ir.loops.len(), has_turned_view)?;
-        self.has_free_order.get_or_init(|| with_a_deep_stack(|| host::has_free_order(&self.kernel))).then_some(tiles)
+        self.has_free_order().then_some(tiles)
+    }
+
+    /// For the host, and a body that has phases.
+    pub(super) fn jam(&self) -> Option<Jam> {
+        *self.jam.get_or_init(|| with_a_deep_stack(|| Jam::of(&self.kernel)).filter(|_| self.has_free_order()))
+    }
+
+    fn has_free_order(&self) -> bool {
+        *self.has_free_order.get_or_init(|| with_a_deep_stack(|| host::has_free_order(&self.kernel)))
     }
 
     /// The same loop, with a kernel that panics at such stores.
     pub(super) fn trapping(&self, traps: Traps) -> &Instance {
         let slot = &self.trapping[usize::from(traps.nan) + 2 * usize::from(traps.infinity) - 1];
-        slot.get_or_init(|| self.rewritten(|kernel| Some(traps.set_in(&kernel.ir))).expect("there is a kernel"))
+        slot.get_or_init(|| self.rewritten(|ir| traps.set_in(ir)))
     }
 
     /// The same loop, with a kernel that has one more parallel loop, if that suits so many of this one's iterations.
     pub(super) fn collapsed(&self, iterations: u64) -> Option<&Instance> {
         let make = || {
-            let instance = self.rewritten(collapsing::if_wanted)?;
+            let collapsed = with_a_deep_stack(|| collapsing::if_wanted(&self.kernel))?;
+            let instance = self.rewritten(|_| collapsed);
             let most = collapsing::pays_up_to(&instance.kernel);
             Some((instance, most))
         };
@@ -197,18 +211,18 @@ impl Instance {
         if let Some((_, instance)) = known.iter().find(|(own, _)| own == packings) {
             return instance;
         }
-        let instance = self.rewritten(|kernel| {
-            let mut kernel = kernel.ir.clone();
+        let instance = self.rewritten(|ir| {
+            let mut kernel = ir.clone();
             packings.iter().for_each(|packing| packing.set_in(&mut kernel));
-            Some(kernel)
+            kernel
         });
-        known.push_mut((packings.into(), Box::leak(instance.expect("there is a kernel")))).1
+        known.push_mut((packings.into(), Box::leak(instance))).1
     }
 
-    fn rewritten(&self, rewrite: impl FnOnce(&TracedKernel) -> Option<Kernel> + Send) -> Option<Box<Instance>> {
-        let kernel = with_a_deep_stack(|| rewrite(&self.kernel).map(TracedKernel::new))?;
+    fn rewritten(&self, rewrite: impl FnOnce(&Kernel) -> Kernel + Send) -> Box<Instance> {
+        let kernel = with_a_deep_stack(|| TracedKernel::new(rewrite(&self.kernel.ir)));
         let (inputs, capture_bytes) = (self.inputs.clone(), self.capture_bytes.clone());
-        Some(Box::new(Instance::described(self.describe, Description { kernel, inputs, capture_bytes })))
+        Box::new(Instance::described(self.describe, Description { kernel, inputs, capture_bytes }))
     }
 
     fn described(describe: Describe, Description { kernel, inputs, capture_bytes }: Description) -> Instance {
@@ -219,6 +233,7 @@ impl Instance {
             collapsed: OnceLock::new(),
             crossing: kernel.accesses.crossing(&kernel.ir),
             has_free_order: OnceLock::new(),
+            jam: OnceLock::new(),
             allows_packing: OnceLock::new(),
             packed: Mutex::default(),
             describe,

@@ -6,6 +6,7 @@ mod body;
 pub(crate) mod copies;
 pub mod decoys;
 mod execution;
+mod from_fn;
 mod gather;
 mod instance;
 pub mod items;
@@ -13,6 +14,7 @@ mod log;
 pub mod lookalikes;
 pub mod operators;
 pub mod output;
+pub mod phases;
 pub mod probe;
 pub(crate) mod reduce;
 mod row_major;
@@ -24,6 +26,7 @@ mod view;
 
 pub(crate) use body::{Block, Body};
 pub(crate) use execution::OnCpu;
+pub use from_fn::written_out;
 #[cfg(feature = "gpu")]
 pub(crate) use instance::COMPILER_STACK_BYTES;
 #[cfg(list_kernels)]
@@ -43,6 +46,7 @@ use crate::hand_written::Argument;
 use accrt_kernels::footprint::Steps;
 use accrt_kernels::ir::{ArrayId, Kernel};
 use body::{Closure, Partials};
+use phases::Phase;
 use probe::Slots;
 
 /// What one execution of a loop takes from the function around it.
@@ -89,7 +93,10 @@ pub fn per_block<F>(prepare: F) -> F {
 
 /// Gives the closure's last parameter the type of the reduction variables.
 #[inline(always)]
-pub fn per_iteration<P, F: FnMut([u64; LOOPS], P) -> P, const LOOPS: usize>(_reductions: P, iteration: F) -> F {
+pub fn per_iteration<P, F: FnMut([u64; LOOPS], P, &mut Phase) -> P, const LOOPS: usize>(
+    _reductions: P,
+    iteration: F,
+) -> F {
     iteration
 }
 
@@ -112,13 +119,13 @@ where
     T: Slots,
     P: Partials,
     F: Fn([Address; CAPTURES], bool) -> G + Sync,
-    G: FnMut([u64; LOOPS], P) -> P,
+    G: FnMut([u64; LOOPS], P, &mut Phase) -> P,
 {
     let mut totals = reduce::Values::new();
     reductions.for_each(&mut |bits| totals.push(bits));
     let Call { enabled, loops, captures, guards, hand_written } = &call;
     let statement = execution::Statement { enabled: *enabled, loops, captures, guards, hand_written: *hand_written };
     // SAFETY: the caller's promise.
-    unsafe { execution::run(Instance::of::<S, T>(), &statement, &Closure::new(prepare), &mut totals) };
+    unsafe { execution::run(Instance::of::<S, T>(), &statement, &Closure::<S, _, _, _, _>::new(prepare), &mut totals) };
     P::from_bits(&totals)
 }

@@ -17,6 +17,7 @@
 #include "groups.cuh"
 #include "splits.cuh"
 #include "lookahead.cuh"
+#include "relays.cuh"
 #include "atomics.cuh"
 #include "tallies.cuh"
 

@@ -3,6 +3,7 @@
 use super::faults::Faults;
 use super::partial::{Partial, SLOTS_PER_COPY};
 use super::plan::{Plan, Schedule};
+use super::relaying::Crew;
 use super::tailoring::Fixed;
 use super::text::{self, Lines, Names};
 use super::{ALIGNMENT, MAX_REDUCTIONS, parameters};
@@ -64,6 +65,7 @@ impl Frame<'_> {
             Schedule::Flat { rounds } => format!("acc::Flat<{rounds}>()"),
             Schedule::Dealt { lanes } => format!("acc::Dealt<{lanes}>()"),
             Schedule::Split(_) => "&group".to_string(),
+            Schedule::Relayed(_) => "&relay".to_string(),
             Schedule::Staged => {
                 let stages = self.plan.stages.iter().map(|stage| format!(", {}stage", self.names.array(stage.array)));
                 format!("acc::staged({}{})", self.origin(), String::from_iter(stages))
@@ -179,6 +181,9 @@ impl Frame<'_> {
                 Some(format!("const acc::Group<{lanes}, {}> group;", self.plan.is_folded))
             }
             Schedule::Split(split) => Some(format!("acc::Part<{}> group(space, mailbox);", split.lanes)),
+            Schedule::Relayed(Crew { iterations, makers, goes_down_columns }) => {
+                Some(format!("acc::Relay<{iterations}, {makers}, {goes_down_columns}> relay;"))
+            }
             _ => None,
         });
         for stage in &self.plan.stages {

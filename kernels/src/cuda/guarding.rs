@@ -1,5 +1,6 @@
 //! Chooses the code whose checks are first made without branches. `guards.cuh` is the other half.
 
+use super::checks;
 use crate::ir::{Element, ExprId, ExprKind, Kernel, Place, Storage, VariableId};
 use std::collections::HashSet;
 
@@ -11,9 +12,7 @@ pub(super) fn suits(ir: &Kernel, body: ExprId, proved: &HashSet<ExprId>) -> bool
         ExprKind::Read(Place::Element(element)) => is_plain(element) && !ir[element.array].written,
         ExprKind::Assign { place: Place::Element(element), .. } => is_plain(element),
         // Past a failed check, the operands may be anything.
-        ExprKind::Apply(operation, operands) => {
-            proved.contains(id) || operation.failures(ir.type_of(operands[0]), ir.overflow_checks).next().is_none()
-        }
+        ExprKind::Apply(..) => checks::failures(ir, proved, *id).is_empty(),
         ExprKind::Constant(_) | ExprKind::Read(_) | ExprKind::Cast(_) | ExprKind::Below { .. } => true,
         ExprKind::Let(..) | ExprKind::Assign { .. } | ExprKind::Block { .. } => true,
         _ => false,

@@ -36,9 +36,10 @@ template <bool IsRow, u32 Len, class T, class Read> struct Reader {
   }
 };
 
+template <class T> T pointee(const T*);
+
 template <bool IsRow, u32 Len, class Read> ACC_FUNCTION auto reader(Read read) {
-  auto sample = *read(0);
-  return Reader<IsRow, Len, decltype(sample), Read>(read);
+  return Reader<IsRow, Len, decltype(pointee(read(0))), Read>(read);
 }
 
 // There is at least one whole stretch. NVRTC confuses the members of a pack that a lambda has captured, so this is none.

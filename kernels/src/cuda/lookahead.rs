@@ -9,8 +9,8 @@ use super::sweeps::in_every_turn;
 use super::{Variant, checks, spreading, staging};
 use crate::TracedKernel;
 use crate::footprint::{Course, Workload};
-use crate::ir::{ExprId, ExprKind, Kernel, Place, Storage, VariableId};
-use std::collections::{HashMap, HashSet};
+use crate::ir::{ExprId, ExprKind, Place, Storage};
+use std::collections::HashMap;
 
 /// A shorter loop needs its registers more for other threads than for stretches.
 const LEAST_TURNS: u64 = 32;
@@ -56,7 +56,8 @@ impl Reads {
         if certain.is_empty() || !range.adaptors.is_empty() || ir[*variable].assigned {
             return None;
         }
-        let (mut changing, mut lets, mut elements) = (changed_in(ir, *body), Vec::new(), Vec::new());
+        let (mut changing, mut lets, mut elements) =
+            (&ir.declared(*body) | &ir.assigned(*body), Vec::new(), Vec::new());
         for id in certain {
             let is_steady = |root| ir.depends_only_on(root, |variable| !changing.contains(&variable));
             match &ir[id].kind {
@@ -83,13 +84,4 @@ impl Reads {
             lets,
         })
     }
-}
-
-/// The variables that it declares or assigns to.
-fn changed_in(ir: &Kernel, body: ExprId) -> HashSet<VariableId> {
-    let changed = |id: ExprId| match ir[id].kind {
-        ExprKind::Let(variable, _) | ExprKind::Assign { place: Place::Variable(variable), .. } => Some(variable),
-        _ => None,
-    };
-    ir.descendants(body).into_iter().filter_map(changed).collect()
 }

@@ -12,6 +12,7 @@ mod lookahead;
 mod parameters;
 mod partial;
 mod plan;
+mod relaying;
 mod signature;
 mod splitting;
 mod spreading;
@@ -39,7 +40,7 @@ macro_rules! headers {
 }
 
 /// The device-side library, by the names under which kernels include it.
-pub const HEADERS: [(&str, &str); 16] = headers![
+pub const HEADERS: [(&str, &str); 17] = headers![
     "accrt.cuh",
     "numbers.cuh",
     "records.cuh",
@@ -51,6 +52,7 @@ pub const HEADERS: [(&str, &str); 16] = headers![
     "groups.cuh",
     "splits.cuh",
     "lookahead.cuh",
+    "relays.cuh",
     "atomics.cuh",
     "tallies.cuh",
     "exchange.cuh",
@@ -139,6 +141,10 @@ impl Source {
             plan::Schedule::Crossed(_) => "is tiled, as it goes against the grain of an array".to_string(),
             plan::Schedule::Dealt { lanes } => format!("shares each iteration's inner loops among {lanes} threads"),
             plan::Schedule::Split(_) => "shares each iteration's inner loop among up to several blocks".to_string(),
+            plan::Schedule::Relayed(crew) => format!(
+                "has {} threads work out the terms of each iteration's inner loops, and one take them in order",
+                crew.makers
+            ),
             plan::Schedule::Staged => "moves each warp's records through shared memory".to_string(),
             plan::Schedule::InOrder => "runs in one thread".to_string(),
         }

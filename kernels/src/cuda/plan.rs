@@ -1,5 +1,6 @@
 //! Decides, before any code is written, how one variant of a kernel uses its threads and memory.
 
+use super::relaying::{Crew, Division, Relay};
 use super::splitting::Split;
 use super::staging::{self, Stage};
 use super::tiling::{MAX_TALLYING_THREADS, MAX_THREADS};
@@ -31,6 +32,7 @@ pub(super) struct Plan {
     pub sweeps: HashMap<ExprId, Vec<ArrayId>>,
     /// The reads that each of these loops makes ahead of its turns.
     pub lookaheads: HashMap<ExprId, lookahead::Reads>,
+    pub relay: Option<Division>,
     pub tallies: Vec<Tally>,
     pub max_threads: u32,
     /// A thread first runs the iterations that it has in flight with a hopeful guard.
@@ -60,6 +62,8 @@ pub(super) enum Schedule {
     Dealt { lanes: u32 },
     /// Likewise, each to several groups.
     Split(Split),
+    /// Likewise, each to some threads that work out the terms of its loops, and one that takes them in order.
+    Relayed(Crew),
     /// A thread does one iteration, and its warp moves their records through shared memory.
     Staged,
     #[default]
@@ -80,7 +84,9 @@ impl Plan {
         // Tallies need the shared memory, and smaller blocks would add up a float sum differently.
         let may_stage = is_aligned && spread.is_empty() && tallies.is_empty() && !has_ordered_reduction(ir);
         let stages = if may_stage { staging::find(kernel) } else { Vec::new() };
+        let relay = matches!(variant, Variant::Relay | Variant::ThinRelay).then(|| Relay::of(kernel)).flatten();
         let schedule = match variant {
+            _ if let Some(relay) = &relay => Schedule::Relayed(relay.crew(variant == Variant::ThinRelay)),
             Variant::InOrder => Schedule::InOrder,
             Variant::Folded => Schedule::Dealt { lanes: spreading::lanes(ir, &spread) / spreading::FOLDS },
             Variant::Wide => Schedule::Dealt { lanes: MAX_THREADS },
@@ -102,6 +108,7 @@ impl Plan {
         let only_tallies =
             ir.reductions.is_empty() && !tallies.is_empty() && tallies.iter().all(|tally| !tally.is_ordered);
         let max_threads = match schedule {
+            Schedule::Relayed(crew) => crew.threads(),
             Schedule::Staged => staging::max_threads(&stages),
             // A block lasts as long as its longest inner loop, so small ones waste less.
             Schedule::Dealt { lanes: lanes @ 2.. } if ir.reductions.is_empty() && tallies.is_empty() => {
@@ -113,6 +120,7 @@ impl Plan {
         Plan {
             sweeps: sweeps::find(ir),
             lookaheads: if variant == Variant::Lookahead { lookahead::find(kernel) } else { HashMap::new() },
+            relay: relay.map(|relay| relay.division),
             stages,
             max_threads: cut.map_or(max_threads, |cut| cut.threads),
             is_guarded,

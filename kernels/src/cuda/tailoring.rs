@@ -47,6 +47,7 @@ impl Source {
             Schedule::Dealt { lanes } => lanes > 1,
             Schedule::Flat { .. }
             | Schedule::Split(_)
+            | Schedule::Relayed(_)
             | Schedule::Crossed(_)
             | Schedule::Staged
             | Schedule::InOrder => false,

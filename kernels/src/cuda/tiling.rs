@@ -121,6 +121,9 @@ impl Tiling {
                 (tiling.threads, tiling.depth) = (cut.map_or_else(usual, |cut| cut.threads), parts);
                 tiling.tiles = (iterations * parts).div_ceil((tiling.threads / lanes).into());
             }
+            Schedule::Relayed(crew) => {
+                (tiling.threads, tiling.tiles) = (crew.threads(), iterations.div_ceil(crew.iterations.into()));
+            }
             Schedule::Flat { rounds } => {
                 tiling.threads = hint.unwrap_or(resources.block_threads);
                 tiling.tiles = iterations.div_ceil(u64::from(tiling.threads) * rounds);

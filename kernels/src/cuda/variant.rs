@@ -2,6 +2,7 @@
 //!
 //! Several add up an inner sum in different orders. The choice among those follows from the launch's ranges alone.
 
+use super::relaying::Relay;
 use super::splitting::Split;
 use super::{ALIGNMENT, lookahead, spreading};
 use crate::TracedKernel;
@@ -32,15 +33,19 @@ pub enum Variant {
     Split,
     /// A thread reads its row or column ahead of the loop that uses it.
     Lookahead,
+    /// Some threads work out the terms of an iteration's loops for one, which takes them in order.
+    Relay,
+    /// The same, with more of them.
+    ThinRelay,
     Checked,
     /// One thread runs the iterations, in the order of the plain loops.
     InOrder,
 }
 
 impl Variant {
-    pub const ALL: [Variant; 8] = {
+    pub const ALL: [Variant; 10] = {
         use Variant::*;
-        [Proved, Folded, Wide, Narrow, Split, Lookahead, Checked, InOrder]
+        [Proved, Folded, Wide, Narrow, Split, Lookahead, Relay, ThinRelay, Checked, InOrder]
     };
 
     pub(super) fn is_proved(self) -> bool {
@@ -64,6 +69,7 @@ pub struct Chooser {
     vector_loops: Vec<ExprId>,
     go_down_columns: bool,
     split: Option<Split>,
+    relay: Option<Relay>,
     /// The loops that can be read ahead of.
     lookaheads: Vec<(ExprId, Course)>,
 }
@@ -81,6 +87,7 @@ impl Chooser {
             vector_loops: Vec::from_iter(spreading::loops(ir, Variant::Proved)),
             go_down_columns,
             split,
+            relay: Relay::of(kernel),
             lookaheads: lookahead::find(kernel).into_iter().map(|(inner, reads)| (inner, reads.course)).collect(),
         }
     }
@@ -93,6 +100,7 @@ impl Chooser {
             Variant::Narrow => self.can_narrow,
             Variant::Split => self.split.is_some(),
             Variant::Lookahead => !self.lookaheads.is_empty(),
+            Variant::Relay | Variant::ThinRelay => self.relay.is_some(),
             Variant::InOrder => self.may_run_in_order,
             Variant::Proved | Variant::Checked => true,
         })
@@ -101,7 +109,7 @@ impl Chooser {
     /// For a launch whose iterations are independent. Its arrays lie at these offsets from aligned addresses.
     #[inline]
     pub fn side_by_side(&self, footprints: &Footprints, mut offsets: impl Iterator<Item = u64>) -> Variant {
-        let has_inner_loops = !(self.vector_loops.is_empty() && self.lookaheads.is_empty());
+        let has_inner_loops = !(self.vector_loops.is_empty() && self.lookaheads.is_empty() && self.relay.is_none());
         let workload = footprints.workload.as_ref().filter(|_| has_inner_loops);
         if let Some(variant) = workload.and_then(|workload| self.for_inner_loops(workload)) {
             return variant;
@@ -129,6 +137,8 @@ impl Chooser {
             Some(Variant::Narrow)
         } else if self.can_widen && needs_blocks {
             Some(Variant::Wide)
+        } else if let Some(relay) = self.relay.as_ref().filter(|relay| relay.pays(workload)) {
+            Some(if relay.is_thin(workload) { Variant::ThinRelay } else { Variant::Relay })
         } else {
             lookahead::pays(&self.lookaheads, workload).then_some(Variant::Lookahead)
         }

@@ -3,6 +3,7 @@
 use super::affine::{CounterId, Polynomial};
 use super::{Access, Accesses};
 use crate::ir::{ExprId, Kernel};
+use std::collections::HashSet;
 
 /// How far one step of a loop moves an access.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,6 +43,21 @@ impl Accesses {
         });
         let has = |wanted| paces.clone().any(|paces| paces == wanted);
         has([Pace::Far, Pace::Near]) && !has([Pace::Near, Pace::Far])
+    }
+
+    /// Whether each access among these expressions is at or beside that of the iteration before.
+    pub(crate) fn go_side_by_side(&self, kernel: &Kernel, exprs: &[ExprId]) -> bool {
+        let exprs = HashSet::<_>::from_iter(exprs);
+        let mut inside =
+            self.list.iter().filter(|each| exprs.contains(&each.expr) && kernel[each.array].storage.is_shared());
+        inside.all(|access| self.is_exact(&access.index) && access.pace(kernel.loops.len() - 1) != Pace::Far)
+    }
+
+    /// Whether every turn of the loop `inner` makes this access at the same element.
+    pub(crate) fn stands_still(&self, inner: ExprId, access: ExprId) -> bool {
+        let found =
+            self.inner_loops.iter().find(|(id, _)| *id == inner).zip(self.list.iter().find(|each| each.expr == access));
+        found.is_some_and(|((_, counter), access)| access.pace(*counter) == Pace::Still)
     }
 
     /// The way that a read in the loop `inner` goes, in a launch that is in bounds.

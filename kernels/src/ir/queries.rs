@@ -75,6 +75,40 @@ impl Kernel {
         found
     }
 
+    /// The statements of a block, with those of the blocks in it in their place.
+    pub fn in_sequence(&self, id: ExprId) -> Vec<ExprId> {
+        match &self[id].kind {
+            ExprKind::Block { statements, value: None } => {
+                statements.iter().flat_map(|id| self.in_sequence(*id)).collect()
+            }
+            _ => vec![id],
+        }
+    }
+
+    /// Whether it is a `for` that no compiler would unroll.
+    pub fn is_long_loop(&self, id: ExprId) -> bool {
+        const LEAST_WEIGHT: u64 = 256;
+        matches!(self[id].kind, ExprKind::For { .. }) && self.weight_of(id).is_none_or(|weight| weight >= LEAST_WEIGHT)
+    }
+
+    /// The variables that `root` or anything inside it declares.
+    pub fn declared(&self, root: ExprId) -> HashSet<VariableId> {
+        let declared = |id: ExprId| match self[id].kind {
+            ExprKind::Let(variable, _) | ExprKind::For { variable, .. } => Some(variable),
+            _ => None,
+        };
+        self.descendants(root).into_iter().filter_map(declared).collect()
+    }
+
+    /// Those that it assigns to.
+    pub fn assigned(&self, root: ExprId) -> HashSet<VariableId> {
+        let assigned = |id: ExprId| match self[id].kind {
+            ExprKind::Assign { place: Place::Variable(variable), .. } => Some(variable),
+            _ => None,
+        };
+        self.descendants(root).into_iter().filter_map(assigned).collect()
+    }
+
     /// The arrays that a launch is given, in the order in which it gives them.
     pub fn shared_arrays(&self) -> impl Iterator<Item = ArrayId> {
         (0..self.arrays.len()).map(ArrayId).filter(|array| self[*array].storage.is_shared())

@@ -7,6 +7,7 @@ use accrt_kernels::bundle::{Bundle, Format, SourceHash};
 use accrt_kernels::cuda::{HEADERS, Source};
 use accrt_toolkit::nvrtc::{self, Nvrtc};
 use accrt_toolkit::{cache, driver};
+use std::borrow::Cow;
 use std::iter::once_with;
 use std::sync::LazyLock;
 
@@ -54,13 +55,14 @@ pub(super) fn compiler(architecture: u32) -> Result<&'static Nvrtc> {
     })
 }
 
-fn embedded(hash: &SourceHash, architecture: u32, format: Format) -> impl Iterator<Item = Vec<u8>> {
-    once_with(move || EMBEDDED.find(hash, architecture, format).map(<[u8]>::to_vec)).flatten()
+fn embedded(hash: &SourceHash, architecture: u32, format: Format) -> impl Iterator<Item = Cow<'static, [u8]>> {
+    once_with(move || EMBEDDED.find(hash, architecture, format).map(Cow::Borrowed)).flatten()
 }
 
 /// What the program and then the cache have for this GPU: a cubin, or the outcome of tuning.
-pub(super) fn stored(hash: &SourceHash, architecture: u32) -> impl Iterator<Item = Vec<u8>> {
-    embedded(hash, architecture, Format::Native).chain(once_with(move || cache::read(hash, architecture)).flatten())
+pub(super) fn stored(hash: &SourceHash, architecture: u32) -> impl Iterator<Item = Cow<'static, [u8]>> {
+    embedded(hash, architecture, Format::Native)
+        .chain(once_with(move || cache::read(hash, architecture).map(Cow::Owned)).flatten())
 }
 
 /// Hands images to `load` until one is accepted. A stored one may come from an NVRTC too new for this driver.

@@ -71,7 +71,7 @@ impl Tiles {
                 loops[depth].count = side(depth).min(loops[depth].count - corner[depth]);
             }
             // SAFETY: the caller's promise, and no two tiles overlap.
-            unsafe { Job { loops: &loops, ..job }.run_from(&corner, 0..iterations(&loops), &mut []) };
+            unsafe { Job { loops: &loops, ..job }.run_from(&corner, 0..iterations(&loops), 1, &mut []) };
         });
     }
 }

@@ -6,7 +6,7 @@ use crate::blocking::grid::{Point, X, Y, Z};
 use crate::blocking::pipeline::Work;
 use crate::blocking::stencil::Stencil;
 use crate::blocking::{Pipeline, Sweep, Tile};
-use crate::cuda::text::{self};
+use crate::cuda::text;
 use crate::cuda::{Parameters, Tiling};
 use crate::footprint::LaunchValues;
 use std::collections::BTreeSet;

@@ -139,6 +139,11 @@ impl Emitter<'_> {
         self.turn(at, Enclosing::new(label, true), start, body)
     }
 
+    /// The body of a function that is called for each turn. `counter` declares the variable.
+    pub(super) fn called_turn(&mut self, Counted { at, label, body, .. }: Counted, counter: String) -> Lines {
+        self.turn(at, Enclosing::new(label, false), |emitter| emitter.line(at, counter), body).lines
+    }
+
     fn turn(&mut self, at: ExprId, enclosing: Enclosing, start: impl FnOnce(&mut Self), body: ExprId) -> Turn {
         let faults_before = self.faults.sites.len();
         self.enclosing.push(enclosing);

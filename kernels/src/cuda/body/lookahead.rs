@@ -7,7 +7,7 @@ use crate::footprint::Course;
 
 impl Emitter<'_> {
     pub(super) fn look_ahead(&mut self, counted: Counted, Reads { course, elements, lets }: &Reads) {
-        let Counted { at, label, variable, body, .. } = counted;
+        let Counted { at, variable, .. } = counted;
         let (ir, steps, turn) = (self.ir, self.steps(counted), self.temporary());
         let counter = format!("const {} {} = {steps}.at({turn});", ir[variable].ty, self.names.variable(variable));
         let (mut addresses, mut parameters) = (String::new(), String::new());
@@ -25,14 +25,14 @@ impl Emitter<'_> {
             parameters += &format!(", const {} {value}", ir.type_of(*read));
             self.read_ahead.insert(*read, value);
         }
-        let statements = self.loop_turn(at, label, |emitter| emitter.line(at, counter), body);
+        let statements = self.called_turn(counted, counter);
         self.read_ahead.clear();
         let (is_row, turns) = (*course == Course::Row, format!("{steps}.share(0, 1)"));
         self.line(
             at,
             format!("acc::look_ahead<{is_row}>(space.threads * space.tiles, {turns}, [&](u64 {turn}{parameters}) ACC_INLINE {{"),
         );
-        self.lines.indented(statements.lines);
+        self.lines.indented(statements);
         self.line(at, format!("}}{addresses});"));
     }
 }

@@ -10,9 +10,6 @@ use crate::tally::Commuting;
 
 impl Emitter<'_> {
     pub(super) fn read(&mut self, id: ExprId, place: &Place) -> Code {
-        if let Some(value) = self.read_ahead.get(&id) {
-            return Code::Atom(value.clone());
-        }
         let subscripts = self.operands(&self.ir[id].kind.children());
         match place {
             Place::Variable(variable) => Code::Atom(self.names.variable(*variable).to_string()),

@@ -7,6 +7,7 @@ mod control;
 mod lanes;
 mod lookahead;
 mod memory;
+mod relaying;
 mod unrolling;
 mod value;
 
@@ -37,10 +38,14 @@ pub(super) fn emit(ir: &Kernel, plan: &Plan, names: &Names, faults: &mut Faults)
         is_guarded: plan.is_guarded,
         hoisted: Vec::new(),
         read_ahead: HashMap::new(),
+        role: None,
         in_unison: plan.has_groups(),
         rankings: ir.reductions.iter().filter_map(rank).collect(),
     };
-    ir.roots().for_each(|root| emitter.statement(root));
+    match plan.relay {
+        Some(_) => emitter.relayed_iteration(),
+        None => ir.roots().for_each(|root| emitter.statement(root)),
+    }
     emitter.lines
 }
 
@@ -59,8 +64,10 @@ struct Emitter<'a> {
     is_guarded: bool,
     /// The checks that are known to pass under a hopeful guard.
     hoisted: Vec<ExprId>,
-    /// The reads that have been made already, each with the name of its value.
+    /// The expressions that are evaluated ahead of their turn, each with the place of its value.
     read_ahead: HashMap<ExprId, String>,
+    /// Present in a kernel whose loops are relayed.
+    role: Option<relaying::Role>,
     /// What follows each assignment to a variable, to note that this iteration is winning its reduction.
     rankings: HashMap<VariableId, String>,
 }
@@ -113,6 +120,7 @@ impl Emitter<'_> {
     fn statement(&mut self, id: ExprId) {
         let ir = self.ir;
         match &ir[id].kind {
+            _ if self.leaves_out(id) => {}
             ExprKind::Let(variable, value) => self.declare(id, *variable, *value),
             ExprKind::Declare(array) => self.declare_array(id, *array),
             ExprKind::Assign { place, .. } => self.assign(id, place),
@@ -136,6 +144,7 @@ impl Emitter<'_> {
                 match (lanes, self.plan.lookaheads.get(&id)) {
                     (Some(lanes), _) if self.plan.spread.contains(&id) => self.spread_for(counted, lanes),
                     (_, Some(reads)) => self.look_ahead(counted, reads),
+                    _ if let Some(relayed) = self.relayed(id) => self.relay(counted, relayed),
                     _ => self.sequential_for(counted),
                 }
             }

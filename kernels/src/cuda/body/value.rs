@@ -39,6 +39,7 @@ impl Emitter<'_> {
         let ir = self.ir;
         let ty = ir.type_of(id);
         match &ir[id].kind {
+            _ if let Some(code) = self.ready_made(id) => code,
             ExprKind::Constant(bits) => Code::Atom(text::constant(ty, *bits)),
             ExprKind::Read(place) => self.read(id, place),
             ExprKind::Atomic(element, action) => self.atomic(id, element, *action),

@@ -137,7 +137,7 @@ impl Tailor {
             key.update(cuda.gpu.name.as_bytes()).update(&supply::hash(source));
             let key = key.update(format!("{measures:?}{waiting:?}").as_bytes()).finalize().into();
             match supply::stored(&key, cuda.gpu.architecture).next() {
-                Some(winner) => waiting.retain(|cut| name(Some(*cut)) == winner),
+                Some(winner) => waiting.retain(|cut| name(Some(*cut)) == *winner),
                 None => contest = Some((Timings::default(), key)),
             }
         } else {

@@ -1,0 +1,43 @@
+//! Shares out a loop whose neighbouring iterations go through their inner loop together.
+
+use super::{Job, TASKS_OF_A_THREAD, WEIGHT_WORTH_SHARING};
+use crate::launch::phases::{FEW_JAMMED, MAX_JAMMED};
+use accrt_kernels::cuda::MAX_COLLAPSE;
+use rayon::prelude::*;
+
+/// A cache line of `f64`s.
+const LEAST_WIDTH: u64 = 8;
+/// That of a light turn.
+const WEIGHT_OF_A_TURN: u64 = 4;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Jams {
+    pub is_wide: bool,
+    /// Of the inner loop.
+    pub turns: u64,
+}
+
+impl Jams {
+    /// # Safety
+    ///
+    /// As for [`super::run`], and the launch has a free order.
+    pub unsafe fn run(self, job: Job) {
+        let is_short = job.count.saturating_mul(self.turns) < WEIGHT_WORTH_SHARING / WEIGHT_OF_A_TURN;
+        let threads = if is_short { 1 } else { rayon::current_num_threads() as u64 };
+        let (length, together) = if self.is_wide {
+            let tasks = job.count.div_ceil(MAX_JAMMED as u64).next_multiple_of(threads);
+            (job.count.div_ceil(tasks).next_multiple_of(LEAST_WIDTH), MAX_JAMMED)
+        } else {
+            let together = job.count.div_ceil(threads).min(FEW_JAMMED as u64);
+            (job.count.div_ceil(TASKS_OF_A_THREAD * threads).next_multiple_of(together), FEW_JAMMED)
+        };
+        // SAFETY: the caller's promise, and no two tasks overlap.
+        let run = |iterations| unsafe { job.run_from(&[0; MAX_COLLAPSE], iterations, together, &mut []) };
+        if is_short {
+            return run(0..job.count);
+        }
+        (0..job.count.div_ceil(length))
+            .into_par_iter()
+            .for_each(|task| run(task * length..job.count.min((task + 1) * length)));
+    }
+}

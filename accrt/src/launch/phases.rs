@@ -1,0 +1,181 @@
+//! Lets the CPU set an iteration aside at its inner loop, so that neighbours can take each turn together. That loop then
+//! goes down columns a row at a time, and no addition waits for the last.
+//!
+//! The body is written once, with a test of the *phase* around each part. Inlining leaves only one part in each call.
+
+use crate::value::Integer;
+use accrt_kernels::Bits;
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+/// The most iterations that go together.
+pub(crate) const MAX_JAMMED: usize = 1024;
+/// So many have a loop of their own, in which their variables stay in registers.
+pub(crate) const FEW_JAMMED: usize = 4;
+/// The macro has the same limit.
+const MAX_KEPT: usize = 8;
+
+/// Holds an array of one variable's type, with an element for each iteration. Fewer go together if the type is wide.
+#[repr(C, align(64))]
+struct Shelf([u64; MAX_JAMMED]);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    /// Up to the loop, and the rest too unless the iteration can be set aside.
+    Start,
+    Turn(Bits),
+    End,
+}
+
+pub struct Phase {
+    part: Part,
+    room: *mut Shelf,
+    lane: usize,
+    /// The bytes of the largest variable so far.
+    widest: usize,
+    may_pause: bool,
+    is_paused: bool,
+    /// That of the iterations which have been set aside: its first value and its length.
+    range: Option<(Bits, u64)>,
+}
+
+/// Only these can be copied out of a call, since anything else may point to its locals.
+#[inline(always)]
+fn is_numbers<T>() -> bool {
+    macro_rules! is_among {
+        ($($ty:ty),*) => { $(typeid::of::<T>() == typeid::of::<$ty>())||* };
+    }
+    is_among!(f64, f32, usize, isize, u64, i64, u32, i32, u16, i16, u8, i8, bool)
+        || is_among!([f64; 2], [f64; 3], [f64; 4], [f32; 2], [f32; 3], [f32; 4])
+}
+
+impl Phase {
+    #[inline(always)]
+    pub(super) fn whole() -> Phase {
+        Phase {
+            part: Part::Start,
+            room: std::ptr::null_mut(),
+            lane: 0,
+            widest: 0,
+            may_pause: false,
+            is_paused: false,
+            range: None,
+        }
+    }
+
+    #[inline(always)]
+    pub fn starts(&self) -> bool {
+        matches!(self.part, Part::Start)
+    }
+
+    #[inline(always)]
+    pub fn ends(&self) -> bool {
+        !self.is_paused
+    }
+
+    #[inline(always)]
+    fn place<T>(&self, number: usize) -> *mut T {
+        self.room.wrapping_add(number).cast::<T>().wrapping_add(self.lane)
+    }
+
+    /// Takes note of a variable's first value.
+    ///
+    /// # Safety
+    ///
+    /// The number is the variable's own, and under the limit. One that `is_element` refers to part of a capture.
+    #[inline(always)]
+    pub unsafe fn first<T>(&mut self, number: usize, is_element: bool, value: &T) {
+        if self.starts() {
+            self.may_pause &= (is_element && size_of::<T>() <= size_of::<&[u8]>()) || is_numbers::<T>();
+            self.widest = self.widest.max(size_of::<T>());
+            // SAFETY: the caller's promise.
+            unsafe { self.keep(number, value) };
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The value is that of the variable with this number, which has been through [`Self::first`].
+    #[inline(always)]
+    pub unsafe fn keep<T>(&self, number: usize, value: &T) {
+        if self.may_pause {
+            // SAFETY: it fits, and the copy is never dropped.
+            unsafe { self.place::<T>(number).copy_from_nonoverlapping(value, 1) };
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::keep`], and the phase is not the start.
+    #[inline(always)]
+    pub unsafe fn kept<T>(&self, number: usize) -> T {
+        // SAFETY: the iteration was set aside, so its variables are there.
+        unsafe { self.place::<T>(number).read() }
+    }
+
+    /// The turns to take at the start.
+    #[inline(always)]
+    pub fn open<T: Integer>(&mut self, turns: Range<T>) -> Range<T> {
+        let (first, end) = (turns.start.__to_bits(), turns.end.__to_bits());
+        let len = u64::try_from(end.wrapping_sub(first)).ok().filter(|_| turns.start < turns.end);
+        self.may_pause &= len.is_some_and(|len| *self.range.get_or_insert((first, len)) == (first, len));
+        self.is_paused = self.may_pause;
+        if self.is_paused { turns.start..turns.start } else { turns }
+    }
+
+    /// Those to take in any later phase.
+    #[inline(always)]
+    pub fn resume<T: Integer>(&self) -> Range<T> {
+        let Part::Turn(turn) = self.part else { return T::__sample()..T::__sample() };
+        let (own, next) = (T::__from_bits(turn), T::__from_bits(turn.wrapping_add(1)));
+        // SAFETY: the turn is one of a range, whose end is beyond it.
+        unsafe { std::hint::assert_unchecked(own < next) };
+        own..next
+    }
+}
+
+/// Runs the iterations at these positions along the innermost loop, up to `most` together.
+#[inline(always)]
+pub(super) fn run_together(mut positions: Range<u64>, most: usize, mut iteration: impl FnMut(u64, &mut Phase)) {
+    let (mut room, mut may_pause) = (MaybeUninit::<[Shelf; MAX_KEPT]>::uninit(), true);
+    let room = room.as_mut_ptr().cast();
+    while !positions.is_empty() {
+        let (first, mut paused, mut range) = (positions.start, 0, None);
+        for position in positions.by_ref().take(most) {
+            let mut phase = Phase { room, lane: paused, may_pause, range, ..Phase::whole() };
+            iteration(position, &mut phase);
+            // If one range or type does not suit, the next will not either.
+            (range, may_pause) = (phase.range, phase.may_pause);
+            paused += usize::from(phase.is_paused);
+            if !phase.is_paused || (paused + 1) * phase.widest > size_of::<Shelf>() {
+                break;
+            }
+        }
+        let Some((start, len)) = range else { continue };
+        macro_rules! each {
+            ($count:expr, $part:expr) => {
+                for lane in 0..$count {
+                    let mut phase = Phase {
+                        part: $part,
+                        room,
+                        lane,
+                        may_pause: true,
+                        is_paused: $part != Part::End,
+                        ..Phase::whole()
+                    };
+                    iteration(first + lane as u64, &mut phase);
+                }
+            };
+        }
+        if paused == FEW_JAMMED {
+            for turn in 0..len {
+                each!(FEW_JAMMED, Part::Turn(start.wrapping_add(turn.into())));
+            }
+        } else {
+            for turn in 0..len {
+                each!(paused, Part::Turn(start.wrapping_add(turn.into())));
+            }
+        }
+        each!(paused, Part::End);
+    }
+}
