@@ -189,3 +189,28 @@ fn periodic_halved_clamped_and_tabulated_subscripts_cannot_fault() {
     let stats = with(&[Pass::Fusion], || assert_agree!(looking_up(300)));
     assert!(stats.launches < STEPS + 10, "{stats:?}");
 }
+
+#[accrt::offload]
+fn append_digit<const DIGIT: u64>(numbers: &mut Array<u64>) {
+    #[acc(parallel loop)]
+    for i in 0..numbers.len() {
+        numbers[i] = numbers[i].wrapping_mul(19).wrapping_add(DIGIT);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU or the shim"]
+fn a_cycle_too_long_for_one_kernel_is_cut_at_the_same_places_each_round() {
+    macro_rules! each {
+        ($($digit:literal)*) => { [$(append_digit::<$digit> as fn(&mut Array<u64>)),*] };
+    }
+    let cycle = each!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18);
+    let mut numbers = Array::zeros(50);
+    let stats = with(&[Pass::Fusion], || {
+        (0..STEPS).for_each(|_| cycle.iter().for_each(|append| append(&mut numbers)));
+        accrt::wait();
+    });
+    let expected = (0..19 * STEPS).fold(0_u64, |number, at| number.wrapping_mul(19).wrapping_add(at % 19));
+    assert_eq!(numbers.to_vec(), [expected; 50]);
+    assert!((2 * STEPS..3 * STEPS).contains(&stats.launches), "{stats:?}");
+}

@@ -31,6 +31,13 @@ struct Pattern {
     was_cut_short: bool,
 }
 
+impl Pattern {
+    #[inline]
+    fn begins(&self, launches: &[Pending]) -> bool {
+        Slots::default().recognise(&self.members, launches) == self.members.len()
+    }
+}
+
 /// The patterns that start with one launch, the longest first.
 #[derive(Default)]
 struct Start {
@@ -79,10 +86,8 @@ impl Patterns {
             self.starts.retain(|_, start| start.patterns.iter().any(|pattern| pattern.fused.is_some()));
         }
         let start = self.starts.entry(launches[0].key()).or_default();
-        let found = start
-            .patterns
-            .iter()
-            .find(|pattern| Slots::default().recognise(&pattern.members, launches) == pattern.members.len());
+        let found = start.patterns.iter().find(|pattern| pattern.begins(launches));
+        let fused = found.and_then(|pattern| Some((pattern.members.len(), pattern.fused?)));
         if found.is_none_or(|pattern| pattern.was_cut_short && can_grow(pattern.members.len())) {
             start.heat += if is_eager() { HOT } else { 1 + launches[0].bytes() / BYTES_PER_HEAT };
             if start.heat >= HOT
@@ -90,13 +95,23 @@ impl Patterns {
                 && self.kernels < MAX_KERNELS
                 && start.patterns.len() < MAX_PATTERNS_PER_START
             {
-                let job = Run::of(launches).map(|run| (launches[0].key(), Job::start(move || run.study(cuda))));
-                (start.heat, self.job) = (0, job);
+                start.heat = 0;
+                let run = Run::of(launches, self.room(launches));
+                self.job = run.map(|run| (launches[0].key(), Job::start(move || run.study(cuda))));
             }
         }
-        let pattern = found?;
-        let run = &mut launches[..pattern.members.len()];
-        pattern.fused.map(|fused| (run.len(), call(cuda, fused, run, fittings)))
+        fused.map(|(len, fused)| (len, call(cuda, fused, &mut launches[..len], fittings)))
+    }
+
+    /// How many launches come before a fused run that a kernel of the greatest length would cut in two. If it did, the
+    /// rest of that run would need a kernel in turn, and a long cycle would hardly ever settle.
+    fn room(&self, launches: &[Pending]) -> usize {
+        let is_cut = |at: &usize| {
+            let mut patterns = self.starts.get(&launches[*at].key()).into_iter().flat_map(|start| &start.patterns);
+            let found = patterns.find(|pattern| pattern.begins(&launches[*at..]));
+            found.is_some_and(|pattern| pattern.fused.is_some() && at + pattern.members.len() > MAX_STAGES)
+        };
+        (1..MAX_STAGES.min(launches.len())).find(is_cut).unwrap_or(MAX_STAGES)
     }
 
     fn collect(&mut self) {
@@ -134,11 +149,13 @@ struct Run {
     members: Vec<Member>,
     /// How many of the members are worth fusing.
     promising: usize,
+    /// How many come before another kernel's run.
+    room: usize,
     was_cut_short: bool,
 }
 
 impl Run {
-    fn of(launches: &[Pending]) -> Option<Run> {
+    fn of(launches: &[Pending], room: usize) -> Option<Run> {
         let (mut members, mut promising, mut slots) = (Vec::new(), 0, Slots::default());
         for (at, pending) in
             launches.iter().enumerate().take_while(|(at, next)| *at == 0 || may_follow(&launches[..*at], next))
@@ -151,7 +168,9 @@ impl Run {
             promising += usize::from(pays && promising == at);
             members.push(member);
         }
-        (members.len() > 1).then(|| Run { was_cut_short: members.len() == launches.len(), members, promising })
+        // A run that ends of itself is better kept whole.
+        let room = if members.len() == MAX_STAGES { room } else { MAX_STAGES };
+        (members.len() > 1).then(|| Run { was_cut_short: members.len() == launches.len(), members, promising, room })
     }
 
     /// Finds and compiles the longest beginning that can be fused.
@@ -161,6 +180,8 @@ impl Run {
             let [last, next] = [len - 2, len - 1].map(|at| stages[at].kernel.ir.location);
             let fusion = if len > self.promising {
                 Err("they are large, and share no array")
+            } else if len > self.room {
+                Err("it begins another fused kernel")
             } else {
                 fusion::fuse(&stages[..len])
             };

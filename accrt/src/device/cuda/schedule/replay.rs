@@ -46,10 +46,14 @@ pub(super) struct Replay {
     pub submitted: u64,
 }
 
-/// The longest beginning that is a whole number of periods, so that what is left starts as this did.
-fn whole_periods(signatures: &[u64]) -> usize {
-    let period = (1..=signatures.len() * 3 / 4).find(|period| signatures.starts_with(&signatures[*period..]));
-    period.map_or(signatures.len(), |period| signatures.len() / period * period)
+/// Where a batch ends, so that the same batches come again. With a short period, what is left starts as this did.
+/// Otherwise it starts at a landmark, the least signature nearby, which each round of a long cycle finds again.
+fn end_of_batch(signatures: &[u64]) -> usize {
+    let len = signatures.len();
+    match (1..=len * 3 / 4).find(|period| signatures.starts_with(&signatures[*period..])) {
+        Some(period) => len / period * period,
+        None => (len / 2..len).min_by_key(|at| signatures[*at]).unwrap_or(len),
+    }
 }
 
 impl Replay {
@@ -87,7 +91,7 @@ impl Replay {
             self.send(cuda, self.waiting.len(), false)?;
         }
         while self.waiting.len() >= BATCH {
-            self.send(cuda, whole_periods(&self.signatures[..BATCH]), true)?;
+            self.send(cuda, end_of_batch(&self.signatures[..BATCH]), true)?;
         }
         if all { self.send(cuda, self.waiting.len(), true) } else { Ok(()) }
     }
@@ -149,11 +153,24 @@ impl Replay {
 
 #[cfg(test)]
 mod tests {
-    use super::whole_periods;
+    use super::{BATCH, end_of_batch};
+    use std::collections::HashSet;
+
+    fn batch(start: usize, period: usize) -> Vec<u64> {
+        Vec::from_iter((start..start + BATCH).map(|at| ((at % period) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15)))
+    }
 
     #[test]
     fn a_batch_ends_where_the_pattern_starts_again() {
-        let cycle = |period: u64| Vec::from_iter((0..64).map(|at| at % period));
-        assert_eq!([1, 2, 5, 40, 60].map(|period| whole_periods(&cycle(period))), [64, 64, 60, 40, 64]);
+        assert_eq!([1, 2, 5, 40].map(|period| end_of_batch(&batch(0, period))), [64, 64, 60, 40]);
+    }
+
+    #[test]
+    fn a_long_cycle_has_few_batches() {
+        for period in [61, 101, 1009, 10_007] {
+            let next = |start: &usize| Some((start + end_of_batch(&batch(*start, period))) % period);
+            let starts = HashSet::<usize>::from_iter(std::iter::successors(Some(0), next).take(10_000));
+            assert!(starts.len() <= 4 + period / 24, "{} for {period}", starts.len());
+        }
     }
 }
