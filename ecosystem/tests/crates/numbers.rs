@@ -3,7 +3,7 @@
 use crate::oracle::noise;
 use half::{bf16, f16};
 use num_complex::{Complex, Complex32, Complex64};
-use num_traits::{AsPrimitive, Euclid, Float, PrimInt, Signed, WrappingMul};
+use num_traits::{AsPrimitive, Euclid, Float, PrimInt, Signed, WrappingAdd, WrappingMul, WrappingNeg, WrappingSub};
 
 const EDGES: [f64; 7] = [0.0, -0.0, 1.5, -2.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
 
@@ -23,6 +23,17 @@ fn blend<T: Float + accrt::Primitive, N: PrimInt + AsPrimitive<T> + accrt::Primi
 fn scramble<N: PrimInt + Signed + Euclid + WrappingMul + accrt::Primitive>(number: &N, other: N) -> N {
     let sum = number.checked_add(&other).unwrap_or(other.signum());
     sum.wrapping_mul(number).rem_euclid(&other.abs()).saturating_sub(other).max(*number)
+}
+
+#[accrt::routine]
+fn borrowing<N>(a: &N, b: &N) -> [N; 9]
+where
+    N: PrimInt + Signed + Euclid + WrappingAdd + WrappingSub + WrappingNeg + accrt::Primitive,
+{
+    let [difference, product, quotient] =
+        [a.checked_sub(b), a.checked_mul(b), a.checked_div(b)].map(|x| x.unwrap_or(*b));
+    let [low, high] = [a.is_negative(), a.is_positive()].map(|holds| if holds { *a } else { *b });
+    [difference, product, quotient, a.wrapping_add(b), a.wrapping_sub(b), a.wrapping_neg(), a.div_euclid(b), low, high]
 }
 
 macro_rules! halves {
@@ -78,11 +89,11 @@ twins! {
         out
     }
 
-    fn scrambled() -> Vec<i8> {
-        let mut out = vec![0; 256];
+    fn scrambled() -> Vec<(i8, [i8; 9])> {
+        let mut out = vec![(0, [0; 9]); 256];
         #[acc(parallel loop)]
         for i in 0..256 {
-            out[i] = scramble(&(i as i8), -37);
+            out[i] = (scramble(&(i as i8), -37), borrowing(&(i as i8), &-3));
         }
         out
     }

@@ -298,8 +298,10 @@ impl Elaborator {
             ("below" | "at_most", [value, limit], Some(wording)) => {
                 self.below(*value, *limit, name == "at_most", interned(wording)).into()
             }
-            ("fails", operands, Some(operation)) => {
-                let operands = self.read_all(operands);
+            ("fails", _, Some(operation)) => {
+                // Those of num-traits' methods are references.
+                let operands = values[1..].iter().map(|value| self.atom(value)).collect::<Flow<Vec<_>>>()?;
+                let operands = self.read_all(&operands);
                 self.temporary(ExprKind::Fails(Operation::named(operation), operands), Type::Bool).into()
             }
             ("cast_like", [value, _], _) => self.cast(*value, ty).into(),
