@@ -4,6 +4,15 @@ use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use std::fmt::Display;
 
+/// The attribute for a copy of the user's code, whose original gets the lints. `warnings` leaves out those that are denied.
+pub struct Unlinted;
+
+impl ToTokens for Unlinted {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        tokens.extend(quote::quote!(#[allow(warnings, unused, nonstandard_style, clippy::all, clippy::pedantic)]));
+    }
+}
+
 #[derive(Default)]
 pub struct Errors {
     errors: Vec<syn::Error>,

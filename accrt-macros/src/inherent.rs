@@ -1,6 +1,6 @@
 //! Writes the check that no method of a type's own hides a trait's routine. `decoys/inherent.rs` in accrt explains it.
 
-use crate::errors::with_help;
+use crate::errors::{Unlinted, with_help};
 use crate::path::{compact, mentions, type_arguments};
 use crate::routine::conditions;
 use crate::translate::companion;
@@ -57,7 +57,7 @@ pub fn check(block: &ItemImpl) -> Option<TokenStream> {
     let (conditions, inherent) = (conditions(&block.attrs), quote!(::accrt::__private::decoys::inherent));
     Some(quote! {
         #conditions
-        #[allow(warnings, clippy::all, clippy::pedantic)]
+        #Unlinted
         const _: () = {
             impl #generics #inherent::Implements<(#(#parameters,)*)> for __accrt_apart::Key #bounds {
                 type Type = #ty;

@@ -2,7 +2,7 @@
 
 use crate::callee::{companion, receiver_companion};
 use crate::directive::split_section;
-use crate::errors::with_help;
+use crate::errors::{Unlinted, with_help};
 use crate::path::{VariablePath, mentions, unwrapped};
 use crate::region::{self, hidden, used_at};
 use crate::scope::Scope;
@@ -169,7 +169,7 @@ fn check_method(syn::ExprMethodCall { receiver, method, paren_token, .. }: &syn:
         .map(|index| syn::Index { index, span })
         .map(|at| quote_spanned!(span=> #tried.#at.#method #parentheses;));
     quote! {
-        #[allow(warnings, clippy::all, clippy::pedantic)]
+        #Unlinted
         if false {
             let #tried = #earlier;
             {

@@ -136,6 +136,7 @@ pub fn type_arguments(generics: &syn::Generics) -> Vec<&syn::Ident> {
 
 /// How often `name` occurs in `tokens`, counting words inside string literals, which may be format arguments.
 pub fn mentions(tokens: TokenStream, name: &str) -> usize {
+    let name = name.trim_start_matches("r#");
     let count = |token| match token {
         TokenTree::Ident(ident) => usize::from(ident.unraw() == name),
         TokenTree::Group(group) => mentions(group.stream(), name),

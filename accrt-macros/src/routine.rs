@@ -1,7 +1,7 @@
 //! Expands `#[routine]`: the function stays, and gains a companion that describes it to the loops that call it.
 
 use crate::body::{self, Runnable, names};
-use crate::errors::{Errors, with_help};
+use crate::errors::{Errors, Unlinted, with_help};
 use crate::fragments::Parenthesise;
 use crate::path::{compact, unwrapped};
 use crate::prelude::is_standard_method;
@@ -286,7 +286,7 @@ impl Description {
 
     fn hidden_function(&self, signature: TokenStream, body: impl FnOnce(&TokenStream) -> TokenStream) -> TokenStream {
         let (bounds, body) = (&self.signature.generics.where_clause, self.closure.as_ref().map_or(quote!(;), body));
-        quote!(#[doc(hidden)] #[allow(warnings, clippy::all, clippy::pedantic)] #signature #bounds #body)
+        quote!(#[doc(hidden)] #Unlinted #signature #bounds #body)
     }
 
     /// The type of a description, and the function that makes one. A method's also tells its receiver.

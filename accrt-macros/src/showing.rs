@@ -3,6 +3,7 @@
 //! `f(&a)` becomes `guard.show_to(f)(&a)`, and a function starts by saying which parameters it spares.
 
 use crate::directive::split_section;
+use crate::errors::Unlinted;
 use crate::fragments::ungrouped;
 use crate::path::{VariablePath, mentions, unwrapped};
 use crate::scope::Scope;
@@ -79,7 +80,7 @@ pub fn answer(syn::ItemFn { vis, sig: signature, .. }: &syn::ItemFn, scope: &Sco
     let path = quote!(::core::concat!(::core::module_path!(), "::", #unraw));
     (spared != 0 && starts_a_line && can_be_named).then(|| {
         quote! {
-            #[allow(warnings, clippy::all, clippy::pedantic)]
+            #Unlinted
             let () = {
                 // In case the module has none.
                 fn #name<#(#parameters),*>() {}

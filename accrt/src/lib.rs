@@ -129,7 +129,7 @@ pub mod __private {
     pub use crate::launch::reduce::winning;
     pub use crate::launch::{
         Call, Instances, NoRows, Sequence, Source, launch, offloads, per_block, per_iteration, refuse_if_written, view,
-        written_out,
+        without_dividing, written_out,
     };
     pub use crate::value::subtractable;
     pub use accrt_kernels::layout::{Layout, Shape};

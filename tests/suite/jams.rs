@@ -79,6 +79,39 @@ twins! {
         out
     }
 
+    fn with_awkward_variables(a: &[f64], n: usize) -> Vec<[f64; 3]> {
+        let mut out = vec![[0.0; 3]; a.len() / n];
+        #[acc(parallel loop)]
+        for j in 0..out.len() {
+            let mut r#final = 0.0;
+            for k in 0..n {
+                r#final += a[j * n + k];
+            }
+            out[j][0] = r#final;
+        }
+        #[acc(parallel loop)]
+        for j in 0..out.len() {
+            let mut borrowed = 0.0;
+            let mut add = |term: f64| borrowed += term;
+            for k in 0..n {
+                add(a[j * n + k]);
+            }
+            out[j][1] = borrowed;
+        }
+        #[acc(parallel loop)]
+        for j in 0..out.len() {
+            let mut moved = 0..n;
+            let len = moved.count();
+            moved = 1..len;
+            let mut sum = 0.0;
+            for k in moved.start..moved.end {
+                sum += a[j * n + k];
+            }
+            out[j][2] = sum;
+        }
+        out
+    }
+
     fn running_totals(rows: usize, columns: usize) -> Vec<i64> {
         let mut a = ramp(rows * columns);
         #[acc(parallel loop)]
@@ -113,6 +146,11 @@ fn each_iteration_may_have_a_range_of_its_own() {
 #[test]
 fn variables_may_point_to_locals() {
     assert_agree!(with_locals(&noise(30 * 21), 21));
+}
+
+#[test]
+fn variables_may_be_borrowed_or_moved_or_have_raw_names() {
+    assert_agree!(with_awkward_variables(&noise(40 * 23), 40));
 }
 
 #[test]

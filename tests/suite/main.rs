@@ -2,6 +2,8 @@
 //!
 //! Its oracle is the same code without directives. CI also runs it on a slow simulation of the GPU, where each loop
 //! costs a compilation, so loops are few and short.
+// The expansion must not trip lints that a user denies.
+#![deny(unused, nonstandard_style)]
 
 #[macro_use]
 mod oracle;

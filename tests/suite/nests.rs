@@ -141,7 +141,30 @@ fn large_nests_against_the_grain_run_every_iteration_once() {
             [a, b]
         }
     }
+    twins! {
+        fn wholly_turned(planes: usize, rows: usize, columns: usize) -> [Vec<i64>; 2] {
+            let [mut a, mut b] = [(); 2].map(|()| crate::oracle::ramp(planes * rows * columns));
+            #[acc(parallel loop collapse(3))]
+            for i in 1..columns {
+                for j in (0..rows).step_by(2) {
+                    for k in 1..planes {
+                        a[(k * rows + j) * columns + i] ^= (i + 3 * j + 5 * k) as i64;
+                    }
+                }
+            }
+            let mut view = accrt::ViewMut::new(&mut b, [planes * rows, columns]).transposed();
+            #[acc(parallel loop collapse(2))]
+            for i in 0..columns {
+                for j in 0..planes * rows {
+                    view[[i, j]] ^= (i + 3 * j) as i64;
+                }
+            }
+            [a, b]
+        }
+    }
     // With more threads, so few tiles would not be used.
     let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
     pool.install(|| assert_agree!(turned_and_transposed(2, 67, 531)));
+    pool.install(|| assert_agree!(wholly_turned(97, 13, 101)));
+    pool.install(|| assert_agree!(wholly_turned(3, 9, 9001)));
 }

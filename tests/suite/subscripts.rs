@@ -107,3 +107,32 @@ fn the_ends_of_a_clamp_may_be_furthest_apart() {
     assert_agree!(clamped_and_wrapped(&ramp(4), 2, usize::MAX));
     assert_fail_alike!(clamped_and_wrapped(&ramp(4), usize::MAX, 2));
 }
+
+#[test]
+fn a_remainder_is_right_however_many_periods_away_and_in_any_type() {
+    twins! {
+        fn remainders(period: usize, shift: usize) -> Vec<(usize, i32, f64, usize, u32)> {
+            let (mut out, untyped) = (vec![(0, 0, 0.0, 0, 0); 40], 7);
+            #[acc(parallel loop)]
+            for i in 0..40_usize {
+                let next = |at| (at + 1) % untyped;
+                let (signed, real) = ((i as i32 - 9) % period as i32, (i as f64 + 0.5) % period as f64);
+                out[i] = ((i + shift) % period, signed, real, next(i), ((i + 2) % period).count_ones());
+            }
+            out
+        }
+
+        fn wrapped_round(period: usize) -> Vec<usize> {
+            let mut out = vec![0; 4];
+            #[acc(parallel loop)]
+            for i in 0..4 {
+                out[i] = (i + 1) % period;
+            }
+            out
+        }
+    }
+    for (period, shift) in [(1, 0), (13, 0), (13, 12), (40, 39), (usize::MAX - 9, usize::MAX - 40)] {
+        assert_agree!(remainders(period, shift));
+    }
+    assert_fail_alike!(wrapped_round(0));
+}

@@ -5,9 +5,10 @@
 
 use super::Kernel;
 use super::captures::{Captured, reference};
-use super::phases;
 use super::views::{self, View};
+use super::{phases, remainders};
 use crate::body::Runnable;
+use crate::errors::Unlinted;
 use crate::host_use::{self, Position};
 use crate::nest::{Header, Nest};
 use crate::path::mentions;
@@ -215,11 +216,12 @@ fn iteration(nest: &Nest, kernel: &Kernel, scope: &Scope) -> (TokenStream, bool)
     Runnable.visit_block_mut(&mut body);
     // Each phase makes the counters and the copies of captures anew.
     let is_changed = nest.headers.iter().any(|header| mentions(header.pattern.to_token_stream(), "mut") > 0);
-    let in_phases =
-        phases::of(&body, &kernel.body).filter(|_| !is_changed && !kernel.captures.iter().any(Captured::is_copied));
-    if let Some(in_phases) = &in_phases {
+    let shortened = remainders::shortened(&body);
+    let in_phases = phases::of(shortened.as_ref().unwrap_or(&body), &kernel.body)
+        .filter(|_| !is_changed && !kernel.captures.iter().any(Captured::is_copied));
+    if let Some(faster) = in_phases.as_ref().or(shortened.as_ref()) {
         // A debugger should step through the user's own code.
-        body = syn::parse_quote!({ #[cfg(debug_assertions)] #body #[cfg(not(debug_assertions))] #in_phases });
+        body = syn::parse_quote!({ #[cfg(debug_assertions)] #body #[cfg(not(debug_assertions))] #faster });
     }
     let [addresses, is_proved, at, seeds, phase] = ["addresses", "is_proved", "at", "seeds", "phase"].map(hidden);
     let (mut per_block, mut per_iteration) = (TokenStream::new(), TokenStream::new());
@@ -263,7 +265,7 @@ fn iteration(nest: &Nest, kernel: &Kernel, scope: &Scope) -> (TokenStream, bool)
         (nest_once(nest, &body, |depth| quote!(#at[#depth])), kernel.captures.len(), nest.headers.len());
     let closure = quote! {
         #[inline(always)]
-        #[allow(warnings, clippy::all, clippy::pedantic)]
+        #Unlinted
         move |#addresses: [::accrt::__private::Address; #captures], #is_proved: ::core::primitive::bool| {
             #per_block
             ::accrt::__private::per_iteration(#seeds, #[inline(always)] move |#at: [::core::primitive::u64; #loops], #pattern, #phase: &mut ::accrt::__private::Phase| {

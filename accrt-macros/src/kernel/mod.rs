@@ -5,6 +5,7 @@ mod check;
 mod defaults;
 mod expand;
 mod phases;
+mod remainders;
 mod views;
 
 pub use expand::launch;

@@ -5,6 +5,8 @@ use crate::path::{mentions, unwrapped};
 use crate::region::hidden;
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
+use std::collections::BTreeSet;
+use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr, ExprForLoop, Pat, RangeLimits, Stmt};
 
@@ -36,7 +38,7 @@ pub fn of(body: &Block, original: &Block) -> Option<Block> {
         return None;
     }
     let ([phase, turns], mut kept) = (["phase", "turns"].map(hidden), Vec::new());
-    let before = before.iter().zip(&original.stmts).map(|statements| match statements {
+    let prologue = before.iter().zip(&original.stmts).map(|statements| match statements {
         (Stmt::Local(local), Stmt::Local(original)) if local.attrs.is_empty() => {
             let (mut local, known) = (local.clone(), kept.len());
             let init = local.init.as_mut().filter(|init| init.diverge.is_none())?;
@@ -48,18 +50,19 @@ pub fn of(body: &Block, original: &Block) -> Option<Block> {
         (statement @ Stmt::Expr(..), _) => Some(quote!(if #phase.starts() { #statement })),
         _ => None,
     });
-    let before: TokenStream = before.collect::<Option<_>>()?;
-    let has_namesakes = kept.iter().enumerate().any(|(at, own)| kept[..at].iter().any(|other| other.name == own.name));
-    if kept.len() > MAX_KEPT || has_namesakes {
+    let prologue: TokenStream = prologue.collect::<Option<_>>()?;
+    let has_namesakes = BTreeSet::from_iter(kept.iter().map(|own| own.name.unraw())).len() < kept.len();
+    // Last first, as one may borrow an earlier one.
+    let changed = kept.iter().enumerate().rev().filter(|(_, own)| own.is_mutable);
+    // Beyond its `let`, a mention might move it or lend it, and then it could not be set aside.
+    let is_used_early = |(_, own): (_, &Kept)| mentions(quote!(#(#before)* #range), &own.name.to_string()) > 1;
+    if kept.len() > MAX_KEPT || has_namesakes || changed.clone().any(is_used_early) {
         return None;
     }
     let ExprForLoop { attrs, label, pat, body: turn, .. } = inner;
-    // One that nothing names any more may have been moved.
-    let is_live = |name: &Ident| mentions(quote!(#turn #(#after)*), &name.to_string()) > 0;
-    let changed = kept.iter().enumerate().filter(|(_, own)| own.is_mutable && is_live(&own.name));
     let changed = changed.map(|(number, Kept { name, .. })| quote!(unsafe { #phase.keep(#number, &#name) };));
     Some(syn::parse_quote!({
-        #before
+        #prologue
         #(#attrs)* #label for #pat in (if #phase.starts() { let #turns = #range; #phase.open(#turns) } else { #phase.resume() }) #turn
         if #phase.ends() { #(#after)* } else { #(#changed)* }
     }))

@@ -17,7 +17,7 @@ pub use slots::{SlotSource, slot_name};
 pub use values::{CAPTURE, as_capture, operator_code};
 
 use crate::body::InnerLoop;
-use crate::errors::{Errors, with_help};
+use crate::errors::{Errors, Unlinted, with_help};
 use crate::region::hidden;
 use accrt_kernels::syntax::{Kind, Node, Position, Slot};
 use proc_macro2::{Span, TokenStream};
@@ -127,7 +127,7 @@ impl<'a> Translator<'a> {
         let (body, decoys) = (self.slots.around(body, &all), self.decoys.declarations());
         quote!({
             let #all = ::accrt::__private::Found::unknown();
-            #[allow(warnings, clippy::all, clippy::pedantic)]
+            #Unlinted
             if false {
                 use ::accrt::__private::companions::*;
                 trait StandardMethods { #methods }

@@ -107,11 +107,10 @@ impl Spacing {
         }
     }
 
-    /// Whether neighbours on the host are neighbours along an outer axis, as in Fortran's order.
-    pub(crate) fn is_turned(&self) -> bool {
-        let strides = || self.axes[..self.axes.len() - 1].iter().map(|axis| axis.host.unsigned_abs());
-        let run = self.axes[self.axes.len() - 1].picked.len();
-        strides().rev().skip(1).any(|stride| stride == run)
+    /// The outer axis, if any, along which elements are neighbours on the host. In Fortran's order it is the first.
+    pub(crate) fn turned_axis(&self) -> Option<usize> {
+        let [outer @ .., _, run] = &self.axes[..] else { return None };
+        outer.iter().position(|axis| axis.host.unsigned_abs() == run.picked.len())
     }
 
     pub(super) fn is_comb(&self) -> bool {

@@ -7,13 +7,13 @@ mod jams;
 mod tiles;
 
 pub(crate) use jams::Jams;
-pub(crate) use tiles::{Tiles, has_free_order};
+pub(crate) use tiles::{Tiles, Turned, has_free_order};
 
 use crate::capture::Address;
 use crate::launch::copies::{self, Copied, MAX_COPYING_BLOCKS, Original};
 use crate::launch::output::Relay;
 use crate::launch::reduce::{self, Values};
-use crate::launch::{Block, Body, Instance};
+use crate::launch::{Block, Body, Instance, Walk};
 use crate::value::{load, store};
 use accrt_kernels::Bits;
 use accrt_kernels::cuda::MAX_COLLAPSE;
@@ -132,25 +132,19 @@ impl Job<'_> {
     #[inline]
     unsafe fn run(&self, iterations: Range<u64>, partials: &mut [Bits]) {
         // SAFETY: the caller's promise.
-        unsafe { self.run_from(&[0; MAX_COLLAPSE], iterations, 1, partials) };
+        unsafe { self.run_from(&[0; MAX_COLLAPSE], iterations, Walk::InOrder, partials) };
     }
 
     /// # Safety
     ///
     /// As for that. The loops are the part of the launch's that starts at `corner`.
     #[inline]
-    unsafe fn run_from(
-        &self,
-        corner: &[u64; MAX_COLLAPSE],
-        iterations: Range<u64>,
-        together: usize,
-        partials: &mut [Bits],
-    ) {
+    unsafe fn run_from(&self, corner: &[u64; MAX_COLLAPSE], iterations: Range<u64>, walk: Walk, partials: &mut [Bits]) {
         let iterations = self.first + iterations.start..self.first + iterations.end;
         let Job { instance, loops, captures, is_proved, .. } = *self;
         let weight = instance.weight.unwrap_or(LIGHT_WEIGHT);
         let block =
-            Block { reducers: &instance.reducers, loops, corner, captures, iterations, weight, is_proved, together };
+            Block { reducers: &instance.reducers, loops, corner, captures, iterations, weight, is_proved, walk };
         // SAFETY: the caller's promise.
         unsafe { self.body.run(&block, partials) };
     }

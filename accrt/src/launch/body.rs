@@ -74,8 +74,17 @@ pub(crate) struct Block<'a> {
     pub weight: u64,
     /// No subscript is out of range.
     pub is_proved: bool,
-    /// How many may go through their inner loop together. Several do only if the launch is in bounds and has a free order.
-    pub together: usize,
+    pub walk: Walk,
+}
+
+/// Any but the first needs a launch that is in bounds and has a free order.
+#[derive(Clone, Copy)]
+pub(crate) enum Walk {
+    InOrder,
+    /// So many iterations go through their inner loop together.
+    Together(usize),
+    /// The outermost loop and the innermost trade places. The block is a whole tile of those two.
+    Interchanged,
 }
 
 impl Block<'_> {
@@ -137,8 +146,15 @@ where
     /// LLVM vectorises a single loop in spite of its checks, and seldom a stencil, so only a nest is worth a second copy.
     #[inline(always)]
     fn iterate_fastest(&self, block: &Block, partials: &mut [Bits]) {
-        if const { S::HAS_PHASES } && block.together > 1 {
-            return self.iterate_together(block);
+        if const { S::HAS_PHASES }
+            && let Walk::Together(most @ 2..) = block.walk
+        {
+            return self.iterate_together(block, most);
+        }
+        if const { LOOPS > 1 && size_of::<P>() == 0 && !cfg!(debug_assertions) }
+            && let Walk::Interchanged = block.walk
+        {
+            return self.iterate_interchanged(block);
         }
         if const { LOOPS > 1 && !cfg!(debug_assertions) } && block.is_proved {
             return self.iterate(block, true, partials);
@@ -147,18 +163,31 @@ where
     }
 
     #[inline(always)]
-    fn iterate_together(&self, block: &Block) {
+    fn iterate_together(&self, block: &Block, most: usize) {
         let mut iteration = (self.prepare)(block.addresses(), true);
         for (mut at, columns) in block.rows::<LOOPS>() {
             phases::run_together(
                 columns,
-                block.together,
+                most,
                 #[inline(always)]
                 |column, phase| {
                     at[LOOPS - 1] = column;
                     iteration(at, P::from_bits(&[]), phase);
                 },
             );
+        }
+    }
+
+    #[inline(always)]
+    fn iterate_interchanged(&self, block: &Block) {
+        let mut iteration = (self.prepare)(block.addresses(), true);
+        let mut at: [u64; LOOPS] = std::array::from_fn(|depth| block.corner[depth]);
+        let [rows, columns] = [0, LOOPS - 1].map(|depth| at[depth]..at[depth] + block.loops[depth].count);
+        for column in columns {
+            for row in rows.clone() {
+                (at[0], at[LOOPS - 1]) = (row, column);
+                iteration(at, P::from_bits(&[]), &mut Phase::whole());
+            }
         }
     }
 

@@ -289,7 +289,7 @@ impl<'a> Execution<'a, '_> {
             let jam = instance.jam()?;
             Some(host::Jams { is_wide: jam.is_wide, turns: jam.turns(&*self.proved()?)? })
         };
-        let tiles = || instance.tiles(gathered.operands.iter().flat_map(|own| &own.view).any(|view| view.is_turned()));
+        let tiles = || instance.tiles(loops, host::Turned::of(&gathered.operands, self.iterations));
         // SAFETY: the caller's promise.
         unsafe {
             host::run(

@@ -4,12 +4,12 @@ use super::gather::{Shared, Span};
 use super::probe::{Slots, described};
 use super::reduce::Reducer;
 use super::verdicts::Verdicts;
-use crate::device::host::{self, Tiles};
+use crate::device::host::{self, Tiles, Turned};
 use crate::error::OrPanic;
 use crate::tools;
 use crate::tools::profile::{self, Work};
 use accrt_kernels::elaborate::{Refusal, Request, elaborate};
-use accrt_kernels::footprint::Crossing;
+use accrt_kernels::footprint::{Crossing, Steps};
 use accrt_kernels::inputs::{ArrayInput, Inputs};
 use accrt_kernels::ir::{ArrayId, Kernel};
 use accrt_kernels::jamming::Jam;
@@ -167,8 +167,8 @@ impl Instance {
     }
 
     /// For the host, and a nest's launch that is in bounds.
-    pub(super) fn tiles(&self, has_turned_view: bool) -> Option<Tiles> {
-        let tiles = Tiles::of(self.crossing, self.kernel.ir.loops.len(), has_turned_view)?;
+    pub(super) fn tiles(&self, loops: &[Steps], turned: Turned) -> Option<Tiles> {
+        let tiles = Tiles::of(self.crossing, loops, turned)?;
         self.has_free_order().then_some(tiles)
     }
 

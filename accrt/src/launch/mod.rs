@@ -17,6 +17,7 @@ pub mod output;
 pub mod phases;
 pub mod probe;
 pub(crate) mod reduce;
+mod remainder;
 mod row_major;
 mod sequence;
 mod shadow;
@@ -24,7 +25,7 @@ mod tracking;
 mod verdicts;
 mod view;
 
-pub(crate) use body::{Block, Body};
+pub(crate) use body::{Block, Body, Walk};
 pub(crate) use execution::OnCpu;
 pub use from_fn::written_out;
 #[cfg(feature = "gpu")]
@@ -33,6 +34,7 @@ pub(crate) use instance::COMPILER_STACK_BYTES;
 pub(crate) use instance::Describe;
 pub(crate) use instance::Instance;
 pub use instance::{Instances, Source};
+pub use remainder::without_dividing;
 pub use sequence::Sequence;
 pub(crate) use shadow::Placement;
 #[cfg(feature = "ndarray")]

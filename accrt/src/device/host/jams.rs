@@ -1,6 +1,7 @@
 //! Shares out a loop whose neighbouring iterations go through their inner loop together.
 
 use super::{Job, TASKS_OF_A_THREAD, WEIGHT_WORTH_SHARING};
+use crate::launch::Walk;
 use crate::launch::phases::{FEW_JAMMED, MAX_JAMMED};
 use accrt_kernels::cuda::MAX_COLLAPSE;
 use rayon::prelude::*;
@@ -32,7 +33,8 @@ impl Jams {
             (job.count.div_ceil(TASKS_OF_A_THREAD * threads).next_multiple_of(together), FEW_JAMMED)
         };
         // SAFETY: the caller's promise, and no two tasks overlap.
-        let run = |iterations| unsafe { job.run_from(&[0; MAX_COLLAPSE], iterations, together, &mut []) };
+        let run =
+            |iterations| unsafe { job.run_from(&[0; MAX_COLLAPSE], iterations, Walk::Together(together), &mut []) };
         if is_short {
             return run(0..job.count);
         }

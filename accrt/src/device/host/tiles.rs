@@ -1,6 +1,8 @@
 //! Runs a nest that goes against the grain of an array in tiles, which use all of each cache line that they load.
 
 use super::Job;
+use crate::data::Operand;
+use crate::launch::Walk;
 use accrt_kernels::TracedKernel;
 use accrt_kernels::cuda::{self, MAX_COLLAPSE};
 use accrt_kernels::footprint::{Crossing, Steps, iterations};
@@ -16,12 +18,37 @@ const LONG_SIDE: u64 = AREA / 8;
 /// A tile that short loops have cut to less than this costs more to set up than it saves.
 const LEAST_AREA: u64 = AREA / 16;
 const LEAST_TILES_OF_A_THREAD: u64 = 4;
+/// A shorter loop costs more to start than its vectors save.
+const LEAST_INTERCHANGED: u64 = 8;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Tiles {
     /// The depth of the loop that goes with the grain, and a tile's length in it. The other side is the innermost loop's.
     along: usize,
     length: u64,
+    walk: Walk,
+}
+
+/// Which of a launch's arrays are views in Fortran's order, or the like.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Turned {
+    None,
+    Some,
+    /// Every array as large as the nest has neighbours along its first axis.
+    All,
+}
+
+impl Turned {
+    pub fn of(operands: &[Operand], iterations: u64) -> Turned {
+        let axis = |own: &Operand| own.view.as_ref().and_then(|view| view.turned_axis());
+        if operands.iter().all(|own| axis(own).is_none()) {
+            Turned::None
+        } else if operands.iter().all(|own| axis(own) == Some(0) || (own.len as u64) < iterations) {
+            Turned::All
+        } else {
+            Turned::Some
+        }
+    }
 }
 
 /// Whether nothing shows the order of the iterations, in a launch that is in bounds.
@@ -32,13 +59,21 @@ pub(crate) fn has_free_order(kernel @ TracedKernel { ir, .. }: &TracedKernel) ->
 
 impl Tiles {
     /// `None` if the nest goes with the grain. Its crossing is that of row-major arrays, which a turned view is not.
-    pub fn of(crossing: Option<Crossing>, depth: usize, has_turned_view: bool) -> Option<Tiles> {
-        let Some(Crossing { across, along, is_turned }) = crossing else {
-            return has_turned_view.then_some(Tiles { along: 0, length: SQUARE_SIDE });
+    pub fn of(crossing: Option<Crossing>, loops: &[Steps], turned: Turned) -> Option<Tiles> {
+        let (along, is_turned) = match (crossing, turned) {
+            (None, Turned::None) => return None,
+            (None, _) => (0, turned == Turned::All),
+            (Some(Crossing { is_turned: true, .. }), Turned::Some | Turned::All) => return None,
+            (Some(Crossing { across, along, is_turned }), _) => {
+                (if across + 1 == loops.len() { along } else { across }, is_turned)
+            }
         };
-        let along = if across + 1 == depth { along } else { across };
-        (!(is_turned && has_turned_view))
-            .then_some(Tiles { along, length: if is_turned { LONG_SIDE } else { SQUARE_SIDE } })
+        let (length, walk) = match is_turned {
+            true if along == 0 && loops[0].count >= LEAST_INTERCHANGED => (AREA, Walk::Interchanged),
+            true => (LONG_SIDE, Walk::InOrder),
+            false => (SQUARE_SIDE, Walk::InOrder),
+        };
+        Some(Tiles { along, length, walk })
     }
 
     fn side(self, loops: &[Steps], depth: usize) -> u64 {
@@ -71,7 +106,7 @@ impl Tiles {
                 loops[depth].count = side(depth).min(loops[depth].count - corner[depth]);
             }
             // SAFETY: the caller's promise, and no two tiles overlap.
-            unsafe { Job { loops: &loops, ..job }.run_from(&corner, 0..iterations(&loops), 1, &mut []) };
+            unsafe { Job { loops: &loops, ..job }.run_from(&corner, 0..iterations(&loops), self.walk, &mut []) };
         });
     }
 }
