@@ -16,6 +16,7 @@ const BYTES_PER_RUN: usize = 64;
 const MOST_PACKED_SHARE: f64 = 0.75;
 
 pub(crate) type Transfers = SmallVec<[Transfer; 1]>;
+type Axes = SmallVec<[Axis; 4]>;
 
 /// A *view* has all of its bytes in row-major order on the device, and anywhere on the host. A *comb* has some of an
 /// array's bytes, its *teeth*. They are at the same places on both sides, unless it is *packed* on the device.
@@ -24,7 +25,7 @@ pub struct Spacing {
     /// The position of the first index of every axis.
     origin: usize,
     /// The outermost first. The last counts single bytes.
-    axes: Vec<Axis>,
+    axes: Axes,
     is_view: bool,
     is_packed: bool,
 }
@@ -52,7 +53,8 @@ impl Spacing {
         dimensions: impl DoubleEndedIterator<Item = (usize, Range<usize>, Option<isize>)>,
         is_view: bool,
     ) -> Option<Arc<Spacing>> {
-        let (mut axes, mut pitch) = (vec![Axis::in_place(1, 0..element_bytes)], element_bytes);
+        let (mut axes, mut pitch) = (Axes::new(), element_bytes);
+        axes.push(Axis::in_place(1, 0..element_bytes));
         // A view may give any stride where it has one element.
         for (extent, picked, stride) in dimensions.rev().filter(|(extent, ..)| !is_view || *extent != 1) {
             let (inner, host) = (&mut axes[0], stride.map_or(pitch as isize, |stride| stride * element_bytes as isize));

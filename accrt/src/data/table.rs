@@ -205,14 +205,15 @@ pub(super) fn enter(
 /// Opens an entry for a marked callee's parameter, which is `memory`, within the variable that `caller` handed over.
 pub(super) fn adopt(caller: &EntryRef, memory: Memory, label: Label) -> EntryRef {
     let caller = caller.borrow();
-    let mut binding = Binding::new(memory.clone());
     // An empty section need not lie in its array.
-    if caller.holds(&memory) {
-        binding = caller.binding.part(memory.clone());
-        binding.is_callers = true;
+    let binding = if caller.holds(&memory) {
+        let binding = Binding { is_callers: true, ..caller.binding.part(memory.clone()) };
         // While the callee runs, nothing but its parameter may reach those elements.
         binding.reach_through(memory.start);
-    }
+        binding
+    } else {
+        Binding::new(memory)
+    };
     let entry = Entry::new(binding);
     entry.borrow_mut().sections.push(Section { range: None, label });
     entry

@@ -37,12 +37,10 @@ impl Mirror {
     }
 
     unsafe fn read(&self, part: &Range<usize>, host: *mut u8, spacing: Option<&Spacing>) -> Result<()> {
+        let Some(window) = self.window.as_ref().filter(|_| !self.ahead.is_empty()) else { return Ok(()) };
         let mut downloads = self.downloads(part, host, spacing);
         // SAFETY: the window holds whatever is ahead.
-        self.window
-            .as_ref()
-            .filter(|_| !downloads.is_empty())
-            .map_or(Ok(()), |window| unsafe { window.tenancy.read(&mut downloads) })
+        if downloads.is_empty() { Ok(()) } else { unsafe { window.tenancy.read(&mut downloads) } }
     }
 
     /// Brings the host up to date.

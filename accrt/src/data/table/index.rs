@@ -21,11 +21,13 @@ impl PartialEq for Slot {
 impl Eq for Slot {}
 
 /// Of the entries that hold some addresses, oldest first. A callee's entry lies within its caller's.
-type Slots = SmallVec<[Slot; 1]>;
+type Slots = SmallVec<[Slot; 2]>;
+/// The cell lets a range's slots change without the work of replacing it.
+type Index = RangeMap<usize, RefCell<Slots>>;
 
 thread_local! {
     /// It has no destructor, so that other thread-locals' may have regions. It holds no memory while it is empty.
-    static INDEX: RefCell<ManuallyDrop<RangeMap<usize, Slots>>> = const { RefCell::new(ManuallyDrop::new(RangeMap::new())) };
+    static INDEX: RefCell<ManuallyDrop<Index>> = const { RefCell::new(ManuallyDrop::new(RangeMap::new())) };
 }
 
 /// Changes the slots at each of `addresses`.
@@ -35,17 +37,33 @@ fn edit(addresses: Range<usize>, change: impl Fn(&mut Slots)) {
         return;
     }
     INDEX.with_borrow_mut(|index| {
-        let clip = |range: &Range<usize>| range.start.max(addresses.start)..range.end.min(addresses.end);
-        let taken = index.overlapping(&addresses).map(|(range, slots)| (clip(range), slots.clone()));
-        let pieces: SmallVec<[_; 2]> = taken.chain(index.gaps(&addresses).map(|gap| (gap, smallvec![]))).collect();
-        for (range, mut slots) in pieces {
-            change(&mut slots);
-            if slots.is_empty() { index.remove(range) } else { index.insert(range, slots) }
+        // Where a neighbour touches it, the two may have to be joined.
+        let around = addresses.start.saturating_sub(1)..addresses.end.saturating_add(1);
+        let mut near = index.overlapping(&around);
+        if let (Some((range, slots)), None) = (near.next(), near.next())
+            && *range == addresses
+        {
+            change(&mut slots.borrow_mut());
+            if slots.borrow().is_empty() {
+                index.remove(addresses);
+            }
+        } else {
+            replace(index, addresses, change);
         }
         if index.is_empty() {
             **index = RangeMap::new();
         }
     });
+}
+
+fn replace(index: &mut Index, addresses: Range<usize>, change: impl Fn(&mut Slots)) {
+    let clip = |range: &Range<usize>| range.start.max(addresses.start)..range.end.min(addresses.end);
+    let taken = index.overlapping(&addresses).map(|(range, slots)| (clip(range), slots.borrow().clone()));
+    let pieces: SmallVec<[_; 2]> = taken.chain(index.gaps(&addresses).map(|gap| (gap, smallvec![]))).collect();
+    for (range, mut slots) in pieces {
+        change(&mut slots);
+        if slots.is_empty() { index.remove(range) } else { index.insert(range, RefCell::new(slots)) }
+    }
 }
 
 impl Slot {
@@ -71,8 +89,8 @@ impl Slot {
 /// Visits the entries that overlap `addresses` until one gives something: the latest first, and some more than once.
 pub(super) fn find_map<T>(addresses: &Range<usize>, mut visit: impl FnMut(&EntryRef) -> Option<T>) -> Option<T> {
     INDEX.with_borrow(|index| {
-        let mut slots = index.overlapping(addresses).flat_map(|(_, slots)| slots.iter().rev());
-        slots.find_map(|slot| visit(&slot.0.borrow().upgrade()?))
+        let mut among = |slots: &Slots| slots.iter().rev().find_map(|slot| visit(&slot.0.borrow().upgrade()?));
+        index.overlapping(addresses).find_map(|(_, slots)| among(&slots.borrow()))
     })
 }
 
@@ -84,6 +102,6 @@ pub(super) fn for_each(addresses: &Range<usize>, mut visit: impl FnMut(&EntryRef
 }
 
 #[cfg(test)]
-pub(super) fn take() -> RangeMap<usize, Slots> {
+pub(super) fn take() -> Index {
     ManuallyDrop::into_inner(INDEX.take())
 }
