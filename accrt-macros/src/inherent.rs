@@ -31,7 +31,15 @@ fn is_plain_method(method: &&ImplItemFn) -> bool {
 }
 
 pub fn check(block: &ItemImpl) -> Option<TokenStream> {
-    let (ty, (generics, _, bounds)) = (&block.self_ty, block.generics.split_for_impl());
+    // The bounds that the type implies do not reach another `impl`, so all are written out. The sample meets them.
+    let mut outliving = block.generics.clone();
+    for syn::LifetimeParam { lifetime, .. } in block.generics.lifetimes() {
+        let types = block.generics.type_params().map(|own| own.ident.to_token_stream());
+        for longer in types.chain(block.generics.lifetimes().map(|own| own.lifetime.to_token_stream())) {
+            outliving.make_where_clause().predicates.push(syn::parse_quote!(#longer: #lifetime));
+        }
+    }
+    let (ty, (generics, _, bounds)) = (&block.self_ty, outliving.split_for_impl());
     // Neither could be repeated outside this `impl`.
     if compact(ty).contains("'_") || compact(ty).contains('&') || mentions(quote!(#generics #bounds), "Self") > 0 {
         return None;

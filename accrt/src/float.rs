@@ -3,7 +3,7 @@
 use crate::Value;
 use crate::launch::decoys::vouchers::{AsStandard, vouchers};
 use crate::launch::decoys::{OnRoutine, on_routine};
-use crate::launch::probe::{Describe, conversion};
+use crate::launch::probe::{Describe, calling, conversion, never};
 use crate::value::{Primitive, Subtractable};
 use std::fmt::{Debug, Display, LowerExp};
 use std::iter::{Product, Sum};
@@ -76,6 +76,13 @@ macro_rules! float {
     (@signature $method:ident ($($parameter:ident: $ty:ty),*) $output:ty) => {
         #[doc = concat!("As [`f64::", stringify!($method), "`].")]
         fn $method(self $(, $parameter: $ty)*) -> $output;
+
+        pastey::paste! {
+            #[doc(hidden)]
+            fn [<$method _is_not_an_accrt_routine>](_: Self $(, _: $ty)*) -> ($output, impl Describe) {
+                (never(), calling!($method, value $(, $parameter)*))
+            }
+        }
     };
     (@implement $rust:ident [$($limit:ident)*] [$($constant:ident)*] $({$parameters:tt -> $output:ty: $($method:ident)*})*) => {
         impl Float for $rust {

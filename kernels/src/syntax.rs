@@ -146,11 +146,11 @@ impl Function {
         Function::of_one_step("constant", [], |[]| Kind::Constant(Slot(0)))
     }
 
-    /// `|first, second| first.method(second)`
-    pub fn calling(method: &str) -> Function {
+    /// `|first, second| first.method(second)`, with these parameters.
+    pub fn calling<const N: usize>(method: &str, parameters: [&str; N]) -> Function {
         let name = method.to_string();
-        let call = |operands: [Node; 2]| Kind::Method { name, arguments: operands.into(), routine: None, result: None };
-        Function::of_one_step(method, ["first", "second"], call)
+        let call = |operands: [Node; N]| Kind::Method { name, arguments: operands.into(), routine: None, result: None };
+        Function::of_one_step(method, parameters, call)
     }
 
     fn of_one_step<const N: usize>(

@@ -189,11 +189,11 @@ impl Translator<'_> {
                 let (import, name) = (redirect_to_companion(function, companion, span), slot_name(slot));
                 let (own, operands) = (hidden("function"), &call.args);
                 let unknowns = Vec::from_iter((0..operands.len()).map(|at| hidden(format!("argument{at}"))));
-                *expr = Expr::Verbatim(quote_spanned!(span=> (({
+                *expr = Expr::Verbatim(quote_spanned!(span=> ((*{
                     #import
-                    let (#own, #(#unknowns,)*);
-                    #own = #original;
-                    #name.call(#own, #own(#(#unknowns),*), #function(#(#unknowns),*))
+                    let (#(#unknowns,)*);
+                    let ref mut #own = #original;
+                    #name.call((*#own)(#(#unknowns),*), #function(#(#unknowns),*), #own)
                 })(#operands))));
                 Kind::Routine(slot, arguments)
             }

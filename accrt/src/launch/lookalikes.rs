@@ -70,9 +70,7 @@ pub fn without_effects<T>(value: T) -> T {
 /// Companions for the standard functions that `use` may have brought in under the names of routines.
 #[allow(non_camel_case_types)]
 pub mod imported {
-    use crate::launch::probe::{Describe, Routine};
-    use accrt_kernels::syntax::{self, Function};
-    use std::sync::LazyLock;
+    use crate::launch::probe::{Describe, calling};
 
     /// For a routine's companion, which has no inherent `checked`.
     pub trait OfTheUsers {
@@ -94,8 +92,7 @@ pub mod imported {
                 }
 
                 pub fn this_is_not_an_accrt_routine<T: Ord>(first: T, second: T) -> (T, impl Describe + use<T>) {
-                    static SYNTAX: LazyLock<Vec<u8>> = LazyLock::new(|| syntax::to_bytes(&Function::calling(stringify!($name))));
-                    (first.$name(second), || Routine { syntax: &SYNTAX, file: None, slots: Vec::new() })
+                    (first.$name(second), calling!($name, first, second))
                 }
             }
         )*};

@@ -217,6 +217,19 @@ pub(crate) fn conversion<T: Capture>() -> Routine {
     Routine { syntax: &SYNTAX, file: None, slots: described::<Typed<T>>() }
 }
 
+/// The description of a routine that only calls a standard method on its parameters.
+macro_rules! calling {
+    ($method:ident, $($parameter:ident),*) => {{
+        use accrt_kernels::syntax::{Function, Routine, to_bytes};
+        use std::sync::LazyLock;
+        static SYNTAX: LazyLock<Vec<u8>> =
+            LazyLock::new(|| to_bytes(&Function::calling(stringify!($method), [$(stringify!($parameter)),*])));
+        || Routine { syntax: &SYNTAX, file: None, slots: Vec::new() }
+    }};
+}
+
+pub(crate) use calling;
+
 /// A method that is a routine.
 pub struct Called<D>(PhantomData<D>);
 
@@ -233,8 +246,9 @@ impl<Kind> Found<Kind> {
 
 impl<F, D> Found<Named<F, D>> {
     /// The two results are of calls with the same arguments, so both functions are of one instance.
-    pub fn call<T>(self, function: F, _result: T, _companions: (T, D)) -> F {
-        function
+    /// Only behind `&mut` is the type kept exactly, with the bounds that tell a closure its parameters.
+    pub fn call<'a, T>(self, _result: T, _companions: (T, D), _function: &mut F) -> &'a mut F {
+        never()
     }
 
     pub fn function<Parameters>(self, function: F, _companion: impl Companion<F, Parameters, D>) -> F {

@@ -320,3 +320,64 @@ fn a_race_inside_a_routine_is_refused() {
     assert!(message.contains("are not independent") && message.contains("`values`"), "{message}");
     assert_eq!(values, ramp(9));
 }
+
+#[accrt::routine]
+fn euler_step(state: [f64; 2], slope: impl Fn(&[f64; 2]) -> [f64; 2]) -> [f64; 2] {
+    let change = slope(&state);
+    [state[0] + 0.5 * change[0], state[1] + 0.5 * change[1]]
+}
+
+#[accrt::routine]
+fn tail(values: &[f64]) -> &[f64] {
+    &values[1..]
+}
+
+#[accrt::routine]
+fn peak<T: Float>(values: &[T]) -> T {
+    T::mul_add(values.iter().copied().map(T::abs).fold(T::ZERO, T::max), T::PI, T::powi(values[0], 2))
+}
+
+#[accrt::routine]
+trait Series {
+    fn total(self) -> f64;
+}
+
+#[accrt::routine]
+impl Series for &[f64] {
+    fn total(self) -> f64 {
+        self.iter().sum()
+    }
+}
+
+#[derive(accrt::Value)]
+struct Window<'a, T>(&'a [T]);
+
+#[accrt::routine]
+trait Sampled<T> {
+    fn sample(&self, at: usize) -> T;
+}
+
+#[accrt::routine]
+impl<'a, T: Copy> Sampled<T> for Window<'a, T> {
+    fn sample(&self, at: usize) -> T {
+        self.0[at]
+    }
+}
+
+#[test]
+fn calls_keep_rusts_inference_temporaries_and_receivers() {
+    twins! {
+        fn called(len: usize) -> Vec<[f64; 6]> {
+            let (values, mut out) = (noise(len), vec![[0.0; 6]; len]);
+            let window = Window(&values[..]);
+            #[acc(parallel loop)]
+            for i in 0..len {
+                let stepped = euler_step([values[i], 1.0], |state| [state[1].abs(), -state[0]])[1];
+                let last = tail(tail(&[values[i], 1.0, 2.0 * values[i]]))[0];
+                out[i] = [stepped, last, peak(&values[..=i]), values[..i].total(), values.total(), window.sample(i)];
+            }
+            out
+        }
+    }
+    assert_agree!(called(9));
+}

@@ -15,6 +15,7 @@ pub trait Pointed {}
 impl<S: ?Sized> Pointed for &mut &S {}
 impl<S: ?Sized> Pointed for &mut &mut S {}
 impl<S: ?Sized> Pointed for &mut Box<S> {}
+impl<S> Pointed for &mut Vec<S> {}
 impl Pointed for Unconcerned {}
 
 #[diagnostic::on_unimplemented(
@@ -64,6 +65,15 @@ routes! {
     &'c mut S:
         S => (&'c S, No, S),
         Box<S> => (Box<S>, &'c S, S);
+    &'c [S]:
+        [S] => (No, No, No),
+        &'a mut [S] => (&'a mut [S], No, No),
+        Vec<S> => (Vec<S>, No, No),
+        &'a Vec<S> => (&'a Vec<S>, Vec<S>, No),
+        &'a mut Vec<S> => (&'a mut Vec<S>, Vec<S>, No);
+    &'c mut [S]:
+        [S] => (&'c [S], No, No),
+        Vec<S> => (Vec<S>, &'c [S], No);
 }
 
 impl<S: ?Sized, R, Kind, Number> Intended<S, R, Kind, Number> {
