@@ -56,6 +56,14 @@ fn end_of_batch(signatures: &[u64]) -> usize {
     }
 }
 
+/// Spares the graphs, unless they leave too little room for anything new.
+fn forget(batches: &mut HashMap<Vec<u64>, Batch>) {
+    batches.retain(|_, batch| !matches!(batch, Batch::Seen(_)));
+    if batches.len() > MAX_REMEMBERED / 2 {
+        batches.clear();
+    }
+}
+
 impl Replay {
     pub fn is_empty(&self) -> bool {
         self.waiting.is_empty()
@@ -103,7 +111,7 @@ impl Replay {
             let key = &self.signatures[..count];
             if !self.batches.contains_key(key) {
                 if self.batches.len() == MAX_REMEMBERED {
-                    self.batches.clear();
+                    forget(&mut self.batches);
                 }
                 self.batches.insert(key.to_vec(), Batch::Seen(0));
             }

@@ -1,4 +1,4 @@
-//! Starts work that nothing has asked for within a millisecond.
+//! Starts work that nothing has asked for within a millisecond or two.
 
 use super::Cuda;
 use super::background::is_eager;
@@ -7,8 +7,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-/// Work waits for at most two of these.
+/// Work waits for at most two of these, outside a burst.
 const TICK: Duration = Duration::from_micros(400);
+/// So many launches in a tick fill a batch of fused kernels within a few more. Cutting it short would spoil its graph.
+const BURST: u64 = 256;
 /// Waking the thread would cost a launch microseconds, so it keeps ticking this many times after the last.
 const IDLE_TICKS: u32 = 250;
 
@@ -36,9 +38,9 @@ fn run(cuda: &'static Cuda) -> ! {
     loop {
         thread::sleep(TICK);
         let mut state = scheduler.state.lock();
-        let is_quiet = state.received == received;
+        let (is_quiet, is_in_burst) = (state.received == received, state.received - received >= BURST);
         // While launches keep coming, holding them back costs nothing until the GPU runs out of work.
-        if was_waiting && state.replay.submitted == submitted && (is_quiet || cuda.is_idle()) {
+        if was_waiting && state.replay.submitted == submitted && (is_quiet || (!is_in_burst && cuda.is_idle())) {
             // A failure is kept, for every thread that uses the device.
             _ = state.advance(cuda, 0);
         }
