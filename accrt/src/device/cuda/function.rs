@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 /// The variants of one kernel, each loaded when it is first needed.
 pub(crate) struct Variants {
@@ -89,8 +89,8 @@ pub(super) struct Function {
     /// Kernels are numbered in the order of their first launches.
     pub serial: u32,
     pub launches: AtomicU64,
-    /// After its last launch, the host did work of its own for a while.
-    pub lingers: AtomicBool,
+    /// After so many of its latest launches, the host did work of its own for a while.
+    pub lingered: AtomicU64,
 }
 
 /// A module is never unloaded, and a pass asks for the same one whenever a loop's bounds change, so each is loaded
@@ -156,7 +156,7 @@ impl Function {
             is_tailorable: source.gains_by_tailoring(&kernel.ir, variant),
             serial: LOADED.fetch_add(1, Relaxed),
             launches: AtomicU64::new(0),
-            lingers: AtomicBool::new(false),
+            lingered: AtomicU64::new(0),
             kernel,
             variant,
             source,

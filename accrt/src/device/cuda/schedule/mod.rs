@@ -53,6 +53,8 @@ const HORIZON: usize = blocking::MAX_LAUNCHES + 16;
 const COLD_LAUNCHES: u64 = 2;
 /// If the host does work of its own for this long after a launch, an idle GPU had better not wait for the next.
 const LINGERING: Duration = Duration::from_micros(25);
+/// It must do so this often in a row, since a busy machine stalls any program now and then.
+const HABIT: u64 = 2;
 /// Reading the clock is a tenth of a launch's cost, so after so many only one in so many is watched for that.
 const CLOCKED_LAUNCHES: u64 = 17;
 /// Launches that move this much take the GPU far longer than they take to queue.
@@ -132,7 +134,7 @@ impl Scheduler {
         let is_beyond_passes = launch.footprints.bytes >= PACED_BYTES
             && !(function.is_fusable || function.is_blockable || launch.footprints.copying.is_some())
             && state.is_idle();
-        let (launches, lingers) = (function.launches.load(Relaxed), function.lingers.load(Relaxed));
+        let (launches, lingered) = (function.launches.load(Relaxed), function.lingered.load(Relaxed));
         let is_cold = launches < COLD_LAUNCHES || !Pass::any_holds_back();
         let is_alone = is_cold && state.is_idle() && state.failure.is_none();
         let is_due = state.head_start.is_due(launch.instance.gives_results);
@@ -146,13 +148,13 @@ impl Scheduler {
         function.launches.store(launches + 1, Relaxed);
         state.received += 1;
         self.timer.arm(cuda);
-        if is_cold || is_beyond_passes || is_due || (lingers && !is_eager() && cuda.is_idle()) {
+        if is_cold || is_beyond_passes || is_due || (lingered >= HABIT && !is_eager() && cuda.is_idle()) {
             send(&mut state)?;
         } else if state.window.len() >= WINDOW {
             state.pace(cuda)?;
             state.advance(cuda, HORIZON)?;
         }
-        if lingers || launches < CLOCKED_LAUNCHES || launches.is_multiple_of(CLOCKED_LAUNCHES) {
+        if lingered > 0 || launches < CLOCKED_LAUNCHES || launches.is_multiple_of(CLOCKED_LAUNCHES) {
             state.latest = Some((function, Instant::now()));
         }
         Ok(())
@@ -196,7 +198,8 @@ impl State {
     #[inline]
     fn note_return(&mut self) {
         if let Some((function, left)) = self.latest.take() {
-            function.lingers.store(left.elapsed() > LINGERING, Relaxed);
+            let times = if left.elapsed() > LINGERING { function.lingered.load(Relaxed) + 1 } else { 0 };
+            function.lingered.store(times, Relaxed);
         }
     }
 
