@@ -66,17 +66,31 @@ template <u32 Rows, u32 Lanes, bool IsColumn> struct Relay {
 
   template <class Terms> ACC_FUNCTION Terms* next_stretch() { return reinterpret_cast<Terms*>(next_side()); }
 
-  // Tells whether any thread has more. Only this form of barrier may be reached from several places. It does not wait for
-  // threads that have ended.
-  ACC_FUNCTION bool meet(bool has_more) const {
+  // Only this form of barrier may be reached from several places. It does not wait for threads that have ended.
+  ACC_FUNCTION void barrier() const {
 #ifdef __CUDACC__
+    asm volatile("barrier.sync 0;" ::: "memory");
+#else
+    __syncthreads();
+#endif
+  }
+
+  // Such a barrier, which tells whether any thread has more. For sm_90, NVRTC before 12.2 crashes on the one instruction.
+  ACC_FUNCTION bool meet(bool has_more) const {
+#if defined(__CUDACC__) && (__CUDA_ARCH__ < 900 || __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1202)
     u32 any;
     asm volatile("{ .reg .pred own, any; setp.ne.u32 own, %1, 0; barrier.red.or.pred any, 0, own; selp.u32 %0, 1, 0, any; }"
                  : "=r"(any) : "r"(u32(has_more)) : "memory");
-    return any;
 #else
-    return __syncthreads_or(has_more);
+    __shared__ u32 vote;
+    vote = 0;
+    barrier();
+    if (has_more) vote = 1;
+    barrier();
+    const u32 any = vote;
+    barrier();
 #endif
+    return any;
   }
 };
 
