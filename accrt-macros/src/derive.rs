@@ -28,18 +28,13 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
             with_help("a GPU cannot read the fields of a packed struct", "remove `packed`"),
         ));
     }
-    let impls = match &input.data {
-        Data::Struct(data) => record(input, &data.fields),
-        Data::Enum(data) => enumeration(input, data)?,
+    match &input.data {
+        Data::Struct(data) => Ok(record(input, &data.fields)),
+        Data::Enum(data) => enumeration(input, data),
         Data::Union(data) => {
-            return Err(Error::new_spanned(
-                data.union_token,
-                with_help("a kernel cannot use a union", "make it an enum"),
-            ));
+            Err(Error::new_spanned(data.union_token, with_help("a kernel cannot use a union", "make it an enum")))
         }
-    };
-    let (ty, (generics, arguments, bounds)) = (&input.ident, input.generics.split_for_impl());
-    Ok(quote!(#impls impl #generics ::accrt::__private::decoys::inherent::Derived for #ty #arguments #bounds {}))
+    }
 }
 
 /// The generics, with the bounds under which the type is a value. Being higher-ranked, they may be false.

@@ -18,7 +18,6 @@ mod function;
 mod host_data;
 mod host_use;
 mod hygiene;
-mod inherent;
 mod items;
 mod kernel;
 mod kernels_region;

@@ -3,11 +3,11 @@
 use crate::body::{self, Runnable, names};
 use crate::errors::{Errors, Unlinted, with_help};
 use crate::fragments::Parenthesise;
-use crate::path::{compact, unwrapped};
+use crate::path::{compact, type_arguments, unwrapped};
 use crate::prelude::is_standard_method;
 use crate::region::hidden;
 use crate::stray::{Forget, Strays, first_directive};
-use crate::translate::{Translator, Usage, companion, lookup, operator_code};
+use crate::translate::{Translator, Usage, companion, lookup, mark, operator_code};
 use accrt_kernels::syntax::{self, Function, Passing, Pattern};
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
@@ -42,7 +42,10 @@ const UNSUPPORTED_TRAITS: [&str; 12] = [
 enum Owner {
     None,
     Type,
-    Trait,
+    /// The methods of another crate, which it may stand in for, have no mark.
+    Trait {
+        is_marked: bool,
+    },
 }
 
 pub fn expand(mut item: Item, stands_in: bool, errors: &mut Errors) -> TokenStream {
@@ -51,7 +54,7 @@ pub fn expand(mut item: Item, stands_in: bool, errors: &mut Errors) -> TokenStre
         Item::Fn(function) if function.sig.receiver().is_none() => free_function(function, errors),
         Item::Impl(block) => impl_block(block, stands_in, errors),
         Item::Trait(definition) => {
-            trait_definition(definition, errors);
+            trait_definition(definition, stands_in, errors);
             TokenStream::new()
         }
         Item::Struct(syn::ItemStruct { attrs, ident, generics, .. })
@@ -73,7 +76,7 @@ fn free_function(function: &mut ItemFn, errors: &mut Errors) -> TokenStream {
     let conditions = conditions(attrs);
     let (name, description) =
         (sig.ident.clone(), Description::of(sig, Owner::None, Some(TokenStream::new()), Some(block), errors));
-    let method = description.companion(&companion("this", Span::call_site()), &parse_quote!(pub));
+    let method = description.companion(&companion("this", Span::call_site()), &parse_quote!(pub), None);
     holder(&conditions, vis, &name, method)
 }
 
@@ -100,16 +103,19 @@ fn proof_of_attribute() -> TokenStream {
     quote!(#[doc(hidden)] fn this_impl_needs_accrt_routine() where Self: Sized)
 }
 
-fn trait_definition(definition: &mut ItemTrait, errors: &mut Errors) {
+fn trait_definition(definition: &mut ItemTrait, stands_in: bool, errors: &mut Errors) {
     let proof = proof_of_attribute();
     let mut companions = quote!(#proof;);
     let (name, arguments) = (&definition.ident, definition.generics.split_for_impl().1);
-    let prefix = quote!(<Self as #name #arguments>::);
+    let (prefix, owner) = (quote!(<Self as #name #arguments>::), Owner::Trait { is_marked: !stands_in });
     for member in &mut definition.items {
         let TraitItem::Fn(method) = member else { continue };
-        let description =
-            Description::of(&method.sig, Owner::Trait, Some(prefix.clone()), method.default.as_mut(), errors);
+        let description = Description::of(&method.sig, owner, Some(prefix.clone()), method.default.as_mut(), errors);
         companions.extend(description.of_method(&method.attrs, &Visibility::Inherited, errors));
+        companions.extend([conditions(&method.attrs), description.of_trait(&prefix)]);
+    }
+    if !stands_in {
+        mark(definition);
     }
     definition.items.push(TraitItem::Verbatim(companions));
 }
@@ -124,7 +130,8 @@ fn impl_block(block: &mut ItemImpl, stands_in: bool, errors: &mut Errors) -> Tok
     let operator = named_trait.as_ref().and_then(|last| operator_code(&last.ident.to_string()));
     let is_users =
         |last: &syn::PathSegment| operator.is_none() && !STANDARD_TRAITS.iter().any(|name| last.ident == name);
-    let owner = if named_trait.as_ref().is_some_and(is_users) { Owner::Trait } else { Owner::Type };
+    let owner =
+        if named_trait.as_ref().is_some_and(is_users) { Owner::Trait { is_marked: !stands_in } } else { Owner::Type };
     // Outside a trait's `impl`, its types have no short names.
     let mut associated_types = Vec::from_iter(block.items.iter().filter_map(|member| match member {
         ImplItem::Type(alias) if owner == Owner::Type => Some((format!("Self::{}", alias.ident), alias.ty.clone())),
@@ -148,10 +155,10 @@ fn impl_block(block: &mut ItemImpl, stands_in: bool, errors: &mut Errors) -> Tok
             _ => description.of_method(&method.attrs, &method.vis, errors),
         });
     }
-    if owner == Owner::Trait {
+    if owner != Owner::Type {
         let proof = proof_of_attribute();
         block.items.push(ImplItem::Verbatim(quote!(#proof {} #members)));
-        return crate::inherent::check(block).unwrap_or_default();
+        return TokenStream::new();
     }
     let ((generics, _, bounds), ty) = (block.generics.split_for_impl(), &block.self_ty);
     let implemented = operator.zip(named_trait).map(|(code, last)| {
@@ -218,6 +225,7 @@ pub fn translate(signature: &Signature, block: &mut Block, translator: &mut Tran
 /// What a companion is made from.
 struct Description {
     signature: Signature,
+    owner: Owner,
     result: TokenStream,
     /// The path of the routine itself, unless it stands in for another function.
     function: Option<TokenStream>,
@@ -237,12 +245,12 @@ impl Description {
     ) -> Description {
         let errors_before = errors.count();
         refuse_unsupported(signature, errors);
-        let (name, generics) = (&signature.ident, crate::path::type_arguments(&signature.generics));
+        let (name, generics) = (&signature.ident, type_arguments(&signature.generics));
         let function =
             prefix.filter(|_| errors.count() == errors_before).map(|prefix| quote!(#prefix #name::<#(#generics),*>));
         let mut signature = signature.clone();
         signature.inputs.iter_mut().for_each(|input| NameAnonymous(&mut signature.generics).visit_fn_arg_mut(input));
-        if owner == Owner::Trait {
+        if matches!(owner, Owner::Trait { .. }) {
             // The trait may still be used as `dyn`.
             signature.generics.make_where_clause().predicates.push(parse_quote!(Self: Sized));
         }
@@ -250,19 +258,19 @@ impl Description {
             ReturnType::Type(_, ty) if !is_opaque(ty) && !matches!(**ty, Type::Never(_)) => ty.to_token_stream(),
             _ => quote!(()),
         };
-        let mut description = Description { signature, result, function, closure: None };
+        let mut description = Description { signature, owner, result, function, closure: None };
         // After an error the companion is still there, so that callers draw no further errors.
         let or_stand_in =
             |closure, is_sound| if is_sound { closure } else { quote!(|| -> ::accrt::__private::Routine { loop {} }) };
         description.closure =
-            block.map(|block| or_stand_in(description.describe(owner, block, errors), errors.count() == errors_before));
+            block.map(|block| or_stand_in(description.describe(block, errors), errors.count() == errors_before));
         description
     }
 
-    fn describe(&self, owner: Owner, block: &mut Block, errors: &mut Errors) -> TokenStream {
+    fn describe(&self, block: &mut Block, errors: &mut Errors) -> TokenStream {
         let (Description { signature, result, .. }, mut prepared) = (self, block.clone());
         let inner = body::prepare_routine(signature, &mut prepared, errors);
-        refuse_recursion(signature, owner == Owner::None, &mut prepared, errors);
+        refuse_recursion(signature, self.owner == Owner::None, &mut prepared, errors);
         Strays(errors).visit_block_mut(&mut prepared);
         if first_directive(block.to_token_stream()).is_some() || body::macros::prints(&block) {
             let mut runnable = prepared.clone();
@@ -284,59 +292,94 @@ impl Description {
         quote!(|| ::accrt::__private::routine(#syntax, ::core::file!(), #probe))
     }
 
-    fn hidden_function(&self, signature: TokenStream, body: impl FnOnce(&TokenStream) -> TokenStream) -> TokenStream {
-        let (bounds, body) = (&self.signature.generics.where_clause, self.closure.as_ref().map_or(quote!(;), body));
+    fn hidden_function(&self, signature: TokenStream, body: Option<TokenStream>) -> TokenStream {
+        let (bounds, body) = (&self.signature.generics.where_clause, body.unwrap_or(quote!(;)));
         quote!(#[doc(hidden)] #Unlinted #signature #bounds #body)
     }
 
-    /// The type of a description, and the function that makes one. A method's also tells its receiver.
-    fn described(&self) -> (TokenStream, TokenStream) {
+    fn name(&self) -> String {
+        self.signature.ident.unraw().to_string()
+    }
+
+    fn parameters(&self) -> (Vec<TokenStream>, Vec<&Type>) {
+        let parameters = self.signature.inputs.iter().enumerate().map(|(at, input)| match input {
+            FnArg::Receiver(syn::Receiver { ty, self_token, .. }) => (self_token.to_token_stream(), &**ty),
+            FnArg::Typed(typed) => (hidden(format!("argument{at}")).into_token_stream(), &*typed.ty),
+        });
+        parameters.unzip()
+    }
+
+    /// The type of a description, and the function that makes one. With `told`, a method's also tells its receiver, and
+    /// those of the parameters that follow.
+    fn described(&self, told: Option<&[&Type]>) -> (TokenStream, TokenStream) {
         let (decoys, description) = (quote!(::accrt::__private::decoys), quote!(impl ::accrt::__private::Describe));
-        match self.signature.receiver() {
-            Some(syn::Receiver { ty, .. }) => {
-                (quote!(#decoys::OnRoutine<#ty, #description>), quote!(#decoys::on_routine))
+        let is_marked = self.owner == Owner::Trait { is_marked: true };
+        match self.signature.receiver().zip(told) {
+            Some((syn::Receiver { ty, .. }, told)) => {
+                (quote!(#decoys::OnRoutine<#ty, #description, fn(#(#told),*), #is_marked>), quote!(#decoys::on_routine))
             }
             None => (description, TokenStream::new()),
         }
     }
 
-    fn companion(&self, name: &syn::Ident, visibility: &Visibility) -> TokenStream {
-        let (generics, result) = (self.signature.generics.split_for_impl().0, &self.result);
-        let parameter = |(at, input): (usize, &FnArg)| match input {
-            FnArg::Receiver(syn::Receiver { ty, self_token, .. }) => (self_token.to_token_stream(), ty.clone()),
-            FnArg::Typed(typed) => (hidden(format!("argument{at}")).into_token_stream(), typed.ty.clone()),
-        };
-        let (arguments, types): (Vec<_>, Vec<_>) = self.signature.inputs.iter().enumerate().map(parameter).unzip();
-        let (description, describe) = self.described();
-        let signature = quote!(#visibility fn #name #generics(#(#arguments: #types),*) -> (#result, #description));
-        let own = hidden("function");
-        self.hidden_function(signature, |closure| match &self.function {
+    fn companion_signature(&self, name: &syn::Ident, description: TokenStream) -> TokenStream {
+        let (generics, result, (arguments, types)) =
+            (self.signature.generics.split_for_impl().0, &self.result, self.parameters());
+        quote!(fn #name #generics(#(#arguments: #types),*) -> (#result, #description))
+    }
+
+    fn companion(&self, name: &syn::Ident, visibility: &Visibility, told: Option<&[&Type]>) -> TokenStream {
+        let ((description, describe), arguments, own) = (self.described(told), self.parameters().0, hidden("function"));
+        let body = self.closure.as_ref().map(|closure| match &self.function {
             // Only a call can infer the type of an `impl Trait` parameter.
             Some(function) => quote!({
                 let #own = #function;
                 (#own(#(#arguments),*), #describe(::accrt::__private::Of(#own, #closure)))
             }),
             None => quote!({ (::accrt::__private::never(), #describe(#closure)) }),
-        })
+        });
+        let signature = self.companion_signature(name, description);
+        self.hidden_function(quote!(#visibility #signature), body)
+    }
+
+    fn as_implemented(&self) -> syn::Ident {
+        format_ident!("{}_as_accrt_finds_it_implemented", self.name())
+    }
+
+    /// The companion that loops call. An `impl` overrides another, since its parameters may differ in their lifetimes.
+    fn of_trait(&self, prefix: &TokenStream) -> TokenStream {
+        let ((arguments, types), inner) = (self.parameters(), self.as_implemented());
+        let ((description, describe), generics) =
+            (self.described(types.get(1..)), type_arguments(&self.signature.generics));
+        let both = hidden("both");
+        let body =
+            quote!({ let #both = #prefix #inner::<#(#generics),*>(#(#arguments),*); (#both.0, #describe(#both.1)) });
+        self.hidden_function(
+            self.companion_signature(&companion(&self.name(), Span::call_site()), description),
+            Some(body),
+        )
     }
 
     /// The companion, and for a method that has a standard one's name, what tells the two apart.
     fn of_method(&self, attrs: &[Attribute], visibility: &Visibility, errors: &mut Errors) -> TokenStream {
-        let (name, generics, conditions) =
-            (self.signature.ident.unraw().to_string(), &self.signature.generics, conditions(attrs));
-        let companion = self.companion(&companion(&name, Span::call_site()), visibility);
+        let (name, generics, conditions) = (self.name(), &self.signature.generics, conditions(attrs));
+        let companion = match self.owner {
+            Owner::Trait { .. } => self.companion(&self.as_implemented(), visibility, None),
+            _ => self.companion(&companion(&name, Span::call_site()), visibility, self.parameters().1.get(1..)),
+        };
         if !is_standard_method(&name) || self.signature.receiver().is_none() {
             return quote!(#conditions #companion);
         }
         if generics.type_params().next().is_some() || generics.const_params().next().is_some() {
             let problem = format!("a generic routine cannot be called `{name}`, as a standard method is");
             errors.add(&self.signature.ident, with_help(problem, "rename it"));
-            return TokenStream::new();
+            return quote!(#conditions #companion);
         }
         let (name, generics) = (lookup(&name, Span::call_site()), generics.split_for_impl().0);
-        let (description, describe) = self.described();
+        let (description, describe) = self.described(Some(&[]));
         let signature = quote!(#visibility fn #name #generics(&self) -> #description);
-        let lookup = self.hidden_function(signature, |closure| quote!({ #describe(#closure) }));
+        let lookup =
+            self.hidden_function(signature, self.closure.as_ref().map(|closure| quote!({ #describe(#closure) })));
         quote!(#conditions #companion #conditions #lookup)
     }
 }
@@ -355,6 +398,9 @@ fn refuse_unsupported(signature: &Signature, errors: &mut Errors) {
         && is_opaque(ty)
     {
         errors.add(ty, with_help("a routine cannot return `impl Trait`", "take a closure, and call it on each item"));
+    }
+    if signature.ident == "clone" && signature.receiver().is_some() {
+        errors.add(&signature.ident, with_help("in a kernel, `clone` always copies", "rename this routine"));
     }
 }
 

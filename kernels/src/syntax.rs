@@ -40,6 +40,8 @@ pub enum Inferred {
     Type(Layout),
     /// With zeros for padding. The bytes are missing while the macro checks a loop without types.
     Constant(Layout, Option<Vec<u8>>),
+    /// What should be a constant gave two values.
+    Varying,
     Routine(fn() -> Routine),
     /// The full name of a function that is no routine, though it hides one.
     Namesake(&'static str),

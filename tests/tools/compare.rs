@@ -1,4 +1,4 @@
-//! A difference is planted by the one namesake that nothing can detect: a type's own method that hides a trait's default.
+//! A difference is planted by what nothing can detect: a `Clone` that does not copy.
 
 use crate::child::Child;
 use crate::oracle::{noise, outcome};
@@ -95,35 +95,21 @@ fn the_host_says_that_it_has_nothing_to_compare_with() {
 mod with_kernels {
     use super::*;
 
-    #[derive(Clone, Copy, accrt::Value)]
+    #[derive(Copy, accrt::Value)]
     struct Ends(f64, f64);
 
-    #[accrt::routine]
-    trait Choice: Sized {
-        fn near(&self) -> f64;
-
-        fn either(&self) -> f64 {
-            self.near()
-        }
-    }
-
-    #[accrt::routine]
-    impl Choice for Ends {
-        fn near(&self) -> f64 {
-            self.0
-        }
-    }
-
-    impl Ends {
-        fn either(&self) -> f64 {
-            self.1
+    #[expect(clippy::non_canonical_clone_impl)]
+    impl Clone for Ends {
+        fn clone(&self) -> Self {
+            Ends(self.1, self.0)
         }
     }
 
     /// A kernel gives the first, and the host the second.
     #[accrt::routine]
+    #[expect(clippy::clone_on_copy)]
     fn either(ends: &[f64]) -> f64 {
-        Ends(ends[0], ends[1]).either()
+        Ends(ends[0], ends[1]).clone().0
     }
 
     #[accrt::offload]

@@ -10,6 +10,8 @@ impl Point<i64> {
     fn by_reference(&self) {}
 
     fn abs(&mut self) {}
+
+    fn clone(&self) {}
 }
 
 trait Other {
@@ -46,24 +48,11 @@ fn routines(point: Point<i64>) {
 #[accrt::routine]
 trait Shape {
     fn area(self);
-
-    fn girth(&self);
 }
 
 #[accrt::routine]
 fn of_a_bound<T: Shape + Other + Copy>(shape: &T) {
     shape.area();
-}
-
-impl<T> Point<T> {
-    fn girth(&self) {}
-}
-
-#[accrt::routine]
-impl<T: accrt::Float> Shape for Point<T> {
-    fn area(self) {}
-
-    fn girth(&self) {}
 }
 
 fn main() {}

@@ -1,5 +1,6 @@
 //! Translates calls: of routines, closures, constructors and standard methods.
 
+use super::decoys::expectation_of_mark;
 use super::values::{is_of_option, last_name, pass};
 use super::{SlotSource, Translator, slot_name};
 use crate::body::format::Formatted;
@@ -10,7 +11,7 @@ use crate::region::{hidden, hidden_at, used_at};
 use accrt_kernels::Type;
 use accrt_kernels::syntax::{Atomic, Kind, Node, TypeSource};
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, format_ident, quote_spanned};
+use quote::{format_ident, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Expr, Ident};
 
@@ -45,10 +46,15 @@ pub fn standard_function(function: &Expr) -> Option<String> {
     match (owner.as_str(), name.as_str()) {
         ("cmp", "min" | "max") => Some(name),
         ("mem", "swap" | "replace") | ("array", "from_fn") => Some(format!("{owner}_{name}")),
-        ("accrt" | "__private", _) => None,
+        ("accrt" | "__private", _) | ("f32" | "f64", "cmp") => None,
         (_, "try_from") if owner.starts_with('[') || Type::named(&owner).is_some() => Some("try_into".to_string()),
         _ => Type::named(&owner).map(|_| name),
     }
+}
+
+/// Variables that stand for arguments, and get their types from the calls that they are in.
+fn unknowns(count: usize) -> Vec<Ident> {
+    Vec::from_iter((0..count).map(|at| hidden(format!("argument{at}"))))
 }
 
 impl Translator<'_> {
@@ -62,20 +68,27 @@ impl Translator<'_> {
             let [bound, found, result] = ["receiver", "found", "result"].map(|name| hidden_at(name, span));
             let syn::ExprMethodCall { method, turbofish, args, .. } = &*call;
             let checks = self.decoys.checks(method, args.len(), [&found, &bound], span);
+            let [expecting, aside] = expectation_of_mark(method, span);
+            let operands = args.iter().map(|operand| quote_spanned!(span=> #aside (#operand)));
             let (finding, result) = if is_standard_method(&name) {
                 let lookup = lookup(&name, span);
                 (
                     quote_spanned!(span=> #found = #bound.#lookup()),
-                    quote_spanned!(span=> (*#bound).#method #turbofish(#args)),
+                    quote_spanned!(span=> (*#bound).#method #turbofish(#(#operands),*)),
                 )
             } else {
-                let companion = companion(&name, span);
+                let (companion, unknowns) = (companion(&name, span), unknowns(args.len()));
                 (
-                    quote_spanned!(span=> (#result, #found) = (*#bound).#companion #turbofish(#args)),
-                    result.into_token_stream(),
+                    quote_spanned!(span=> (mut #result, #found) = (*#bound).#companion #turbofish(#(#operands),*)),
+                    quote_spanned! {span=>
+                        let (#(#unknowns,)*);
+                        #found.parameters()(#(#unknowns),*);
+                        #result = (*#bound).#method #turbofish(#(#unknowns),*);
+                        #result
+                    },
                 )
             };
-            *expr = Expr::Verbatim(quote_spanned!(span=> (match (#receiver) { ref #bound => {
+            *expr = Expr::Verbatim(quote_spanned!(span=> (match (#receiver) { #expecting ref #bound => {
                 let #finding;
                 #checks
                 #slot.is(#found.routine);
@@ -165,8 +178,11 @@ impl Translator<'_> {
                 }
                 self.method(name, arguments, None, expr, span)
             }
-            // Whatever it returns once, it is taken to return always.
-            (standard, _) if arguments.is_empty() && (name == "default" || standard.is_some()) => {
+            // What it returns twice, it is taken to return always.
+            (standard, _)
+                if arguments.is_empty()
+                    && (name == "default" || matches!(standard.as_deref(), Some("min_value" | "max_value"))) =>
+            {
                 let slot = self.slot(SlotSource::Constant);
                 let name = slot_name(slot);
                 *expr = Expr::Verbatim(quote_spanned!(span=> #name.constant(#expr, || #expr)));
@@ -188,7 +204,7 @@ impl Translator<'_> {
                 let (original, slot) = (function.clone(), self.slot(SlotSource::Found));
                 let (import, name) = (redirect_to_companion(function, companion, span), slot_name(slot));
                 let (own, operands) = (hidden("function"), &call.args);
-                let unknowns = Vec::from_iter((0..operands.len()).map(|at| hidden(format!("argument{at}"))));
+                let unknowns = unknowns(operands.len());
                 *expr = Expr::Verbatim(quote_spanned!(span=> ((*{
                     #import
                     let (#(#unknowns,)*);

@@ -26,6 +26,9 @@ pub mod companions {
     pub use super::num_complex::ComplexRoutines as _;
     #[cfg(feature = "num-traits")]
     pub use super::num_traits::{BoundedRoutines as _, CastRoutines as _, FloatRoutines as _, NumRoutines as _};
+    // Another trait's `as_` then ties with it.
+    #[cfg(feature = "num-traits")]
+    pub use num_traits::AsPrimitive as _;
 }
 
 /// Makes each routine an operator's. The number is that of `operator_code` in the macros.

@@ -31,7 +31,7 @@ unsafe impl<T: Float> Value for Complex<T> {
     }
 }
 
-#[routine]
+#[routine(__standing_in)]
 pub trait ComplexRoutines<T>: Sized {
     fn new(re: T, im: T) -> Self;
     fn i() -> Self;

@@ -3,7 +3,7 @@
 use super::description;
 use crate::launch::decoys::vouchers::{AsStandard, vouchers};
 use crate::launch::decoys::{Intended, OnRoutine, Taken, Unconcerned, on_routine};
-use crate::launch::probe::{Describe, Nothing, Routine, conversion, never};
+use crate::launch::probe::{Describe, Nothing, Of, Routine, conversion, never};
 use crate::{Primitive, routine};
 use accrt_kernels::syntax::{self, Function, Inferred};
 use num_traits::{AsPrimitive, Bounded, Float, Num};
@@ -49,29 +49,23 @@ fn constant<T: Primitive>(value: T) -> Routine {
 }
 
 macro_rules! constants {
-    ($($companion:ident: $value:expr),*) => {$(
-        fn $companion() -> (Self, impl Describe) {
-            (never(), || constant($value))
+    ($($function:ident)*) => {$(pastey::paste! {
+        fn [<$function _is_not_an_accrt_routine>]() -> (Self, impl Describe) {
+            (never(), Of(Self::$function, || constant(Self::$function())))
         }
-    )*};
+    })*};
 }
 
 pub trait NumRoutines: Primitive + Num {
-    constants!(zero_is_not_an_accrt_routine: Self::zero(), one_is_not_an_accrt_routine: Self::one());
+    constants!(zero one);
 }
 
 pub trait BoundedRoutines: Primitive + Bounded {
-    constants!(min_value_is_not_an_accrt_routine: Self::min_value(), max_value_is_not_an_accrt_routine: Self::max_value());
+    constants!(min_value max_value);
 }
 
 pub trait FloatRoutines: Primitive + Float {
-    constants! {
-        epsilon_is_not_an_accrt_routine: Self::epsilon(),
-        infinity_is_not_an_accrt_routine: Self::infinity(),
-        neg_infinity_is_not_an_accrt_routine: Self::neg_infinity(),
-        nan_is_not_an_accrt_routine: Self::nan(),
-        min_positive_value_is_not_an_accrt_routine: Self::min_positive_value()
-    }
+    constants!(epsilon infinity neg_infinity nan min_positive_value);
 
     /// A float can be made from any number.
     fn from_is_not_an_accrt_routine<N: Primitive>(_: N) -> (Option<Self>, impl Describe) {

@@ -301,10 +301,14 @@ impl<F, D: Describe> Slots for Found<Named<F, D>> {
 
 impl<T: Value, F: Fn() -> T + Copy> Slots for Constant<T, F> {
     fn describe(slots: &mut Vec<Inferred>) {
-        let (value, layout, mut bytes) = (conjure::<T, F>(), T::layout(), vec![0; size_of::<T>()]);
-        // SAFETY: both are of this layout.
-        unsafe { copy_primitives(&layout, (&raw const value).cast(), bytes.as_mut_ptr()) };
-        slots.push(Inferred::Constant(layout, Some(bytes)));
+        let layout = T::layout();
+        let [bytes, again] = [(); 2].map(|()| {
+            let (value, mut bytes) = (conjure::<T, F>(), vec![0; size_of::<T>()]);
+            // SAFETY: both are of this layout.
+            unsafe { copy_primitives(&layout, (&raw const value).cast(), bytes.as_mut_ptr()) };
+            bytes
+        });
+        slots.push(if bytes == again { Inferred::Constant(layout, Some(bytes)) } else { Inferred::Varying });
     }
 }
 

@@ -1,6 +1,6 @@
 //! num-complex, half and the bounds of num-traits.
 
-use crate::oracle::noise;
+use crate::oracle::{noise, panic_of};
 use half::{bf16, f16};
 use num_complex::{Complex, Complex32, Complex64};
 use num_traits::{AsPrimitive, Euclid, Float, PrimInt, Signed, WrappingAdd, WrappingMul, WrappingNeg, WrappingSub};
@@ -132,4 +132,32 @@ fn halves_round_as_the_crate_does() {
 fn routines_may_have_the_bounds_of_num_traits() {
     assert_agree!(generic());
     assert_agree!(scrambled());
+}
+
+mod without_its_traits {
+    use super::panic_of;
+
+    trait Tolerant {
+        fn epsilon() -> Self;
+    }
+
+    impl Tolerant for f64 {
+        fn epsilon() -> f64 {
+            1e-3
+        }
+    }
+
+    #[accrt::offload]
+    fn tolerances(out: &mut [f64]) {
+        #[acc(parallel loop)]
+        for tolerance in out {
+            *tolerance = f64::epsilon();
+        }
+    }
+
+    #[test]
+    fn a_function_of_the_users_is_not_taken_for_that_of_num_traits() {
+        let message = panic_of(|| tolerances(&mut [0.0; 2]));
+        assert!(message.contains("Tolerant>::epsilon`, which only shares its name with a routine"), "{message}");
+    }
 }

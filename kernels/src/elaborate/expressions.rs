@@ -188,6 +188,10 @@ impl Elaborator {
         match &environment.frame.slots[slot.0] {
             Inferred::Constant(layout, Some(bytes)) => Ok(decoded(bytes, layout)),
             Inferred::Constant(Layout::Scalar(ty), None) => Ok(self.unknown_constant(*ty, slot).into()),
+            Inferred::Varying => self.refuse(
+                "a kernel takes this for a constant, and it gives a new value each time",
+                "make the values before the loop, or use `accrt::random`",
+            ),
             _ => self.unsupported("this constant"),
         }
     }

@@ -4,6 +4,7 @@
 use crate::oracle::panic_of;
 use accrt::Float;
 use std::ops::Deref;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 #[derive(Clone, Copy, Debug, PartialEq, accrt::Value)]
 enum Limit {
@@ -142,6 +143,32 @@ trait Pipe: Sized {
 #[accrt::routine]
 impl<T> Pipe for T {}
 
+#[accrt::routine]
+trait Halved {
+    fn half() -> Self;
+
+    fn nearer<'a>(&self, pair: [&'a Point; 2], _unused: &Point) -> &'a Point;
+
+    fn lanes<const N: usize>(&self) -> usize {
+        N
+    }
+
+    fn zeroed<V: Default + accrt::Value>(&self) -> V {
+        V::default()
+    }
+}
+
+#[accrt::routine]
+impl Halved for f64 {
+    fn half() -> f64 {
+        0.5
+    }
+
+    fn nearer<'a>(&self, pair: [&'a Point; 2], _unused: &'_ Point) -> &'a Point {
+        pair[usize::from(*self > 1.0)]
+    }
+}
+
 trait Model {
     type Real: Float;
 }
@@ -173,6 +200,18 @@ twins! {
         #[acc(parallel loop)]
         for i in 0..values.len() {
             out[i] = magnitude::<Side>(&values[i]);
+        }
+        out
+    }
+
+    fn by_traits(len: usize) -> Vec<(f64, i64, usize, u8)> {
+        let mut out = vec![(0.0, 0, 0, 1); len];
+        #[acc(parallel loop)]
+        for i in 0..len {
+            let (x, far) = (f64::half() * i as f64, Point { x: 9 });
+            #[expect(unused_variables)]
+            let unused = 1;
+            out[i] = (x, x.nearer([&Origin, &far], &far).x, x.lanes::<3>(), x.zeroed());
         }
         out
     }
@@ -299,6 +338,25 @@ fn a_function_that_hides_a_routine_is_not_taken_for_it() {
 #[test]
 fn a_routine_of_the_types_own_may_hide_a_traits() {
     assert_agree!(measures(4));
+}
+
+#[test]
+fn a_traits_routine_may_be_generic_a_default_or_a_numbers() {
+    assert_agree!(by_traits(5));
+}
+
+#[test]
+fn a_default_that_varies_is_not_taken_for_a_constant() {
+    #[derive(Clone, Copy, accrt::Value)]
+    struct Ticket(i64);
+
+    impl Default for Ticket {
+        fn default() -> Self {
+            static NEXT: AtomicI64 = AtomicI64::new(0);
+            Ticket(NEXT.fetch_add(1, Relaxed))
+        }
+    }
+    assert_refused!("a kernel takes this for a constant", (out, i) { out[i] = Ticket::default().0 });
 }
 
 #[test]

@@ -5,11 +5,12 @@
 //! that would win over the intended one then wins over the decoy, or ties with it, and either is an error.
 
 mod families;
-pub mod inherent;
+mod marks;
 mod routes;
 pub(crate) mod vouchers;
 
 pub use families::*;
+pub use marks::Unmarked;
 pub use routes::{Pointed, Taken};
 pub use vouchers::traits as vouching_traits;
 
@@ -46,13 +47,14 @@ pub struct Intended<S: ?Sized, Route, Kind, Number = Unconcerned> {
 }
 
 pub type OnStandard<S> = Intended<S, Unconcerned, Nothing>;
-pub type OnRoutine<Receiver, D> = Intended<Unconcerned, Taken<Receiver>, Called<D>>;
+pub type OnRoutine<Receiver, D, Parameters = fn(), const IS_MARKED: bool = false> =
+    Intended<Unconcerned, Taken<Receiver, Parameters, IS_MARKED>, Called<D>>;
 
-pub fn on_routine<Receiver, D>(_description: D) -> OnRoutine<Receiver, D> {
+pub fn on_routine<Route, D>(_description: D) -> Intended<Unconcerned, Route, Called<D>> {
     never()
 }
 
-impl<Receiver, D: Describe> Describe for OnRoutine<Receiver, D> {
+impl<Route, D: Describe> Describe for Intended<Unconcerned, Route, Called<D>> {
     fn routine() -> Routine {
         D::routine()
     }

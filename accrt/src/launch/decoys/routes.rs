@@ -7,7 +7,8 @@ use super::{Intended, Unconcerned};
 use crate::launch::probe::never;
 use std::marker::PhantomData;
 
-pub struct Taken<Receiver>(PhantomData<Receiver>);
+/// `Parameters` is a function that takes the other arguments.
+pub struct Taken<Receiver, Parameters = fn(), const IS_MARKED: bool = false>(PhantomData<(Receiver, Parameters)>);
 
 /// What the decoy for pointers takes.
 pub trait Pointed {}
@@ -36,7 +37,7 @@ impl<V: ?Sized, No> Route<V, No> for Unconcerned {
 macro_rules! routes {
     ($($receiver:ty: $($start:ty => $steps:ty),*;)*) => {$($(
         #[diagnostic::do_not_recommend]
-        impl<'a, 'b, 'c, S, No> Route<$start, No> for Taken<$receiver> {
+        impl<'a, 'b, 'c, S, No, P, const M: bool> Route<$start, No> for Taken<$receiver, P, M> {
             type Steps = $steps;
         }
     )*)*};
