@@ -9,7 +9,7 @@ pub struct Unlinted;
 
 impl ToTokens for Unlinted {
     fn to_tokens(&self, tokens: &mut TokenStream) {
-        tokens.extend(quote::quote!(#[allow(warnings, unused, nonstandard_style, clippy::all, clippy::pedantic)]));
+        tokens.extend(quote::quote!(#[allow(warnings, unused, nonstandard_style, deprecated_in_future, clippy::all, clippy::pedantic)]));
     }
 }
 

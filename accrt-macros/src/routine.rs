@@ -144,6 +144,13 @@ fn impl_block(block: &mut ItemImpl, stands_in: bool, errors: &mut Errors) -> Tok
     let prefix = block.trait_.as_ref().map_or(quote!(Self::), |(_, path, _)| quote!(<Self as #path>::));
     let (mut members, prefix) = (TokenStream::new(), Some(prefix).filter(|_| !stands_in));
     for member in &mut block.items {
+        if let (ImplItem::Macro(invocation), Owner::Trait { .. }) = (&*member, owner) {
+            let problem = "`routine` cannot see whether this macro overrides a method";
+            errors.add(
+                &invocation.mac.path,
+                with_help(problem, "write the items out, or have the macro write the whole `impl`"),
+            );
+        }
         let ImplItem::Fn(method) = member else { continue };
         let mut signature = method.sig.clone();
         Substitute(&associated_types).visit_signature_mut(&mut signature);

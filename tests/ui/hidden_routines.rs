@@ -55,4 +55,24 @@ fn of_a_bound<T: Shape + Other + Copy>(shape: &T) {
     shape.area();
 }
 
+#[accrt::routine]
+trait Sided {
+    fn sides(&self) -> u8 {
+        3
+    }
+}
+
+macro_rules! square {
+    () => {
+        fn sides(&self) -> u8 {
+            4
+        }
+    };
+}
+
+#[accrt::routine]
+impl Sided for Point<u8> {
+    square!();
+}
+
 fn main() {}

@@ -1,8 +1,7 @@
 //! Translates calls: of routines, closures, constructors and standard methods.
 
-use super::decoys::expectation_of_mark;
 use super::values::{is_of_option, last_name, pass};
-use super::{SlotSource, Translator, slot_name};
+use super::{SlotSource, Translator, marks, slot_name};
 use crate::body::format::Formatted;
 use crate::body::{atomic, sugar};
 use crate::path::{compact, unwrapped};
@@ -68,8 +67,8 @@ impl Translator<'_> {
             let [bound, found, result] = ["receiver", "found", "result"].map(|name| hidden_at(name, span));
             let syn::ExprMethodCall { method, turbofish, args, .. } = &*call;
             let checks = self.decoys.checks(method, args.len(), [&found, &bound], span);
-            let [expecting, aside] = expectation_of_mark(method, span);
-            let operands = args.iter().map(|operand| quote_spanned!(span=> #aside (#operand)));
+            let expecting = marks::expectation(method, span);
+            let operands = args.iter().map(|operand| marks::set_aside(operand, span));
             let (finding, result) = if is_standard_method(&name) {
                 let lookup = lookup(&name, span);
                 (

@@ -7,7 +7,6 @@ use quote::{format_ident, quote, quote_spanned};
 use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 use syn::ext::IdentExt;
-use syn::{ItemTrait, TraitItem, TraitItemFn, parse_quote};
 
 /// How a standard method takes its receiver, and the family of types that has it. Both are named as accrt's types are.
 type Definition = (&'static str, &'static str);
@@ -72,32 +71,6 @@ fn definitions_of(name: &str) -> impl Iterator<Item = Definition> {
     DEFINITIONS.get(name).into_iter().flatten().copied()
 }
 
-/// Marks the routines of a trait, as `decoys/marks.rs` in accrt explains. rustdoc would show the mark.
-pub fn mark(definition: &mut ItemTrait) {
-    let note = "not really: this is how accrt tells a trait's routine from its namesakes";
-    for member in &mut definition.items {
-        if let TraitItem::Fn(TraitItemFn { attrs, sig, .. }) = member
-            && sig.receiver().is_some()
-            && !attrs.iter().any(|attribute| attribute.path().is_ident("deprecated"))
-        {
-            attrs.push(parse_quote!(#[cfg_attr(not(doc), deprecated(since = "TBD", note = #note))]));
-        }
-    }
-}
-
-/// The attributes for the code that calls `method`, and for each of its arguments, in which no mark counts.
-pub fn expectation_of_mark(method: &Ident, span: Span) -> [TokenStream; 2] {
-    let name = method.unraw();
-    let reason = format!(
-        "the type's own `{name}` hides the trait's routine, or that is deprecated: put `#[accrt::routine]` on the type's \
-         `impl` too, or call the routine by its path"
-    );
-    [
-        quote_spanned!(span=> #[deny(unfulfilled_lint_expectations)] #[expect(deprecated_in_future, reason = #reason)]),
-        quote!(#[allow(unfulfilled_lint_expectations, deprecated_in_future)]),
-    ]
-}
-
 impl Decoys {
     /// Any of them may turn out to be a routine's.
     pub fn standard_names(&self) -> BTreeSet<&str> {
@@ -134,7 +107,7 @@ impl Decoys {
             }}
         });
         let checks = quote_spanned! {span=>
-            #found.excuse();
+            #found.__excuse();
             #vouching
             #(#families)*
             let __accrt_route = #found.route(#receiver, __accrt_decoys::#neither);

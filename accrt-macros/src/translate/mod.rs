@@ -7,12 +7,13 @@
 mod calls;
 mod control;
 mod decoys;
+mod marks;
 mod patterns;
 mod slots;
 mod values;
 
 pub use calls::{companion, is_associated, lookup, redirect_to_companion, standard_function};
-pub use decoys::mark;
+pub use marks::mark;
 pub use patterns::Usage;
 pub use slots::{SlotSource, slot_name};
 pub use values::{CAPTURE, as_capture, operator_code};

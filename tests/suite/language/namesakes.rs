@@ -149,6 +149,11 @@ trait Halved {
 
     fn nearer<'a>(&self, pair: [&'a Point; 2], _unused: &Point) -> &'a Point;
 
+    #[cfg_attr(all(), deprecated)]
+    #[allow(dead_code)]
+    fn old(&self) {}
+
+    #[cfg_attr(any(), deprecated)]
     fn lanes<const N: usize>(&self) -> usize {
         N
     }
@@ -209,8 +214,11 @@ twins! {
         #[acc(parallel loop)]
         for i in 0..len {
             let (x, far) = (f64::half() * i as f64, Point { x: 9 });
-            #[expect(unused_variables)]
-            let unused = 1;
+            let x = x.pipe(#[inline(always)] |x| {
+                #[expect(unused_variables)]
+                let unused = 1;
+                x
+            });
             out[i] = (x, x.nearer([&Origin, &far], &far).x, x.lanes::<3>(), x.zeroed());
         }
         out

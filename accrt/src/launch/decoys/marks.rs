@@ -8,14 +8,14 @@ use crate::launch::probe::never;
 /// Meets the expectation where the intended method has no mark.
 pub trait Unmarked {
     #[deprecated(since = "TBD")]
-    fn excuse(&self) {}
+    fn __excuse(&self) {}
 }
 
 impl<S: ?Sized, Route, Kind, Number> Unmarked for Intended<S, Route, Kind, Number> {}
 
 impl<S: ?Sized, Receiver, Parameters, Kind, Number> Intended<S, Taken<Receiver, Parameters, true>, Kind, Number> {
     /// Hides [`Unmarked`]'s.
-    pub fn excuse(&self) {}
+    pub fn __excuse(&self) {}
 }
 
 impl<S: ?Sized, Receiver, Parameters, const IS_MARKED: bool, Kind, Number>
