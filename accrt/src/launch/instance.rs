@@ -33,7 +33,7 @@ pub trait Source {
     const SYNTAX: &'static [u8];
     const FILE: &'static str;
     const OVERFLOW_CHECKS: bool;
-    /// The CPU's copy of the body can be [set aside](super::phases) at its inner loop.
+    /// The CPU's copy of the body can be set aside at its inner loop, as `phases.rs` explains.
     const HAS_PHASES: bool;
 
     fn instances() -> &'static Instances;
