@@ -19,6 +19,11 @@ pub fn hidden_at(name: &str, span: Span) -> Ident {
     Ident::new(&format!("__accrt_{name}"), span)
 }
 
+/// Locals of the expansion, one for each argument of a call.
+pub fn hidden_arguments(count: usize) -> Vec<Ident> {
+    Vec::from_iter((0..count).map(|at| hidden(format!("argument{at}"))))
+}
+
 /// `usage` of `value`, with rustc's errors about it shown at `span` alone.
 pub fn used_at(span: Span, value: impl ToTokens, usage: impl FnOnce(Ident) -> TokenStream) -> TokenStream {
     let name = hidden_at("value", span);

@@ -7,7 +7,7 @@ use crate::directive::{Directive, Kind};
 use crate::errors::{Errors, with_help};
 use crate::function::is_acc;
 use crate::path::{compact, unwrapped};
-use crate::region::hidden;
+use crate::region::{hidden, hidden_arguments};
 use crate::scope::bound_names;
 use quote::ToTokens;
 use syn::ext::IdentExt;
@@ -80,7 +80,7 @@ impl Speller<'_> {
         let last = call.args.last_mut()?;
         let Expr::Path(function) = unwrapped(last) else { return None };
         if function.path.get_ident().is_none_or(|name| !(self.is_variable)(&name.unraw().to_string())) {
-            let names: Vec<_> = (0..*arity).map(|at| hidden(format!("argument{at}"))).collect();
+            let names = hidden_arguments(*arity);
             *last = parse_quote_spanned!(function.span()=> |#(#names),*| #function(#(#names),*));
         }
         Some(())

@@ -5,7 +5,7 @@ use crate::body::{self, Runnable, names};
 use crate::errors::{Errors, Unlinted, with_help};
 use crate::path::{compact, type_arguments, unwrapped};
 use crate::prelude::is_standard_method;
-use crate::region::hidden;
+use crate::region::{hidden, hidden_arguments};
 use crate::stray::{Forget, Strays, first_directive};
 use crate::translate::{Translator, Usage, companion, lookup};
 use accrt_kernels::syntax::{self, Function, Passing, Pattern};
@@ -138,9 +138,10 @@ impl Description {
     }
 
     fn parameters(&self) -> (Vec<TokenStream>, Vec<&Type>) {
-        let parameters = self.signature.inputs.iter().enumerate().map(|(at, input)| match input {
+        let inputs = &self.signature.inputs;
+        let parameters = inputs.iter().zip(hidden_arguments(inputs.len())).map(|(input, name)| match input {
             FnArg::Receiver(syn::Receiver { ty, self_token, .. }) => (self_token.to_token_stream(), &**ty),
-            FnArg::Typed(typed) => (hidden(format!("argument{at}")).into_token_stream(), &*typed.ty),
+            FnArg::Typed(typed) => (name.into_token_stream(), &*typed.ty),
         });
         parameters.unzip()
     }

@@ -6,7 +6,7 @@ use crate::body::format::Formatted;
 use crate::body::{atomic, sugar};
 use crate::path::{compact, unwrapped};
 use crate::prelude::is_standard_method;
-use crate::region::{hidden, hidden_at, used_at};
+use crate::region::{hidden, hidden_arguments, hidden_at, used_at};
 use accrt_kernels::Type;
 use accrt_kernels::syntax::{Atomic, Kind, Node, TypeSource};
 use proc_macro2::{Span, TokenStream};
@@ -51,11 +51,6 @@ pub fn standard_function(function: &Expr) -> Option<String> {
     }
 }
 
-/// Variables that stand for arguments, and get their types from the calls that they are in.
-fn unknowns(count: usize) -> Vec<Ident> {
-    Vec::from_iter((0..count).map(|at| hidden(format!("argument{at}"))))
-}
-
 impl Translator<'_> {
     pub(super) fn method_call(&mut self, expr: &mut Expr, span: Span) -> Kind {
         let Expr::MethodCall(call) = expr else { unreachable!("the caller has looked") };
@@ -76,7 +71,8 @@ impl Translator<'_> {
                     quote_spanned!(span=> (*#bound).#method #turbofish(#(#operands),*)),
                 )
             } else {
-                let (companion, unknowns) = (companion(&name, span), unknowns(args.len()));
+                // The unknowns get their types from the calls that they are in.
+                let (companion, unknowns) = (companion(&name, span), hidden_arguments(args.len()));
                 (
                     quote_spanned!(span=> (mut #result, #found) = (*#bound).#companion #turbofish(#(#operands),*)),
                     quote_spanned! {span=>
@@ -203,7 +199,7 @@ impl Translator<'_> {
                 let (original, slot) = (function.clone(), self.slot(SlotSource::Found));
                 let (import, name) = (redirect_to_companion(function, companion, span), slot_name(slot));
                 let (own, operands) = (hidden("function"), &call.args);
-                let unknowns = unknowns(operands.len());
+                let unknowns = hidden_arguments(operands.len());
                 *expr = Expr::Verbatim(quote_spanned!(span=> ((*{
                     #import
                     let (#(#unknowns,)*);
