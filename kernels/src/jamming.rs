@@ -10,9 +10,18 @@ const LEAST_TURNS: u64 = 16;
 #[derive(Clone, Copy, Debug)]
 pub struct Jam {
     inner: ExprId,
-    /// Neighbouring iterations use neighbouring elements, so that many are best, and can be vectorised. Otherwise a few
-    /// only hide the time for which each addition waits for the last.
-    pub is_wide: bool,
+    pub formation: Formation,
+}
+
+/// How the iterations go together.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Formation {
+    /// They only hide the time for which each addition waits for the last.
+    Few,
+    /// Neighbouring iterations use neighbouring elements, so they can be vectorised.
+    Many,
+    /// Likewise, and no store moves from turn to turn, so four turns at a time can be too.
+    ManyInFours,
 }
 
 impl Jam {
@@ -28,9 +37,18 @@ impl Jam {
             ExprKind::Assign { value, .. } => ir.type_of(*value).is_float() && accesses.stands_still(inner, *id),
             _ => false,
         });
-        let is_wide = accesses.go_side_by_side(ir, &all);
+        let is_wide = accesses.go_side_by_side(ir, inner, &all);
         let has_columns = || all.iter().any(|id| accesses.course(ir, inner, *id) == Some(Course::Column));
-        (carries_a_float || (is_wide && has_columns())).then_some(Jam { inner, is_wide })
+        let moves = |id: &ExprId| {
+            matches!(&ir[*id].kind, ExprKind::Assign { place: Place::Element(element), .. }
+                if ir[element.array].storage.is_shared() && !accesses.stands_still(inner, *id))
+        };
+        let formation = match is_wide {
+            false => Formation::Few,
+            true if all.iter().any(moves) => Formation::Many,
+            true => Formation::ManyInFours,
+        };
+        (carries_a_float || (is_wide && has_columns())).then_some(Jam { inner, formation })
     }
 
     /// The length of the inner loop, if the launch is in bounds and would gain.

@@ -112,6 +112,58 @@ twins! {
         out
     }
 
+    /// One row is shorter, which ends the jam while others are set aside.
+    fn ragged_rows(a: &[f64], n: usize, short: usize) -> Vec<f64> {
+        let mut out = vec![1.0; a.len() / n];
+        #[acc(parallel loop)]
+        for j in 0..out.len() {
+            let mut sum = out[j];
+            for k in 0..n - usize::from(j == short) {
+                sum += a[j * n + k];
+            }
+            out[j] = sum;
+        }
+        out
+    }
+
+    fn both_ways(a: &[f64], columns: usize, skipped: usize) -> [Vec<f64>; 2] {
+        let rows = a.len() / columns;
+        let (mut of_rows, mut of_columns) = (vec![1.0; rows], vec![1.0; columns]);
+        #[acc(parallel loop)]
+        for j in 0..rows {
+            if j % 5 == skipped {
+                continue;
+            }
+            for i in 0..columns {
+                of_rows[j] = 0.9 * of_rows[j] + a[j * columns + i];
+            }
+        }
+        #[acc(parallel loop)]
+        for i in 0..columns {
+            if i % 5 == skipped {
+                continue;
+            }
+            for j in 0..rows {
+                of_columns[i] = 0.9 * of_columns[i] + a[j * columns + i];
+            }
+        }
+        [of_rows, of_columns]
+    }
+
+    fn pulls(points: &[f64]) -> Vec<[f64; 2]> {
+        let mut out = vec![[0.0; 2]; points.len() / 2];
+        #[acc(parallel loop)]
+        for i in 0..out.len() {
+            let (mut x, mut y) = (0.0, 0.0);
+            for j in 0..points.len() / 2 {
+                x += points[2 * j] - points[2 * i];
+                y += x * (points[2 * j + 1] - points[2 * i + 1]);
+            }
+            out[i] = [x, y];
+        }
+        out
+    }
+
     fn running_totals(rows: usize, columns: usize) -> Vec<i64> {
         let mut a = ramp(rows * columns);
         #[acc(parallel loop)]
@@ -156,4 +208,27 @@ fn variables_may_be_borrowed_or_moved_or_have_raw_names() {
 #[test]
 fn a_turn_may_read_what_the_one_before_wrote() {
     assert_agree!(running_totals(40, 19));
+}
+
+#[test]
+fn each_turn_of_each_iteration_is_taken_once_and_in_order() {
+    for (few, turns) in [(2, 16), (3, 17), (4, 18), (5, 19), (7, 16), (9, 17), (22, 18), (1027, 67)] {
+        // No iteration has a remainder of 5.
+        for skipped in [0, 3, 5] {
+            assert_agree!(both_ways(&noise(few * turns), turns, skipped));
+            assert_agree!(both_ways(&noise(few * turns), few, skipped));
+        }
+    }
+}
+
+#[test]
+fn iterations_that_are_set_aside_end_though_a_later_one_cannot_join_them() {
+    for short in 0..11 {
+        assert_agree!(ragged_rows(&noise(11 * 20), 20, short));
+    }
+}
+
+#[test]
+fn each_turn_may_read_the_iterations_own_record() {
+    assert_agree!(pulls(&noise(2 * 39)));
 }

@@ -8,6 +8,7 @@ use crate::capture::Address;
 use accrt_kernels::Bits;
 use accrt_kernels::cuda::MAX_COLLAPSE;
 use accrt_kernels::footprint::Steps;
+use accrt_kernels::jamming::Formation;
 use std::marker::PhantomData;
 use std::ops::Range;
 
@@ -81,8 +82,8 @@ pub(crate) struct Block<'a> {
 #[derive(Clone, Copy)]
 pub(crate) enum Walk {
     InOrder,
-    /// So many iterations go through their inner loop together.
-    Together(usize),
+    /// Iterations go through their inner loop together.
+    Together(Formation),
     /// The outermost loop and the innermost trade places. The block is a whole tile of those two.
     Interchanged,
 }
@@ -147,9 +148,9 @@ where
     #[inline(always)]
     fn iterate_fastest(&self, block: &Block, partials: &mut [Bits]) {
         if const { S::HAS_PHASES }
-            && let Walk::Together(most @ 2..) = block.walk
+            && let Walk::Together(formation) = block.walk
         {
-            return self.iterate_together(block, most);
+            return self.iterate_together(block, formation);
         }
         if const { LOOPS > 1 && size_of::<P>() == 0 && !cfg!(debug_assertions) }
             && let Walk::Interchanged = block.walk
@@ -163,12 +164,12 @@ where
     }
 
     #[inline(always)]
-    fn iterate_together(&self, block: &Block, most: usize) {
+    fn iterate_together(&self, block: &Block, formation: Formation) {
         let mut iteration = (self.prepare)(block.addresses(), true);
         for (mut at, columns) in block.rows::<LOOPS>() {
             phases::run_together(
                 columns,
-                most,
+                formation,
                 #[inline(always)]
                 |column, phase| {
                     at[LOOPS - 1] = column;

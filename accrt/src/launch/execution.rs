@@ -287,7 +287,7 @@ impl<'a> Execution<'a, '_> {
         let is_proved = loops.len() > 1 && self.is_worth_proving() && self.proved().is_some();
         let jams = || {
             let jam = instance.jam()?;
-            Some(host::Jams { is_wide: jam.is_wide, turns: jam.turns(&*self.proved()?)? })
+            Some(host::Jams { formation: jam.formation, turns: jam.turns(&*self.proved()?)? })
         };
         let tiles = || instance.tiles(loops, host::Turned::of(&gathered.operands, self.iterations));
         // SAFETY: the caller's promise.

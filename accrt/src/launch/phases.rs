@@ -5,6 +5,7 @@
 
 use crate::value::Integer;
 use accrt_kernels::Bits;
+use accrt_kernels::jamming::Formation;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
@@ -134,48 +135,116 @@ impl Phase {
     }
 }
 
-/// Runs the iterations at these positions along the innermost loop, up to `most` together.
-#[inline(always)]
-pub(super) fn run_together(mut positions: Range<u64>, most: usize, mut iteration: impl FnMut(u64, &mut Phase)) {
-    let (mut room, mut may_pause) = (MaybeUninit::<[Shelf; MAX_KEPT]>::uninit(), true);
-    let room = room.as_mut_ptr().cast();
-    while !positions.is_empty() {
-        let (first, mut paused, mut range) = (positions.start, 0, None);
-        for position in positions.by_ref().take(most) {
-            let mut phase = Phase { room, lane: paused, may_pause, range, ..Phase::whole() };
-            iteration(position, &mut phase);
-            // If one range or type does not suit, the next will not either.
-            (range, may_pause) = (phase.range, phase.may_pause);
-            paused += usize::from(phase.is_paused);
-            if !phase.is_paused || (paused + 1) * phase.widest > size_of::<Shelf>() {
-                break;
+/// Iterations that have been set aside, each in a lane of its own.
+struct Group<'a, F> {
+    iteration: &'a mut F,
+    room: *mut Shelf,
+    lanes: usize,
+    may_pause: bool,
+    range: Option<(Bits, u64)>,
+}
+
+impl<F: FnMut(u64, &mut Phase)> Group<'_, F> {
+    /// Sets the iteration aside in the next lane, or else runs all of it.
+    #[inline(always)]
+    fn start(&mut self, position: u64) -> Phase {
+        let Group { room, lanes: lane, may_pause, range, .. } = *self;
+        let mut phase = Phase { room, lane, may_pause, range, ..Phase::whole() };
+        (self.iteration)(position, &mut phase);
+        // If one range or type does not suit, the next will not either.
+        (self.range, self.may_pause) = (phase.range, phase.may_pause);
+        self.lanes += usize::from(phase.is_paused);
+        phase
+    }
+
+    #[inline(always)]
+    fn resume(&mut self, part: Part, lane: usize, position: u64) {
+        let is_paused = part != Part::End;
+        (self.iteration)(
+            position,
+            &mut Phase { part, room: self.room, lane, may_pause: true, is_paused, ..Phase::whole() },
+        );
+    }
+
+    /// Empties it, and gives its lanes, the number of its turns, and the part for each.
+    #[inline(always)]
+    fn take(&mut self) -> (usize, u64, impl Fn(u64) -> Part + use<F>) {
+        let (first, len) = self.range.take().unwrap_or_default();
+        (std::mem::take(&mut self.lanes), len, move |at| Part::Turn(first.wrapping_add(at.into())))
+    }
+
+    #[inline(always)]
+    fn run_few(&mut self, Range { start, end }: Range<u64>) {
+        let (few, mut positions) = (FEW_JAMMED as u64, [0; FEW_JAMMED]);
+        let stretch = (end - start) / few;
+        for at in 0..end - start {
+            // Each lane goes on where it ended, so the processor fetches its rows ahead as one long stream.
+            positions[self.lanes] = start + if at < few * stretch { at % few * stretch + at / few } else { at };
+            self.start(positions[self.lanes]);
+            if self.lanes < FEW_JAMMED && start + at + 1 < end {
+                continue;
             }
-        }
-        let Some((start, len)) = range else { continue };
-        macro_rules! each {
-            ($count:expr, $part:expr) => {
-                for lane in 0..$count {
-                    let mut phase = Phase {
-                        part: $part,
-                        room,
-                        lane,
-                        may_pause: true,
-                        is_paused: $part != Part::End,
-                        ..Phase::whole()
-                    };
-                    iteration(first + lane as u64, &mut phase);
+            let (lanes, turns, turn) = self.take();
+            if lanes == FEW_JAMMED {
+                for at in 0..turns {
+                    for lane in 0..FEW_JAMMED {
+                        self.resume(turn(at), lane, positions[lane]);
+                    }
                 }
-            };
-        }
-        if paused == FEW_JAMMED {
-            for turn in 0..len {
-                each!(FEW_JAMMED, Part::Turn(start.wrapping_add(turn.into())));
+            } else {
+                for at in 0..turns {
+                    for lane in 0..lanes {
+                        self.resume(turn(at), lane, positions[lane]);
+                    }
+                }
             }
-        } else {
-            for turn in 0..len {
-                each!(paused, Part::Turn(start.wrapping_add(turn.into())));
+            for lane in 0..lanes {
+                self.resume(Part::End, lane, positions[lane]);
             }
         }
-        each!(paused, Part::End);
+    }
+
+    #[inline(always)]
+    fn run_many(&mut self, mut positions: Range<u64>, in_fours: bool) {
+        while !positions.is_empty() {
+            let first = positions.start;
+            for position in positions.by_ref().take(MAX_JAMMED) {
+                let phase = self.start(position);
+                if !phase.is_paused || (self.lanes + 1) * phase.widest > size_of::<Shelf>() {
+                    break;
+                }
+            }
+            let (lanes, turns, turn) = self.take();
+            // Four turns at a time fetch four rows at once, and keep the variables in registers between them.
+            let fours = if in_fours { turns / 4 } else { 0 };
+            for at in (0..fours).map(|four| 4 * four) {
+                for lane in 0..lanes {
+                    self.resume(turn(at), lane, first + lane as u64);
+                    self.resume(turn(at + 1), lane, first + lane as u64);
+                    self.resume(turn(at + 2), lane, first + lane as u64);
+                    self.resume(turn(at + 3), lane, first + lane as u64);
+                }
+            }
+            for at in 4 * fours..turns {
+                for lane in 0..lanes {
+                    self.resume(turn(at), lane, first + lane as u64);
+                }
+            }
+            for lane in 0..lanes {
+                self.resume(Part::End, lane, first + lane as u64);
+            }
+        }
+    }
+}
+
+/// Runs the iterations at these positions along the innermost loop.
+#[inline(always)]
+pub(super) fn run_together(positions: Range<u64>, formation: Formation, mut iteration: impl FnMut(u64, &mut Phase)) {
+    let mut room = MaybeUninit::<[Shelf; MAX_KEPT]>::uninit();
+    let mut group =
+        Group { iteration: &mut iteration, room: room.as_mut_ptr().cast(), lanes: 0, may_pause: true, range: None };
+    match formation {
+        Formation::Few => group.run_few(positions),
+        many => group.run_many(positions, many == Formation::ManyInFours),
     }
 }

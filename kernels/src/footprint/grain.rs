@@ -5,6 +5,9 @@ use super::{Access, Accesses};
 use crate::ir::{ExprId, Kernel};
 use std::collections::HashSet;
 
+/// The most elements of a record that a processor's vectors can be cheaply picked from, as those of a position.
+const SMALL_RECORD: i128 = 4;
+
 /// How far one step of a loop moves an access.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Pace {
@@ -45,12 +48,18 @@ impl Accesses {
         has([Pace::Far, Pace::Near]) && !has([Pace::Near, Pace::Far])
     }
 
-    /// Whether each access among these expressions is at or beside that of the iteration before.
-    pub(crate) fn go_side_by_side(&self, kernel: &Kernel, exprs: &[ExprId]) -> bool {
-        let exprs = HashSet::<_>::from_iter(exprs);
+    /// Whether each access among these expressions of the loop `inner` is at or beside that of the iteration before.
+    pub(crate) fn go_side_by_side(&self, kernel: &Kernel, inner: ExprId, exprs: &[ExprId]) -> bool {
+        let (exprs, parallel) = (HashSet::<_>::from_iter(exprs), kernel.loops.len() - 1);
+        let is_in_own_record = |access: &Access| {
+            let step = access.index.form.slopes.get(&parallel).and_then(Polynomial::as_constant);
+            step.is_some_and(|step| step.abs() <= SMALL_RECORD) && self.stands_still(inner, access.expr)
+        };
         let mut inside =
             self.list.iter().filter(|each| exprs.contains(&each.expr) && kernel[each.array].storage.is_shared());
-        inside.all(|access| self.is_exact(&access.index) && access.pace(kernel.loops.len() - 1) != Pace::Far)
+        inside.all(|access| {
+            self.is_exact(&access.index) && (access.pace(parallel) != Pace::Far || is_in_own_record(access))
+        })
     }
 
     /// Whether every turn of the loop `inner` makes this access at the same element.

@@ -4,6 +4,7 @@ use super::{Job, TASKS_OF_A_THREAD, WEIGHT_WORTH_SHARING};
 use crate::launch::Walk;
 use crate::launch::phases::{FEW_JAMMED, MAX_JAMMED};
 use accrt_kernels::cuda::MAX_COLLAPSE;
+use accrt_kernels::jamming::Formation;
 use rayon::prelude::*;
 
 /// A cache line of `f64`s.
@@ -13,7 +14,7 @@ const WEIGHT_OF_A_TURN: u64 = 4;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Jams {
-    pub is_wide: bool,
+    pub formation: Formation,
     /// Of the inner loop.
     pub turns: u64,
 }
@@ -25,16 +26,17 @@ impl Jams {
     pub unsafe fn run(self, job: Job) {
         let is_short = job.count.saturating_mul(self.turns) < WEIGHT_WORTH_SHARING / WEIGHT_OF_A_TURN;
         let threads = if is_short { 1 } else { rayon::current_num_threads() as u64 };
-        let (length, together) = if self.is_wide {
-            let tasks = job.count.div_ceil(MAX_JAMMED as u64).next_multiple_of(threads);
-            (job.count.div_ceil(tasks).next_multiple_of(LEAST_WIDTH), MAX_JAMMED)
-        } else {
+        let length = if self.formation == Formation::Few {
             let together = job.count.div_ceil(threads).min(FEW_JAMMED as u64);
-            (job.count.div_ceil(TASKS_OF_A_THREAD * threads).next_multiple_of(together), FEW_JAMMED)
+            job.count.div_ceil(TASKS_OF_A_THREAD * threads).next_multiple_of(together)
+        } else {
+            let tasks = job.count.div_ceil(MAX_JAMMED as u64).next_multiple_of(threads);
+            job.count.div_ceil(tasks).next_multiple_of(LEAST_WIDTH)
         };
         // SAFETY: the caller's promise, and no two tasks overlap.
-        let run =
-            |iterations| unsafe { job.run_from(&[0; MAX_COLLAPSE], iterations, Walk::Together(together), &mut []) };
+        let run = |iterations| unsafe {
+            job.run_from(&[0; MAX_COLLAPSE], iterations, Walk::Together(self.formation), &mut [])
+        };
         if is_short {
             return run(0..job.count);
         }
