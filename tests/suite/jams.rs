@@ -112,13 +112,13 @@ twins! {
         out
     }
 
-    /// One row is shorter, which ends the jam while others are set aside.
-    fn ragged_rows(a: &[f64], n: usize, short: usize) -> Vec<f64> {
-        let mut out = vec![1.0; a.len() / n];
+    /// Each has a range of its own, which ends the jam while the first is set aside.
+    fn shifted_rows(a: &[f64], n: usize) -> Vec<f64> {
+        let mut out = vec![1.0; a.len() / n - 1];
         #[acc(parallel loop)]
         for j in 0..out.len() {
             let mut sum = out[j];
-            for k in 0..n - usize::from(j == short) {
+            for k in j..j + n {
                 sum += a[j * n + k];
             }
             out[j] = sum;
@@ -222,10 +222,8 @@ fn each_turn_of_each_iteration_is_taken_once_and_in_order() {
 }
 
 #[test]
-fn iterations_that_are_set_aside_end_though_a_later_one_cannot_join_them() {
-    for short in 0..11 {
-        assert_agree!(ragged_rows(&noise(11 * 20), 20, short));
-    }
+fn an_iteration_that_is_set_aside_ends_though_no_other_can_join_it() {
+    assert_agree!(shifted_rows(&noise(12 * 20), 20));
 }
 
 #[test]

@@ -159,11 +159,8 @@ impl<F: FnMut(u64, &mut Phase)> Group<'_, F> {
 
     #[inline(always)]
     fn resume(&mut self, part: Part, lane: usize, position: u64) {
-        let is_paused = part != Part::End;
-        (self.iteration)(
-            position,
-            &mut Phase { part, room: self.room, lane, may_pause: true, is_paused, ..Phase::whole() },
-        );
+        let (room, is_paused) = (self.room, part != Part::End);
+        (self.iteration)(position, &mut Phase { part, room, lane, may_pause: true, is_paused, ..Phase::whole() });
     }
 
     /// Empties it, and gives its lanes, the number of its turns, and the part for each.
@@ -185,6 +182,7 @@ impl<F: FnMut(u64, &mut Phase)> Group<'_, F> {
                 continue;
             }
             let (lanes, turns, turn) = self.take();
+            // Only a constant number of lanes is unrolled.
             if lanes == FEW_JAMMED {
                 for at in 0..turns {
                     for lane in 0..FEW_JAMMED {
