@@ -1,11 +1,10 @@
 //! Derives the description of a struct's or an enum's layout.
 
-use crate::errors::{Errors, with_help};
-use crate::path::{compact, member_name, mentions};
+use crate::errors::with_help;
+use crate::path::{member_name, mentions};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
-use syn::punctuated::Punctuated;
-use syn::{Attribute, Data, DataEnum, DeriveInput, Error, Fields, Generics, Ident, Result, Token, Type, parse_quote};
+use syn::{Attribute, Data, DataEnum, DeriveInput, Error, Fields, Generics, Result, Type, parse_quote};
 
 /// The fields of a struct or a variant, each with some value of its type.
 fn samples(fields: &Fields) -> TokenStream {
@@ -56,26 +55,7 @@ fn implement(input: &DeriveInput, generics: &Generics, name: TokenStream, member
 /// Only where the type is named can its traits be asked for.
 fn nominal() -> TokenStream {
     let own = quote!(::accrt::__private::Field::<Self>);
-    quote!(::accrt::__private::nominal::<Self>(#own::DERIVES_EQ, #own::DERIVES_ORD, #own::DEREFS))
-}
-
-/// Records which comparisons a type derives. Only an attribute sees the `derive`, and nothing later can tell.
-pub fn comparisons(attrs: &[Attribute], ty: &Ident, generics: &Generics, errors: &mut Errors) -> TokenStream {
-    let lists = attrs.iter().filter(|attribute| attribute.path().is_ident("derive"));
-    let lists =
-        lists.filter_map(|list| list.parse_args_with(Punctuated::<syn::Path, Token![,]>::parse_terminated).ok());
-    let (derived, (generics, arguments, bounds)) =
-        (Vec::from_iter(lists.flatten().map(compact)), generics.split_for_impl());
-    let markers = [("PartialEq", quote!(DerivesEq)), ("PartialOrd", quote!(DerivesOrd))].into_iter();
-    let markers = markers.filter(|(name, _)| derived.iter().any(|own| own == name));
-    let impls = TokenStream::from_iter(
-        markers
-            .map(|(_, marker)| quote!(unsafe impl #generics ::accrt::__private::#marker for #ty #arguments #bounds {})),
-    );
-    if impls.is_empty() {
-        errors.add(ty, with_help("`routine` has no effect on this type", "put it above a `derive` of `PartialEq`"));
-    }
-    impls
+    quote!(::accrt::__private::nominal::<Self>(#own::DERIVES, #own::DEREFS))
 }
 
 fn record(input: &DeriveInput, fields: &Fields) -> TokenStream {

@@ -1,5 +1,7 @@
 //! Expands `#[routine]`: the function stays, and gains a companion that describes it to the loops that call it.
 
+mod attributes;
+mod comparisons;
 mod description;
 
 pub use description::translate;
@@ -35,6 +37,7 @@ const UNSUPPORTED_TRAITS: [&str; 12] = [
 
 pub fn expand(mut item: Item, stands_in: bool, errors: &mut Errors) -> TokenStream {
     Parenthesise.visit_item_mut(&mut item);
+    let refusals = attributes::refusals(&item);
     let companions = match &mut item {
         Item::Fn(function) if function.sig.receiver().is_none() => free_function(function, errors),
         Item::Impl(block) => impl_block(block, stands_in, errors),
@@ -44,7 +47,7 @@ pub fn expand(mut item: Item, stands_in: bool, errors: &mut Errors) -> TokenStre
         }
         Item::Struct(syn::ItemStruct { attrs, ident, generics, .. })
         | Item::Enum(syn::ItemEnum { attrs, ident, generics, .. }) => {
-            crate::derive::comparisons(attrs, ident, generics, errors)
+            comparisons::record(attrs, ident, generics, errors)
         }
         other => {
             let problem = "`routine` goes on a function, an `impl` block, a trait or a type";
@@ -53,7 +56,7 @@ pub fn expand(mut item: Item, stands_in: bool, errors: &mut Errors) -> TokenStre
             TokenStream::new()
         }
     };
-    quote!(#item #companions)
+    quote!(#item #companions #refusals)
 }
 
 fn free_function(function: &mut ItemFn, errors: &mut Errors) -> TokenStream {

@@ -104,8 +104,8 @@ macro_rules! acc {
 pub mod __private {
     pub use crate::activity::Activity;
     pub use crate::capture::{
-        Address, DerivesEq, DerivesOrd, Direct, Field, Local, Opaque, Place, Private, Sample, Written, WrittenThrough,
-        enumeration, member, nominal, record,
+        Address, Derived, Direct, Field, Local, Opaque, Place, Private, Sample, Written, WrittenThrough, enumeration,
+        member, nominal, record,
     };
     pub use crate::data::{
         Clause, Fields, Handover, Label, Mapped, NoClause, NoPointer, Region, Request, RootType, Storage, Unshared,
@@ -132,7 +132,7 @@ pub mod __private {
         without_dividing, written_out,
     };
     pub use crate::value::subtractable;
-    pub use accrt_kernels::layout::{Layout, Shape};
+    pub use accrt_kernels::layout::{Derives, Layout, Shape};
     pub use accrt_kernels::printing::Stream;
 
     /// The probe's stand-in for `cfg!(debug_assertions)`.

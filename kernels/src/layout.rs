@@ -27,10 +27,7 @@ pub enum Layout {
 pub struct Nominal {
     /// Empty for a tuple.
     pub name: &'static str,
-    /// Its `==` is known to compare the variants and then each field.
-    pub derives_eq: bool,
-    /// The same, for `<`.
-    pub derives_ord: bool,
+    pub derives: Derives,
     /// It implements `Deref`, which rustc applies unseen.
     pub derefs: bool,
     pub needs_drop: bool,
@@ -38,11 +35,24 @@ pub struct Nominal {
     pub is_partial: bool,
 }
 
+/// The comparisons that are known to go by the variants and then by each field.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Derives {
+    pub partial_eq: bool,
+    pub partial_ord: bool,
+    pub ord: bool,
+}
+
+impl Derives {
+    pub const NOTHING: Derives = Derives { partial_eq: false, partial_ord: false, ord: false };
+}
+
 /// A type of the standard library's or the prelude's.
 impl From<&'static str> for Nominal {
     fn from(name: &'static str) -> Nominal {
-        let derives_ord = matches!(name, "" | "Option" | "Result" | "Ordering");
-        Nominal { name, derives_eq: true, derives_ord, derefs: false, needs_drop: false, is_partial: false }
+        let is_ordered = matches!(name, "" | "Option" | "Result" | "Ordering");
+        let derives = Derives { partial_eq: true, partial_ord: is_ordered, ord: is_ordered };
+        Nominal { name, derives, derefs: false, needs_drop: false, is_partial: false }
     }
 }
 

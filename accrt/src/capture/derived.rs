@@ -4,7 +4,7 @@ use super::Capture;
 use crate::value::load;
 use accrt_kernels::Type;
 use accrt_kernels::hardware::ALLOCATION_ALIGNMENT;
-use accrt_kernels::layout::{Enumeration, Layout, Member, Nominal, Variant};
+use accrt_kernels::layout::{Derives, Enumeration, Layout, Member, Nominal, Variant};
 use std::marker::PhantomData;
 use std::mem::{MaybeUninit, discriminant};
 use std::ops::Deref;
@@ -29,20 +29,13 @@ impl<T: PartialEq> Field<T> {
 
 /// # Safety
 ///
-/// The type derives `PartialEq`.
-pub unsafe trait DerivesEq {}
-
-/// # Safety
-///
-/// The type derives `PartialOrd`.
-pub unsafe trait DerivesOrd {}
-
-impl<T: DerivesEq> Field<T> {
-    pub const DERIVES_EQ: bool = true;
+/// The standard derives wrote those comparisons of the type.
+pub unsafe trait Derived {
+    const DERIVES: Derives;
 }
 
-impl<T: DerivesOrd> Field<T> {
-    pub const DERIVES_ORD: bool = true;
+impl<T: Derived> Field<T> {
+    pub const DERIVES: Derives = T::DERIVES;
 }
 
 impl<T: Deref> Field<T> {
@@ -50,8 +43,7 @@ impl<T: Deref> Field<T> {
 }
 
 pub trait Opaque<T: ?Sized> {
-    const DERIVES_EQ: bool = false;
-    const DERIVES_ORD: bool = false;
+    const DERIVES: Derives = Derives::NOTHING;
     const DEREFS: bool = false;
     /// Another thread may be changing it, so it must not be copied.
     const HAS_ARRAY: bool = true;
@@ -67,13 +59,13 @@ pub trait Opaque<T: ?Sized> {
 
 impl<T: ?Sized> Opaque<T> for Field<T> {}
 
-pub fn nominal<T>(derives_eq: bool, derives_ord: bool, derefs: bool) -> Nominal {
+pub fn nominal<T>(derives: Derives, derefs: bool) -> Nominal {
     let name = std::any::type_name::<T>();
     assert!(
         align_of::<T>() <= ALLOCATION_ALIGNMENT,
         "a kernel cannot use `{name}`, which is aligned to more than {ALLOCATION_ALIGNMENT} bytes\nhelp: pad it instead"
     );
-    Nominal { name, derives_eq, derives_ord, derefs, needs_drop: std::mem::needs_drop::<T>(), is_partial: false }
+    Nominal { name, derives, derefs, needs_drop: std::mem::needs_drop::<T>(), is_partial: false }
 }
 
 pub fn record<T>(nominal: Nominal, fields: &[(&str, usize, Option<Layout>)]) -> Layout {

@@ -4,7 +4,7 @@ mod derived;
 mod place;
 mod strides;
 
-pub use derived::{DerivesEq, DerivesOrd, Field, Opaque, Sample, enumeration, member, nominal, record};
+pub use derived::{Derived, Field, Opaque, Sample, enumeration, member, nominal, record};
 pub use place::{Address, Direct, Held, Local, Place, Private, Written, WrittenThrough};
 pub(crate) use strides::{padded, strided};
 

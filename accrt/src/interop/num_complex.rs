@@ -3,7 +3,7 @@
 use super::operators;
 use crate::capture::{Capture, nominal, record};
 use crate::{Float, Value, routine};
-use accrt_kernels::layout::{Layout, Nominal};
+use accrt_kernels::layout::{Derives, Layout};
 use num_complex::Complex;
 use std::mem::offset_of;
 
@@ -16,7 +16,7 @@ unsafe impl<T: Float> Capture for Complex<T> {
 
     fn layout() -> Layout {
         let parts = [("re", offset_of!(Self, re)), ("im", offset_of!(Self, im))];
-        let nominal = Nominal { derives_eq: true, ..nominal::<Self>(false, false, false) };
+        let nominal = nominal::<Self>(Derives { partial_eq: true, ..Derives::NOTHING }, false);
         record::<Self>(nominal, &parts.map(|(name, offset)| (name, offset, Some(T::layout()))))
     }
 }

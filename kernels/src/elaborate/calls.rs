@@ -288,6 +288,7 @@ impl Elaborator {
             ("is_borrowed", ..) => Atom::truth(matches!(values[0], Value::Ref(_))).into(),
             ("has_effects", ..) => Atom::truth(self.has_effects(&values[0])?).into(),
             ("calls_users_code", ..) => Atom::truth(calls_users_code(&values[0])).into(),
+            ("require_derived_ord", ..) => self.require_derived_ord(&values[0], &values[1]).map(|()| Value::unit())?,
             ("is_indexed", ..) => Atom::truth(self.kind(&values[0]) != "Pushed").into(),
             ("array_of", [len], _) => {
                 let items =

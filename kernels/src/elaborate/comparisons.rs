@@ -2,7 +2,7 @@
 
 use super::value::{Atom, Enum, Fields, Sequence, Value};
 use super::{Elaborator, Flow};
-use crate::layout::Nominal;
+use crate::layout::Derives;
 use crate::operations::Operation;
 use crate::{Bits, Type};
 
@@ -11,6 +11,13 @@ const LESS: Atom = Atom::Constant(Type::U8, 1);
 const GREATER: Atom = Atom::Constant(Type::U8, 2);
 const EQUAL: Atom = Atom::Constant(Type::U8, 3);
 
+/// Whose order it is.
+#[derive(Clone, Copy)]
+enum Order {
+    OfPartialOrd,
+    OfOrd,
+}
+
 impl Elaborator {
     /// One of the six operators, on values that are not numbers. `None` for any other operation.
     pub(super) fn compare(&mut self, operation: Operation, left: &Value, right: &Value) -> Flow<Option<Atom>> {
@@ -18,7 +25,8 @@ impl Elaborator {
             "eq" => self.equal(left, right, false)?,
             "ne" => self.equal(left, right, false).map(|equal| self.operate("bit_not", &[equal]))?,
             name @ ("lt" | "le" | "gt" | "ge") => {
-                let (mut order, side) = (self.order(left, right)?, if name.starts_with('l') { LESS } else { GREATER });
+                let (mut order, side) =
+                    (self.order(left, right, Order::OfPartialOrd)?, if name.starts_with('l') { LESS } else { GREATER });
                 if name.ends_with('e') {
                     order = self.operate("bit_and", &[order, side]);
                 }
@@ -28,14 +36,20 @@ impl Elaborator {
         }))
     }
 
+    /// A kernel works out `cmp` from `<`, and only a derived `Ord` is sure to agree with that.
+    pub(super) fn require_derived_ord(&mut self, left: &Value, right: &Value) -> Flow<()> {
+        self.nested(|elaborator| elaborator.order(left, right, Order::OfOrd)).map(drop)
+    }
+
     /// An `impl` written by hand may do anything, as may any between two types.
-    fn require_derived(&self, symbol: &str, pair: [&Value; 2], is_derived: impl Fn(Nominal) -> bool) -> Flow<()> {
+    fn require_derived(&self, symbol: &str, pair: [&Value; 2], is_derived: impl Fn(Derives) -> bool) -> Flow<()> {
         match pair.map(Value::nominal) {
-            [Some(left), right] if right.is_none_or(|right| right.name != left.name) || !is_derived(left) => self
-                .refuse(
+            [Some(left), right] if right.is_none_or(|right| right.name != left.name) || !is_derived(left.derives) => {
+                self.refuse(
                     format!("`{symbol}` on `{}` is not known to be derived", left.name),
                     "put `#[accrt::routine]` on the type, above its `derive`; or compare its fields",
-                ),
+                )
+            }
             [Some(left), _] if left.is_partial => self.refuse_partial(left),
             _ => Ok(()),
         }
@@ -48,7 +62,7 @@ impl Elaborator {
         let is_by_tag = enums
             .as_ref()
             .is_some_and(|(left, right)| left.ty.compares_plainly && shared_fields(left, right).next().is_none());
-        self.require_derived("==", [&left, &right], |nominal| nominal.derives_eq || in_pattern || is_by_tag)?;
+        self.require_derived("==", [&left, &right], |derives| derives.partial_eq || in_pattern || is_by_tag)?;
         match (enums, &left, &right) {
             (Some((left, right)), ..) => {
                 let tags = [self.atom(&left.tag)?, self.atom(&right.tag)?];
@@ -90,9 +104,12 @@ impl Elaborator {
         self.atom(&equal)
     }
 
-    fn order(&mut self, left: &Value, right: &Value) -> Flow<Atom> {
+    fn order(&mut self, left: &Value, right: &Value, by: Order) -> Flow<Atom> {
         let (left, right) = (self.deref(left)?, self.deref(right)?);
-        self.require_derived("<", [&left, &right], |nominal| nominal.derives_ord)?;
+        self.require_derived("<", [&left, &right], |derives| derives.partial_ord)?;
+        if let Order::OfOrd = by {
+            self.require_derived("cmp", [&left, &right], |derives| derives.ord)?;
+        }
         match (self.enumeration(&left)?.zip(self.enumeration(&right)?), &left, &right) {
             (Some((left, right)), ..) => {
                 let ranks = [self.discriminant(&left, Type::I128)?, self.discriminant(&right, Type::I128)?];
@@ -100,16 +117,16 @@ impl Elaborator {
                 shared_fields(&left, &right).try_fold(order, |order, (at, own, other)| {
                     let tag = self.atom(&left.tag)?;
                     let is_this = self.operate("eq", &[tag, Atom::tag(at)]);
-                    self.refine(order, is_this, |elaborator| elaborator.order_of_fields(own, other))
+                    self.refine(order, is_this, |elaborator| elaborator.order_of_fields(own, other, by))
                 })
             }
-            (_, Value::Record(_, fields), _) => self.order_of_fields(fields, &right),
+            (_, Value::Record(_, fields), _) => self.order_of_fields(fields, &right, by),
             (_, Value::Sequence(left), Value::Sequence(right)) => {
                 let (order, len) = (Value::Scalar(self.cell(EQUAL)), self.operate("min", &[left.len, right.len]));
                 self.for_each_pair(&Sequence { len, ..(**left).clone() }, right, |elaborator, left, right| {
                     let so_far = elaborator.atom(&order)?;
                     let next =
-                        elaborator.refine(so_far, Atom::truth(true), |elaborator| elaborator.order(left, right))?;
+                        elaborator.refine(so_far, Atom::truth(true), |elaborator| elaborator.order(left, right, by))?;
                     elaborator.store(&order, &next.into())
                 })?;
                 let order = self.atom(&order)?;
@@ -133,9 +150,9 @@ impl Elaborator {
     }
 
     /// The fields are in the order of their declaration.
-    fn order_of_fields(&mut self, left: &Fields, right: &Value) -> Flow<Atom> {
+    fn order_of_fields(&mut self, left: &Fields, right: &Value, by: Order) -> Flow<Atom> {
         left.iter().try_fold(EQUAL, |order, (name, own)| match right.field(name) {
-            Some(other) => self.refine(order, Atom::truth(true), |elaborator| elaborator.order(own, other)),
+            Some(other) => self.refine(order, Atom::truth(true), |elaborator| elaborator.order(own, other, by)),
             None => self.unsupported("this comparison"),
         })
     }

@@ -2,8 +2,10 @@
 
 /// Those with a module in their names are functions, which the macros call as methods of their first argument.
 impl Any {
-    fn partial_cmp(self, other: _) { if self <= *other || self >= *other { Some(self.cmp(other)) } else { None } }
-    fn cmp(self, other: _) { if self < *other { Less } else if self > *other { Greater } else { Equal } }
+    fn partial_cmp(self, other: _) { if self <= *other || self >= *other { Some(self.ordering(other)) } else { None } }
+    fn cmp(self, other: _) { require_derived_ord(self, other); self.ordering(other) }
+    #[doc(hidden)]
+    fn ordering(self, other: _) { if self < *other { Less } else if self > *other { Greater } else { Equal } }
     fn mem_swap(&mut self, other: _) { (*self, *other) = (*other, *self); }
     fn mem_replace(&mut self, value: _) { let old = *self; *self = value; old }
     fn array_from_fn(self, like: _) { array_of(like.len(), self) }

@@ -1,6 +1,7 @@
 //! Comparisons of values that are not numbers, and subscripts of the user's types.
 
 use crate::oracle::panic_of;
+use std::cmp::Ordering;
 use std::ops::{Index, IndexMut};
 
 #[accrt::routine]
@@ -16,6 +17,22 @@ enum Event {
     Idle,
     Hit { time: f64, level: Level },
     Escaped([u8; 2], Option<bool>),
+}
+
+#[accrt::routine]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, accrt::Value)]
+struct Rank(usize, bool);
+
+/// Ordered for a heap that gives the least first.
+#[accrt::routine]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, accrt::Value)]
+struct Cost(usize);
+
+#[allow(clippy::derive_ord_xor_partial_ord)]
+impl Ord for Cost {
+    fn cmp(&self, other: &Cost) -> Ordering {
+        other.0.cmp(&self.0)
+    }
 }
 
 /// Counts its mutable borrows, which shows which of its two `impl`s a subscript calls.
@@ -91,6 +108,16 @@ twins! {
         results
     }
 
+    fn greatest_ranks(len: usize) -> Vec<(Option<Rank>, bool)> {
+        let mut results = vec![(None, false); len];
+        #[acc(parallel loop)]
+        for i in 0..len {
+            let is_cheap = [Cost(i)].partial_cmp(&[Cost(3)]) == Some(Ordering::Less);
+            results[i] = ((0..i).map(|k| Rank(k * k % 5, k % 2 == 0)).max(), is_cheap);
+        }
+        results
+    }
+
     fn watched(len: usize) -> Vec<Watched> {
         let mut all = vec![Watched { cells: [[1, 2], [3, 4]], borrows: 0 }; len];
         #[acc(parallel loop)]
@@ -135,6 +162,37 @@ fn derived_comparisons_go_by_variant_and_then_by_field() {
 #[test]
 fn tuples_have_a_maximum() {
     assert_agree!(greatest_pairs(9));
+}
+
+#[test]
+fn a_derived_ord_gives_a_maximum() {
+    assert_agree!(greatest_ranks(9));
+}
+
+#[test]
+fn an_ord_of_the_users_is_not_taken_for_the_derived_partial_ord() {
+    #[accrt::offload]
+    fn greatest(costs: &[[Cost; 2]], is_nested: bool) {
+        let mut out = [0];
+        if is_nested {
+            #[acc(parallel loop)]
+            for i in 0..1 {
+                out[i] = costs[i].cmp(&costs[0]) as i8 as usize;
+            }
+        } else {
+            #[acc(parallel loop)]
+            for i in 0..1 {
+                out[i] = costs[i].iter().max().unwrap().0;
+            }
+        }
+    }
+    for is_nested in [false, true] {
+        let message = panic_of(|| greatest(&[[Cost(1), Cost(2)]], is_nested));
+        assert!(
+            message.starts_with("`cmp` on `suite::language::operators::Cost` is not known to be derived"),
+            "{message}"
+        );
+    }
 }
 
 #[test]
