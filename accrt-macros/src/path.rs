@@ -119,6 +119,17 @@ impl fmt::Display for VariablePath {
     }
 }
 
+/// The terms of a sum, through its casts.
+pub fn terms(expr: &Expr) -> Vec<&Expr> {
+    match unwrapped(expr) {
+        Expr::Binary(syn::ExprBinary { left, op: syn::BinOp::Add(_) | syn::BinOp::Sub(_), right, .. }) => {
+            [terms(left), terms(right)].concat()
+        }
+        Expr::Cast(cast) => terms(&cast.expr),
+        term => vec![term],
+    }
+}
+
 /// Tokens as text, without the spaces that printing puts between them.
 pub fn compact(tokens: impl ToTokens) -> String {
     tokens.into_token_stream().to_string().replace(" as ", "\0").replace([' ', '\n'], "").replace('\0', " as ")

@@ -128,8 +128,8 @@ pub mod __private {
     pub use crate::launch::probe::*;
     pub use crate::launch::reduce::winning;
     pub use crate::launch::{
-        Call, Instances, NoRows, Sequence, Source, launch, offloads, per_block, per_iteration, refuse_if_written, view,
-        without_dividing, written_out,
+        Call, Euclidean, Instances, NoRows, NotBuiltIn, Reciprocal, Row, Sequence, Source, launch, offloads, per_block,
+        per_iteration, refuse_if_written, view, without_dividing, written_out,
     };
     pub use crate::value::subtractable;
     pub use accrt_kernels::layout::{Derives, Layout, Shape};

@@ -32,6 +32,7 @@ pub fn run(table: &mut Table, elements: usize) {
         nested(table, elements / columns, columns);
     }
     single_precision(table, (elements as f64).sqrt() as usize);
+    boundaries(table, elements.isqrt() - 1);
     types(table, elements - 13);
     for columns in [37, 1009, elements / 1009, elements / 37] {
         orders(table, elements / columns, columns);
@@ -121,6 +122,77 @@ fn single_precision(table: &mut Table, n: usize) {
     let inside = |at: usize| [at / n, at % n].iter().all(|index| (1..n - 1).contains(index));
     let expected = |at| if inside(at) { x[at - 1] + x[at + 1] + x[at - n] + x[at + n] - x[at] } else { 0.0 };
     measure(table, ("shape five-point f32", 8 * n * n), Array::zeros(n * n), five_point, expected);
+}
+
+/// Five-point stencils over a whole grid, whose subscripts or branches see to its edges.
+#[accrt::offload]
+fn boundaries(table: &mut Table, n: usize) {
+    let (x, at) = (cycle(n * n, 7), |j: usize, i: usize| ((j * n + i) % 7) as f64);
+    let mut time = |kind: &str, work: &dyn Fn(&mut Array<f64>), expected: &dyn Fn(usize, usize) -> f64| {
+        let name = format!("shape five-point {kind}");
+        measure(table, (&name, 16 * n * n), Array::zeros(n * n), work, |cell| expected(cell / n, cell % n));
+    };
+    let around = |j, i, before: &dyn Fn(usize) -> usize, after: &dyn Fn(usize) -> usize| {
+        at(j, before(i)) + at(j, after(i)) + at(before(j), i) + at(after(j), i) - at(j, i)
+    };
+    let wrapped = |j, i| around(j, i, &|k| (k + n - 1) % n, &|k| (k + 1) % n);
+    let periodic = |out: &mut Array<f64>| {
+        #[acc(parallel loop collapse(2))]
+        for j in 0..n {
+            for i in 0..n {
+                let along = x[j * n + (i + n - 1) % n] + x[j * n + (i + 1) % n];
+                out[j * n + i] = along + x[(j + n - 1) % n * n + i] + x[(j + 1) % n * n + i] - x[j * n + i];
+            }
+        }
+    };
+    time("periodic", &periodic, &wrapped);
+
+    let by_rows = |out: &mut Array<f64>| {
+        #[acc(parallel loop)]
+        for j in 0..n {
+            let (below, above) = ((j + n - 1) % n, (j + 1) % n);
+            for i in 0..n {
+                let along = x[j * n + (i + n - 1) % n] + x[j * n + (i + 1) % n];
+                out[j * n + i] = along + x[below * n + i] + x[above * n + i] - x[j * n + i];
+            }
+        }
+    };
+    time("periodic outer", &by_rows, &wrapped);
+
+    let clamped = |out: &mut Array<f64>| {
+        #[acc(parallel loop collapse(2))]
+        for j in 0..n {
+            for i in 0..n {
+                let along = x[j * n + i.saturating_sub(1)] + x[j * n + (i + 1).min(n - 1)];
+                out[j * n + i] = along + x[j.saturating_sub(1) * n + i] + x[(j + 1).min(n - 1) * n + i] - x[j * n + i];
+            }
+        }
+    };
+    time("clamped", &clamped, &|j, i| around(j, i, &|k| k.saturating_sub(1), &|k| (k + 1).min(n - 1)));
+
+    let guarded = |out: &mut Array<f64>| {
+        #[acc(parallel loop collapse(2))]
+        for j in 0..n {
+            for i in 0..n {
+                let (own, is_edge) = (j * n + i, i == 0 || j == 0 || i == n - 1 || j == n - 1);
+                out[own] = if is_edge { 0.0 } else { x[own - 1] + x[own + 1] + x[own - n] + x[own + n] - x[own] };
+            }
+        }
+    };
+    time("guarded", &guarded, &|j, i| if j.min(i) == 0 || j.max(i) == n - 1 { 0.0 } else { wrapped(j, i) });
+
+    let chosen = |out: &mut Array<f64>| {
+        #[acc(parallel loop collapse(2))]
+        for j in 0..n {
+            for i in 0..n {
+                let (left, right) = (if i == 0 { n - 1 } else { i - 1 }, if i == n - 1 { 0 } else { i + 1 });
+                let (below, above) = (if j == 0 { n - 1 } else { j - 1 }, if j == n - 1 { 0 } else { j + 1 });
+                let along = x[j * n + left] + x[j * n + right];
+                out[j * n + i] = along + x[below * n + i] + x[above * n + i] - x[j * n + i];
+            }
+        }
+    };
+    time("chosen", &chosen, &wrapped);
 }
 
 #[accrt::offload]

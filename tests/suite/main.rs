@@ -15,6 +15,7 @@ mod casts;
 mod collapsing;
 mod control_flow;
 mod data;
+mod edges;
 mod expressions;
 mod faults;
 mod hints;

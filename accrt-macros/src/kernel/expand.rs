@@ -5,8 +5,8 @@
 
 use super::Kernel;
 use super::captures::{Captured, reference};
+use super::forms::{self, Forms};
 use super::views::{self, View};
-use super::{phases, remainders};
 use crate::body::Runnable;
 use crate::errors::Unlinted;
 use crate::host_use::{self, Position};
@@ -62,8 +62,8 @@ pub fn launch(mut written: Expr, nest: &Nest, kernel: &Kernel, scope: &Scope) ->
             quote!(#place = #total;)
         }
     });
-    let (iteration, has_phases) = iteration(nest, kernel, scope);
-    let (initial, results, source) = (list(&Vec::from_iter(initial)), list(&totals), source(syntax, has_phases));
+    let (iteration, forms) = iteration(nest, kernel, scope);
+    let (initial, results, source) = (list(&Vec::from_iter(initial)), list(&totals), source(syntax, forms));
     // Lest rustc say that the values are never read.
     let assigned = captures
         .iter()
@@ -206,23 +206,14 @@ pub fn probe_bindings(captures: &[Captured]) -> TokenStream {
     (0..captures.len()).map(bind).collect()
 }
 
-/// A closure that loads the captures once for a block of iterations, and gives the closure for one iteration. Also
-/// tells whether that has [`phases`].
-fn iteration(nest: &Nest, kernel: &Kernel, scope: &Scope) -> (TokenStream, bool) {
+/// A closure that loads the captures once for a block of iterations, and gives the closure for one iteration.
+fn iteration(nest: &Nest, kernel: &Kernel, scope: &Scope) -> (TokenStream, Forms) {
     let mut body = kernel.body.clone();
     let views = views::use_in(&mut body, &kernel.captures);
     MarkWinners(&kernel.syntax).visit_block_mut(&mut body);
     LendToClosures(kernel.captures.len()).visit_block_mut(&mut body);
     Runnable.visit_block_mut(&mut body);
-    // Each phase makes the counters and the copies of captures anew.
-    let is_changed = nest.headers.iter().any(|header| mentions(header.pattern.to_token_stream(), "mut") > 0);
-    let shortened = remainders::shortened(&body);
-    let in_phases = phases::of(shortened.as_ref().unwrap_or(&body), &kernel.body)
-        .filter(|_| !is_changed && !kernel.captures.iter().any(Captured::is_copied));
-    if let Some(faster) = in_phases.as_ref().or(shortened.as_ref()) {
-        // A debugger should step through the user's own code.
-        body = syn::parse_quote!({ #[cfg(debug_assertions)] #body #[cfg(not(debug_assertions))] #faster });
-    }
+    let forms = forms::speed_up(&mut body, nest, kernel);
     let [addresses, is_proved, at, seeds, phase] = ["addresses", "is_proved", "at", "seeds", "phase"].map(hidden);
     let (mut per_block, mut per_iteration) = (TokenStream::new(), TokenStream::new());
     for (position, captured) in kernel.captures.iter().enumerate() {
@@ -258,6 +249,7 @@ fn iteration(nest: &Nest, kernel: &Kernel, scope: &Scope) -> (TokenStream, bool)
             }
         }
     }
+    per_block.extend(forms.per_block(|position| numbered("local", position)));
     per_iteration.extend((0..kernel.captures.len()).filter_map(|position| for_debuggers(position, kernel, scope)));
     let partials: Vec<_> = partials(&kernel.syntax).into_iter().map(|at| numbered("partial", at)).collect();
     let (pattern, result) = (list(&Vec::from_iter(partials.iter().map(|name| quote!(mut #name)))), list(&partials));
@@ -275,7 +267,7 @@ fn iteration(nest: &Nest, kernel: &Kernel, scope: &Scope) -> (TokenStream, bool)
             })
         }
     };
-    (closure, in_phases.is_some())
+    (closure, forms)
 }
 
 /// A local under the capture's own name, which the body does not see. `self.dt` becomes `self__dt`,
@@ -324,7 +316,7 @@ impl VisitMut for MarkWinners<'_> {
 }
 
 /// A value of a type that carries the syntax.
-fn source(syntax: &syntax::Loop, has_phases: bool) -> TokenStream {
+fn source(syntax: &syntax::Loop, Forms { has_phases, row, .. }: Forms) -> TokenStream {
     let bytes = Literal::byte_string(&syntax::to_bytes(syntax));
     quote!({
         struct Loop;
@@ -333,6 +325,8 @@ fn source(syntax: &syntax::Loop, has_phases: bool) -> TokenStream {
             const FILE: &'static ::core::primitive::str = ::core::file!();
             const OVERFLOW_CHECKS: ::core::primitive::bool = ::core::cfg!(debug_assertions);
             const HAS_PHASES: ::core::primitive::bool = #has_phases && !::core::cfg!(debug_assertions);
+            const ROW: ::accrt::__private::Row =
+                if ::core::cfg!(debug_assertions) { ::accrt::__private::Row::Uniform } else { ::accrt::__private::Row::#row };
 
             fn instances() -> &'static ::accrt::__private::Instances {
                 static INSTANCES: ::accrt::__private::Instances = ::accrt::__private::Instances::new();

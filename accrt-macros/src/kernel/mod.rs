@@ -3,7 +3,9 @@
 mod captures;
 mod check;
 mod defaults;
+mod edges;
 mod expand;
+mod forms;
 mod phases;
 mod remainders;
 mod views;

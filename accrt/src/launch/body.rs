@@ -1,6 +1,7 @@
 //! Runs a stretch of iterations of the user's own Rust, on one thread, in a form that LLVM vectorises.
 
 use super::Source;
+use super::edges::{self, Row, Zone};
 use super::phases::{self, Phase};
 use super::reduce::Reducer;
 use crate::Value;
@@ -120,6 +121,8 @@ pub(crate) trait Body: Sync {
     unsafe fn run(&self, block: &Block, partials: &mut [Bits]);
 
     fn has_phases(&self) -> bool;
+
+    fn row(&self) -> Row;
 }
 
 pub(super) struct Closure<S, F, P, const LOOPS: usize, const CAPTURES: usize> {
@@ -144,30 +147,39 @@ where
         self.iterate_fastest(block, partials);
     }
 
-    /// LLVM vectorises a single loop in spite of its checks, and seldom a stencil, so only a nest is worth a second copy.
+    /// LLVM vectorises a single loop in spite of its checks, and seldom a stencil, so only a nest gets a copy without them.
     #[inline(always)]
     fn iterate_fastest(&self, block: &Block, partials: &mut [Bits]) {
         if const { S::HAS_PHASES }
             && let Walk::Together(formation) = block.walk
         {
-            return self.iterate_together(block, formation);
+            return self.iterate_in_phases(block, Some(formation));
+        }
+        if const { matches!(S::ROW, Row::Inner) } && block.is_proved {
+            return self.iterate_in_phases(block, None);
         }
         if const { LOOPS > 1 && size_of::<P>() == 0 && !cfg!(debug_assertions) }
             && let Walk::Interchanged = block.walk
         {
             return self.iterate_interchanged(block);
         }
-        if const { LOOPS > 1 && !cfg!(debug_assertions) } && block.is_proved {
-            return self.iterate(block, true, partials);
+        if const { matches!(S::ROW, Row::Parallel) }
+            && (block.is_proved || LOOPS == 1)
+            && block.loops[LOOPS - 1].count >= edges::LEAST_ROW
+        {
+            return self.iterate::<true>(block, LOOPS > 1, partials);
         }
-        self.iterate(block, false, partials);
+        if const { LOOPS > 1 && !cfg!(debug_assertions) } && block.is_proved {
+            return self.iterate::<false>(block, true, partials);
+        }
+        self.iterate::<false>(block, false, partials);
     }
 
     #[inline(always)]
-    fn iterate_together(&self, block: &Block, formation: Formation) {
+    fn iterate_in_phases(&self, block: &Block, formation: Option<Formation>) {
         let mut iteration = (self.prepare)(block.addresses(), true);
         for (mut at, columns) in block.rows::<LOOPS>() {
-            phases::run_together(
+            phases::run(
                 columns,
                 formation,
                 #[inline(always)]
@@ -192,8 +204,17 @@ where
         }
     }
 
+    /// That of each row.
     #[inline(always)]
-    fn iterate(&self, block: &Block, is_proved: bool, partials: &mut [Bits]) {
+    fn middle(block: &Block, seeds: P, iteration: &mut G) -> Range<u64> {
+        let Some((at, _)) = block.rows::<LOOPS>().next() else { return 0..0 };
+        let mut survey = Phase::whole_in(Zone::Surveyed(0..0));
+        iteration(at, seeds, &mut survey);
+        survey.zone.middle(at[LOOPS - 1])
+    }
+
+    #[inline(always)]
+    fn iterate<const HAS_EDGES: bool>(&self, block: &Block, is_proved: bool, partials: &mut [Bits]) {
         // In locals, these are known not to change when an array is written.
         let mut iteration = (self.prepare)(block.addresses(), is_proved);
         let (seeds, len) = (P::from_bits(partials), block.iterations.end - block.iterations.start);
@@ -205,19 +226,35 @@ where
 
         let (mut total, mut room) = (seeds, None);
         let lanes = if has_lanes { &mut room.insert([seeds; MAX_LANES])[..width] } else { &mut [] };
+        let middle = if const { HAS_EDGES } { Self::middle(block, seeds, &mut iteration) } else { 0..0 };
         for (mut at, Range { start, end }) in block.rows::<LOOPS>() {
             if has_lanes {
                 for first in (start..end).step_by(width) {
-                    for (column, partial) in (first..).zip(&mut lanes[..(end - first).min(width as u64) as usize]) {
-                        at[LOOPS - 1] = column;
-                        *partial = iteration(at, *partial, &mut Phase::whole());
-                    }
+                    edges::in_zones::<HAS_EDGES>(
+                        first..end.min(first + width as u64),
+                        &middle,
+                        #[inline(always)]
+                        |columns, zone| {
+                            let lanes = &mut lanes[(columns.start - first) as usize..(columns.end - first) as usize];
+                            for (column, partial) in (columns.start..).zip(lanes) {
+                                at[LOOPS - 1] = column;
+                                *partial = iteration(at, *partial, &mut Phase::whole_in(zone.clone()));
+                            }
+                        },
+                    );
                 }
             } else {
-                for column in start..end {
-                    at[LOOPS - 1] = column;
-                    total = iteration(at, total, &mut Phase::whole());
-                }
+                edges::in_zones::<HAS_EDGES>(
+                    start..end,
+                    &middle,
+                    #[inline(always)]
+                    |columns, zone| {
+                        for column in columns {
+                            at[LOOPS - 1] = column;
+                            total = iteration(at, total, &mut Phase::whole_in(zone.clone()));
+                        }
+                    },
+                );
             }
         }
 
@@ -271,12 +308,16 @@ where
         S::HAS_PHASES
     }
 
+    fn row(&self) -> Row {
+        S::ROW
+    }
+
     unsafe fn run(&self, block: &Block, partials: &mut [Bits]) {
         #[cfg(target_arch = "x86_64")]
         match *HAS_AVX2 {
             // SAFETY: the processor has those features.
             true => unsafe { self.iterate_with_avx2(block, partials) },
-            false => self.iterate(block, false, partials),
+            false => self.iterate::<false>(block, false, partials),
         }
         #[cfg(not(target_arch = "x86_64"))]
         self.iterate_fastest(block, partials);

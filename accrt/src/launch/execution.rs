@@ -284,7 +284,8 @@ impl<'a> Execution<'a, '_> {
     ) {
         let Execution { instance, loops, body, gathered, .. } = *self;
         let start = &|array| starts[gathered.span(array).start];
-        let is_proved = loops.len() > 1 && self.is_worth_proving() && self.proved().is_some();
+        let gains_by_proof = (loops.len() > 1 && self.is_worth_proving()) || body.row() == super::Row::Inner;
+        let is_proved = gains_by_proof && self.proved().is_some();
         let jams = || {
             let jam = instance.jam()?;
             Some(host::Jams { formation: jam.formation, turns: jam.turns(&*self.proved()?)? })

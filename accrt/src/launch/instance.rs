@@ -1,5 +1,6 @@
 //! A loop with its types known, and what is remembered about it from one launch to the next.
 
+use super::edges::Row;
 use super::gather::{Shared, Span};
 use super::probe::{Slots, described};
 use super::reduce::Reducer;
@@ -35,6 +36,7 @@ pub trait Source {
     const OVERFLOW_CHECKS: bool;
     /// The CPU's copy of the body can be set aside at its inner loop, as `phases.rs` explains.
     const HAS_PHASES: bool;
+    const ROW: Row;
 
     fn instances() -> &'static Instances;
 }

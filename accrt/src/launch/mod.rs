@@ -5,6 +5,7 @@ pub mod atomic;
 mod body;
 pub(crate) mod copies;
 pub mod decoys;
+mod edges;
 mod execution;
 mod from_fn;
 mod gather;
@@ -26,6 +27,7 @@ mod verdicts;
 mod view;
 
 pub(crate) use body::{Block, Body, Walk};
+pub use edges::Row;
 pub(crate) use execution::OnCpu;
 pub use from_fn::written_out;
 #[cfg(feature = "gpu")]
@@ -34,7 +36,7 @@ pub(crate) use instance::COMPILER_STACK_BYTES;
 pub(crate) use instance::Describe;
 pub(crate) use instance::Instance;
 pub use instance::{Instances, Source};
-pub use remainder::without_dividing;
+pub use remainder::{Euclidean, NotBuiltIn, Reciprocal, without_dividing};
 pub use sequence::Sequence;
 pub(crate) use shadow::Placement;
 #[cfg(feature = "ndarray")]

@@ -3,6 +3,7 @@
 //!
 //! The body is written once, with a test of the *phase* around each part. Inlining leaves only one part in each call.
 
+use super::edges::{self, Zone};
 use crate::value::Integer;
 use accrt_kernels::Bits;
 use accrt_kernels::jamming::Formation;
@@ -29,6 +30,7 @@ enum Part {
 }
 
 pub struct Phase {
+    pub zone: Zone,
     part: Part,
     room: *mut Shelf,
     lane: usize,
@@ -53,7 +55,13 @@ fn is_numbers<T>() -> bool {
 impl Phase {
     #[inline(always)]
     pub(super) fn whole() -> Phase {
+        Phase::whole_in(Zone::Anywhere)
+    }
+
+    #[inline(always)]
+    pub(super) fn whole_in(zone: Zone) -> Phase {
         Phase {
+            zone,
             part: Part::Start,
             room: std::ptr::null_mut(),
             lane: 0,
@@ -159,8 +167,15 @@ impl<F: FnMut(u64, &mut Phase)> Group<'_, F> {
 
     #[inline(always)]
     fn resume(&mut self, part: Part, lane: usize, position: u64) {
+        self.resume_in(Zone::Anywhere, part, lane, position);
+    }
+
+    #[inline(always)]
+    fn resume_in(&mut self, zone: Zone, part: Part, lane: usize, position: u64) -> Zone {
         let (room, is_paused) = (self.room, part != Part::End);
-        (self.iteration)(position, &mut Phase { part, room, lane, may_pause: true, is_paused, ..Phase::whole() });
+        let mut phase = Phase { part, room, lane, may_pause: true, is_paused, ..Phase::whole_in(zone) };
+        (self.iteration)(position, &mut phase);
+        phase.zone
     }
 
     /// Empties it, and gives its lanes, the number of its turns, and the part for each.
@@ -168,6 +183,27 @@ impl<F: FnMut(u64, &mut Phase)> Group<'_, F> {
     fn take(&mut self) -> (usize, u64, impl Fn(u64) -> Part + use<F>) {
         let (first, len) = self.range.take().unwrap_or_default();
         (std::mem::take(&mut self.lanes), len, move |at| Part::Turn(first.wrapping_add(at.into())))
+    }
+
+    /// Takes the turns of each in order, a zone at a time.
+    #[inline(always)]
+    fn run_alone(&mut self, positions: Range<u64>) {
+        for position in positions {
+            self.start(position);
+            let (1, turns, turn) = self.take() else { continue };
+            let middle = self.resume_in(Zone::Surveyed(0..0), turn(0), 0, position).middle(0);
+            edges::in_zones::<true>(
+                0..turns,
+                &middle,
+                #[inline(always)]
+                |turns, zone| {
+                    for at in turns {
+                        self.resume_in(zone.clone(), turn(at), 0, position);
+                    }
+                },
+            );
+            self.resume(Part::End, 0, position);
+        }
     }
 
     #[inline(always)]
@@ -235,14 +271,15 @@ impl<F: FnMut(u64, &mut Phase)> Group<'_, F> {
     }
 }
 
-/// Runs the iterations at these positions along the innermost loop.
+/// Runs the iterations at these positions along the innermost loop: in a formation, or else one at a time.
 #[inline(always)]
-pub(super) fn run_together(positions: Range<u64>, formation: Formation, mut iteration: impl FnMut(u64, &mut Phase)) {
+pub(super) fn run(positions: Range<u64>, formation: Option<Formation>, mut iteration: impl FnMut(u64, &mut Phase)) {
     let mut room = MaybeUninit::<[Shelf; MAX_KEPT]>::uninit();
     let mut group =
         Group { iteration: &mut iteration, room: room.as_mut_ptr().cast(), lanes: 0, may_pause: true, range: None };
     match formation {
-        Formation::Few => group.run_few(positions),
-        many => group.run_many(positions, many == Formation::ManyInFours),
+        None => group.run_alone(positions),
+        Some(Formation::Few) => group.run_few(positions),
+        Some(many) => group.run_many(positions, many == Formation::ManyInFours),
     }
 }

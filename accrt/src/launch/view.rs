@@ -156,6 +156,20 @@ impl<T, const R: usize> Subscripted<T, R> {
     }
 }
 
+/// Not a loop, since LLVM carries no range of a variable past one until it is too late to drop the tests for edges.
+macro_rules! for_each_axis {
+    ($axis:ident < $rank:ident, $body:block) => {
+        const { assert!($rank <= 4) };
+        for_each_axis!($axis < $rank, $body, 0 1 2 3);
+    };
+    ($axis:ident < $rank:ident, $body:block, $($number:literal)*) => {$(
+        if const { $number < $rank } {
+            let $axis = $number % $rank;
+            $body
+        }
+    )*};
+}
+
 /// The row-major position of an element. Panics if a subscript is out of bounds.
 #[inline(always)]
 #[track_caller]
@@ -166,14 +180,13 @@ pub(crate) fn flat_index<const D: usize>(shape: [usize; D], subscripts: [usize; 
 #[inline(always)]
 #[track_caller]
 fn position<const D: usize>(shape: [usize; D], subscripts: [usize; D], is_proved: bool) -> usize {
-    let (mut flat, mut axis) = (0, 0);
-    while axis < D {
+    let mut flat = 0;
+    for_each_axis!(axis < D, {
         if !is_proved && subscripts[axis] >= shape[axis] {
             out_of_bounds(subscripts[axis], shape[axis], (D > 1).then_some(axis));
         }
         flat = flat * shape[axis] + subscripts[axis];
-        axis += 1;
-    }
+    });
     flat
 }
 
@@ -187,7 +200,9 @@ pub(crate) fn strided_index<const D: usize>(shape: [usize; D], strides: [isize; 
 
 #[inline(always)]
 fn distance<const D: usize>(strides: [isize; D], subscripts: [usize; D]) -> isize {
-    (0..D).map(|axis| subscripts[axis] as isize * strides[axis]).sum()
+    let mut distance = 0;
+    for_each_axis!(axis < D, { distance += subscripts[axis] as isize * strides[axis] });
+    distance
 }
 
 /// The subscripts at a row-major position.
