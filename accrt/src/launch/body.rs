@@ -147,7 +147,6 @@ where
         self.iterate_fastest(block, partials);
     }
 
-    /// LLVM vectorises a single loop in spite of its checks, and seldom a stencil, so only a nest gets a copy without them.
     #[inline(always)]
     fn iterate_fastest(&self, block: &Block, partials: &mut [Bits]) {
         if const { S::HAS_PHASES }
@@ -163,16 +162,19 @@ where
         {
             return self.iterate_interchanged(block);
         }
-        if const { matches!(S::ROW, Row::Parallel) }
-            && (block.is_proved || LOOPS == 1)
-            && block.loops[LOOPS - 1].count >= edges::LEAST_ROW
-        {
-            return self.iterate::<true>(block, LOOPS > 1, partials);
+        if const { matches!(S::ROW, Row::Parallel) } && block.loops[LOOPS - 1].count >= edges::LEAST_ROW {
+            return self.iterate_unchecked_if_proved::<true>(block, partials);
         }
+        self.iterate_unchecked_if_proved::<false>(block, partials);
+    }
+
+    /// LLVM vectorises a single loop in spite of its checks, and seldom a stencil, so only a nest gets a copy without them.
+    #[inline(always)]
+    fn iterate_unchecked_if_proved<const HAS_EDGES: bool>(&self, block: &Block, partials: &mut [Bits]) {
         if const { LOOPS > 1 && !cfg!(debug_assertions) } && block.is_proved {
-            return self.iterate::<false>(block, true, partials);
+            return self.iterate::<HAS_EDGES>(block, true, partials);
         }
-        self.iterate::<false>(block, false, partials);
+        self.iterate::<HAS_EDGES>(block, false, partials);
     }
 
     #[inline(always)]
