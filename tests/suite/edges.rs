@@ -87,6 +87,68 @@ twins! {
         }
         out
     }
+
+    /// Elements look like a counter to the macro, but come in any order.
+    fn elements(a: &[usize], n: usize) -> (usize, usize) {
+        let (mut by_reference, mut by_value) = (0, 0);
+        #[acc(parallel loop reduction(+: by_reference))]
+        for value in a {
+            by_reference += (value + 1) % n + *value.min(&n);
+        }
+        #[acc(parallel loop reduction(+: by_value))]
+        for value in a.iter().copied() {
+            by_value += (value + 1) % n + value.saturating_sub(2) + usize::from(value < n);
+        }
+        (by_reference, by_value)
+    }
+
+    fn in_other_orders(n: usize, step: usize) -> Vec<[usize; 3]> {
+        let mut out = vec![[0; 3]; n];
+        #[acc(parallel loop)]
+        for i in (0..n).rev() {
+            out[i][0] = (i + 1) % n + i.saturating_sub(2);
+        }
+        #[acc(parallel loop)]
+        for i in (0..n).step_by(step) {
+            out[i][1] = (i + 1) % n + i.saturating_sub(2);
+        }
+        #[acc(parallel loop)]
+        for i in (0..n).step_by(step).rev() {
+            out[i][2] = (i + 1) % n + i.saturating_sub(2);
+        }
+        out
+    }
+
+    fn changing_the_counter(rows: usize, n: usize) -> Vec<usize> {
+        let mut out = vec![0; rows];
+        #[acc(parallel loop)]
+        for j in 0..rows {
+            for mut i in 0..n {
+                i = n - 1 - i;
+                out[j] += (i + 1) % n * i.saturating_sub(2) + usize::from(i + 1 < n);
+            }
+            for i in 0..n {
+                let i = i * 2;
+                out[j] += (i + 1) % n + i.min(n);
+            }
+        }
+        out
+    }
+
+    fn with_other_remainders(n: usize, period: f64) -> Vec<(usize, f64, i32)> {
+        let (mut out, whole) = (vec![(0, 0.0, 0); n], 7);
+        #[acc(parallel loop)]
+        for j in 0..n {
+            let next = |by: usize| (j + by) % n;
+            let mut total = 0;
+            for i in 0..n {
+                total += (j + 1) % n + next(i);
+            }
+            let real = (j as f64 - 2.5).rem_euclid(period) + (j as f64 - 2.5) % period;
+            out[j] = (total, real, (j as i32 - 9) % whole);
+        }
+        out
+    }
 }
 
 #[test]
@@ -123,6 +185,21 @@ fn an_inner_loop_keeps_the_order_of_its_turns() {
     for (columns, skipped) in [(1, 9), (9, 100), (10, 100), (70, 100), (70, 30)] {
         assert_agree!(by_rows(&noise(3 * columns), columns, skipped));
     }
+}
+
+#[test]
+fn what_does_not_count_up_by_one_keeps_its_tests() {
+    let scattered = Vec::from_iter((0..200).map(|at| at * 37 % 120));
+    assert_agree!(elements(&scattered, 100));
+    for step in [1, 3] {
+        assert_agree!(in_other_orders(200, step));
+    }
+    assert_agree!(changing_the_counter(5, 70));
+}
+
+#[test]
+fn a_remainder_may_be_in_a_closure_or_of_floats_or_negative() {
+    assert_agree!(with_other_remainders(70, 4.25));
 }
 
 #[test]
