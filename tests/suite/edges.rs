@@ -16,11 +16,11 @@ impl Folded for i32 {
 }
 
 twins! {
-    /// The limit need not be the end of the range.
+    /// The limit need not be the end of the range, which is written out so that the macro sees a counter.
     fn along(range: Range<usize>, n: usize, shift: usize) -> Vec<[usize; 8]> {
         let (mut out, first) = (vec![[0; 8]; range.len()], range.start);
         #[acc(parallel loop)]
-        for i in range {
+        for i in first..range.end {
             let is_inside = i >= 4 && i + 4 < n;
             let [right, left, far] = [(i + 4) % n, (i + n - 1) % n, (i + shift) % n];
             let signed = (i as isize - 5).rem_euclid(n as isize) as usize;
@@ -32,7 +32,7 @@ twins! {
     fn signed(range: Range<i32>, n: i32, wide: i64) -> Vec<(i32, bool, bool)> {
         let (mut out, first) = (vec![(0, false, false); range.len()], range.start);
         #[acc(parallel loop)]
-        for i in range {
+        for i in first..range.end {
             out[(i - first) as usize] = (i.max(4).min(n), i < n - 4, (i as i64) < wide);
         }
         out
@@ -42,7 +42,7 @@ twins! {
         let mut out = vec![(0, false); 256];
         #[acc(parallel loop)]
         for i in 0..=255_u8 {
-            out[i as usize] = (i.saturating_sub(3).min(n), i < 32);
+            out[i as usize] = (i.saturating_sub(3) ^ i.min(n), i < 32);
         }
         out
     }
@@ -192,7 +192,7 @@ fn what_does_not_count_up_by_one_keeps_its_tests() {
     let scattered = Vec::from_iter((0..200).map(|at| at * 37 % 120));
     assert_agree!(elements(&scattered, 100));
     for step in [1, 3] {
-        assert_agree!(in_other_orders(200, step));
+        assert_agree!(in_other_orders(199, step));
     }
     assert_agree!(changing_the_counter(5, 70));
 }

@@ -129,3 +129,28 @@ pub(super) fn in_zones<const HAS_EDGES: bool>(
         edge = end..positions.end;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// LLVM need not act on a false assumption, so results alone might not show one.
+    #[test]
+    fn a_survey_finds_just_the_counters_of_which_the_assumptions_hold() {
+        const POSITION: u64 = 10;
+        for (counter, limit) in (i8::MIN..=i8::MAX).flat_map(|counter| (i8::MIN..=i8::MAX).map(move |n| (counter, n))) {
+            let mut zone = Zone::Surveyed(0..0);
+            // SAFETY: a survey assumes nothing.
+            unsafe {
+                zone.start(counter);
+                zone.keep_below(counter, &limit);
+            }
+            let (first, limit) = (i64::from(counter), i64::from(limit));
+            let found = Vec::from_iter(zone.middle(POSITION).map(|at| first + at as i64 - POSITION as i64));
+            let is_modest = first.abs() <= 32 && limit <= 32;
+            let expected =
+                Vec::from_iter((first - POSITION as i64..32).filter(|i| is_modest && *i >= 4 && i + 4 < limit));
+            assert_eq!(found, expected, "from {counter}, with a limit of {limit}");
+        }
+    }
+}
