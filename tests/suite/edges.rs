@@ -61,6 +61,17 @@ twins! {
         (out, total)
     }
 
+    fn cut_off(rows: i32, columns: i32, limit: i32) -> Vec<i32> {
+        let mut out = vec![0; (rows * columns) as usize];
+        #[acc(parallel loop collapse(2))]
+        for j in 0..rows {
+            for i in 0..columns {
+                out[(j * columns + i) as usize] = if i < limit { i + j } else { -1 } + i32::from(limit == i32::MAX);
+            }
+        }
+        out
+    }
+
     fn by_rows(a: &[f64], columns: usize, skipped: usize) -> Vec<f64> {
         let mut out = vec![0.0; a.len()];
         #[acc(parallel loop)]
@@ -178,6 +189,13 @@ fn a_nest_may_wrap_round_both_ways_and_reduce() {
     // Large enough for the CPU to prove its subscripts.
     assert_agree!(periodic(&ramp(61 * 307), 307));
     assert_agree!(periodic(&ramp(5 * 50), 50));
+}
+
+#[test]
+fn a_limit_may_be_a_sentinel_where_a_block_starts_inside_a_row() {
+    for limit in [i32::MIN, 100, i32::MAX] {
+        assert_agree!(cut_off(7, 30011, limit));
+    }
 }
 
 #[test]

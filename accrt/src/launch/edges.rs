@@ -85,10 +85,11 @@ impl Zone {
                 assert_unchecked(counter < limit);
                 assert_unchecked(of_type::<T>(counter.__to_bits() as i128 + MARGIN) < limit);
             },
-            Zone::Surveyed(ahead) => {
-                let room = modest(limit).zip(modest(counter)).map_or(0, |(limit, counter)| limit - MARGIN - counter);
-                ahead.end = ahead.end.min(room);
-            }
+            Zone::Surveyed(ahead) => match modest(limit).zip(modest(counter)) {
+                Some((limit, counter)) => ahead.end = ahead.end.min(limit - MARGIN - counter),
+                // Its start may lie behind, where the block's other rows begin.
+                None => *ahead = 0..0,
+            },
         }
     }
 
