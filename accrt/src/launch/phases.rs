@@ -221,19 +221,19 @@ impl<F: FnMut(u64, &mut Phase)> Group<'_, F> {
             // Only a constant number of lanes is unrolled.
             if lanes == FEW_JAMMED {
                 for at in 0..turns {
-                    for lane in 0..FEW_JAMMED {
-                        self.resume(turn(at), lane, positions[lane]);
+                    for (lane, &position) in positions.iter().enumerate() {
+                        self.resume(turn(at), lane, position);
                     }
                 }
             } else {
                 for at in 0..turns {
-                    for lane in 0..lanes {
-                        self.resume(turn(at), lane, positions[lane]);
+                    for (lane, &position) in positions[..lanes].iter().enumerate() {
+                        self.resume(turn(at), lane, position);
                     }
                 }
             }
-            for lane in 0..lanes {
-                self.resume(Part::End, lane, positions[lane]);
+            for (lane, &position) in positions[..lanes].iter().enumerate() {
+                self.resume(Part::End, lane, position);
             }
         }
     }
