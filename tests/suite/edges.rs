@@ -99,7 +99,7 @@ twins! {
         out
     }
 
-    /// Elements look like a counter to the macro, but come in any order.
+    /// Elements are bound as a counter is, but come in any order.
     fn elements(a: &[usize], n: usize) -> (usize, usize) {
         let (mut by_reference, mut by_value) = (0, 0);
         #[acc(parallel loop reduction(+: by_reference))]
@@ -138,6 +138,9 @@ twins! {
                 i = n - 1 - i;
                 out[j] += (i + 1) % n * i.saturating_sub(2) + usize::from(i + 1 < n);
             }
+        }
+        #[acc(parallel loop)]
+        for j in 0..rows {
             for i in 0..n {
                 let i = i * 2;
                 out[j] += (i + 1) % n + i.min(n);
