@@ -1,7 +1,7 @@
 //! Takes apart the `for` loops under a `parallel loop` directive.
 
-use crate::body::names;
 use crate::body::updates::has_no_effect;
+use crate::body::{Declarations, names};
 use crate::directive::{Directive, Kind, Schedule};
 use crate::errors::with_help;
 use crate::function::is_acc;
@@ -93,7 +93,13 @@ impl Nest {
             between.extend_from_slice(lets);
             current = inner.clone();
         }
-        between.extend(current.body.stmts);
+        if between.is_empty() || Declarations::of(&current.body).is_empty() {
+            between.extend(current.body.stmts);
+        } else {
+            // An item's scope is its whole block, and must not take in what comes from outside the loop.
+            let body = &current.body;
+            between.push(parse_quote!(#body));
+        }
         nest.body = Block { brace_token: current.body.brace_token, stmts: between };
         Ok(nest)
     }

@@ -1,6 +1,7 @@
 //! Rewrites the Rust of a loop or a routine into fewer forms, which both rustc and the translator then read.
 
 pub mod atomic;
+mod declarations;
 pub mod format;
 pub mod macros;
 pub mod names;
@@ -8,6 +9,7 @@ mod runnable;
 pub mod sugar;
 pub mod updates;
 
+pub use declarations::Declarations;
 pub use runnable::Runnable;
 
 use crate::directive::{Directive, Kind, ReductionItem, Schedule};

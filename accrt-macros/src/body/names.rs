@@ -1,5 +1,6 @@
 //! Walks a body while keeping track of the names that are bound inside it.
 
+use super::Declarations;
 use crate::path::{VariablePath, mentions, unwrapped};
 use crate::scope::bound_names;
 use accrt_kernels::operations::Operation;
@@ -13,6 +14,7 @@ pub struct Locals {
     names: HashSet<String>,
     /// The same, in the order of their outermost bindings.
     order: Vec<String>,
+    pub declarations: Declarations,
 }
 
 impl Locals {
@@ -25,7 +27,8 @@ impl Locals {
     }
 
     pub fn are_named_in(&self, code: &impl ToTokens) -> bool {
-        used(code).iter().any(|path| self.has(path))
+        let may_be_declared = |path: &VariablePath| path.is_constant() && self.declarations.may_define(&path.root);
+        used(code).iter().any(|path| self.has(path) || may_be_declared(path))
     }
 }
 
@@ -218,7 +221,11 @@ impl<V: Visitor> VisitMut for Walker<'_, V> {
     }
 
     fn visit_block_mut(&mut self, block: &mut Block) {
+        let declares = self.locals.declarations.enter(block);
         self.under([], |walker| visit_mut::visit_block_mut(walker, block));
+        if declares {
+            self.locals.declarations.leave();
+        }
     }
 
     fn visit_local_mut(&mut self, local: &mut syn::Local) {

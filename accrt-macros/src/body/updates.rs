@@ -185,7 +185,7 @@ impl Updates<'_> {
             path.is_none()
         });
         let problem = format!("here `{}` is not the element that the clause names", compact(&self.item.target));
-        let mend = format!("its subscript uses a variable of the loop; reduce into all of `{}`", self.item.variable);
+        let mend = format!("its subscript uses a name of the loop's own; reduce into all of `{}`", self.item.variable);
         misread.map_or(Ok(()), |update| Err(syn::Error::new_spanned(update, with_help(problem, mend))))
     }
 

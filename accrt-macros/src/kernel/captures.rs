@@ -1,7 +1,7 @@
 //! Finds what a loop takes from the function around it, and rewrites the body in terms of that.
 
-use crate::body::atomic;
 use crate::body::names::{self, Locals};
+use crate::body::{Declarations, atomic};
 use crate::directive::ReductionItem;
 use crate::errors::{Errors, with_help};
 use crate::path::{VariablePath, compact, unwrapped};
@@ -26,6 +26,8 @@ pub struct Captured {
     pub is_constant: bool,
     /// So it may have no address until it is borrowed.
     pub may_be_constant: bool,
+    /// The body's own items that its path may go through.
+    pub declarations: Declarations,
     pub mapped: bool,
     pub trusted: bool,
 }
@@ -33,6 +35,16 @@ pub struct Captured {
 impl Captured {
     pub fn name(&self) -> String {
         self.element.as_ref().map_or_else(|| self.path.to_string(), compact)
+    }
+
+    /// The function's variables that are named in it.
+    pub fn variables(&self, scope: &Scope) -> Vec<Ident> {
+        let paths = names::used(self.element.as_ref().unwrap_or(&self.path.expr));
+        paths
+            .iter()
+            .filter(|path| scope.is_bound(path))
+            .filter_map(|path| path.root.path.get_ident().cloned())
+            .collect()
     }
 
     /// Whether the body's uses mean a copy of the iteration's own, and not the variable.
@@ -53,6 +65,8 @@ pub fn reference(at: usize, span: Span) -> Ident {
 
 pub struct Captures<'a> {
     list: Vec<Captured>,
+    /// How many of them, which come first, a clause named.
+    in_clauses: usize,
     scope: &'a Scope,
     pub counters: Vec<String>,
 }
@@ -70,12 +84,17 @@ fn base(expr: &Expr) -> Option<&Expr> {
 
 impl<'a> Captures<'a> {
     pub fn new(scope: &'a Scope, counters: Vec<String>) -> Self {
-        Captures { list: Vec::new(), scope, counters }
+        Captures { list: Vec::new(), in_clauses: 0, scope, counters }
     }
 
     pub fn add(&mut self, path: VariablePath, role: Role) -> usize {
-        let known =
-            self.list.iter().position(|known| known.path == path && known.role == role && known.element.is_none());
+        self.add_under(Declarations::default(), path, role)
+    }
+
+    fn add_under(&mut self, declarations: Declarations, path: VariablePath, role: Role) -> usize {
+        let known = self.list.iter().position(|known| {
+            known.path == path && known.declarations == declarations && known.role == role && known.element.is_none()
+        });
         known.unwrap_or_else(|| {
             let is_constant = path.is_constant() && !self.scope.is_bound(&path);
             let mapped = self.scope.mappings().iter().any(|mapping| path.holds(&mapping.variable));
@@ -87,6 +106,7 @@ impl<'a> Captures<'a> {
                 rank: None,
                 is_constant,
                 may_be_constant: is_constant,
+                declarations,
                 mapped,
                 trusted: false,
             });
@@ -119,8 +139,15 @@ impl<'a> Captures<'a> {
         !path.is_constant() || self.scope.is_bound(path)
     }
 
+    /// Those that decide what a path means, unless it is known to be a variable's.
+    fn declarations(&self, path: &VariablePath, locals: &Locals) -> Declarations {
+        let is_in_a_clause = self.list[..self.in_clauses].iter().any(|known| known.path.shares_root(path));
+        let may_matter = locals.declarations.may_define(&path.root) && !self.scope.is_bound(path) && !is_in_a_clause;
+        if may_matter { locals.declarations.clone() } else { Declarations::default() }
+    }
+
     /// Every path from outside that the body uses, once. Constants count only where they are borrowed, as a table is.
-    fn used(&self, body: &mut Block, errors: &mut Errors) -> (Vec<VariablePath>, Vec<VariablePath>) {
+    fn used(&self, body: &mut Block, errors: &mut Errors) -> (Vec<(VariablePath, Declarations)>, Vec<VariablePath>) {
         let (mut used, mut atomic) = (Vec::new(), Vec::new());
         names::walk(body, &self.counters, &mut |expr: &mut Expr, locals: &Locals| {
             let outer = |expr: &Expr| VariablePath::of(expr).filter(|path| !locals.has(path));
@@ -142,6 +169,8 @@ impl<'a> Captures<'a> {
             };
             let (table, path) = (base(expr).and_then(outer).filter(is_table), VariablePath::of(expr));
             for found in table.into_iter().chain(outer(expr).filter(|path| self.is_variable(path))) {
+                let declarations = self.declarations(&found, locals);
+                let found = (found, declarations);
                 if !used.contains(&found) {
                     used.push(found);
                 }
@@ -159,25 +188,26 @@ impl<'a> Captures<'a> {
         trusted: &[VariablePath],
         errors: &mut Errors,
     ) -> Vec<Captured> {
+        self.in_clauses = self.list.len();
         let (mut used, atomic) = self.used(body, errors);
         for copied in self.list.iter().filter(|captured| captured.is_copied() && captured.element.is_none()) {
-            if let Some(whole) = used.iter().find(|path| path.holds(&copied.path) && **path != copied.path) {
+            if let Some((whole, _)) = used.iter().find(|(path, _)| path.holds(&copied.path) && *path != copied.path) {
                 let problem =
                     format!("the loop has its own copy of `{}`, so it cannot also use all of `{whole}`", copied.path);
                 errors.add(&whole.expr, with_help(problem, "work on a local variable, and store it after the loop"));
             }
         }
-        used.retain(|path| !self.list.iter().any(|known| known.element.is_none() && known.path.holds(path)));
-        for path in &used {
+        used.retain(|(path, _)| !self.list.iter().any(|known| known.element.is_none() && known.path.holds(path)));
+        for (path, declarations) in &used {
             // `self.a` is reached through `self`, if the body uses that too.
-            if !used.iter().any(|other| other.holds(path) && other != path) {
+            if !used.iter().any(|(other, its)| other.holds(path) && other != path && its == declarations) {
                 let is_shared = shared.iter().chain(&atomic).any(|written| path.holds(written));
                 let role = match () {
                     () if is_shared => Role::Shared,
                     () if self.is_variable(path) && changeable.iter().any(|part| path.holds(part)) => Role::Changeable,
                     () => Role::Plain,
                 };
-                self.add(path.undereferenced(), role);
+                self.add_under(declarations.clone(), path.undereferenced(), role);
             }
         }
         for path in trusted {
@@ -189,37 +219,40 @@ impl<'a> Captures<'a> {
             }
         }
 
-        let list = &mut self.list;
-        names::walk(body, &self.counters, &mut |expr: &mut Expr, locals: &Locals| {
-            let stands_for = |expr: &Expr, list: &[Captured]| {
-                let element = list
-                    .iter()
-                    .position(|captured| captured.element.as_ref().is_some_and(|own| atomic::same(own, expr)));
-                let path = VariablePath::of(expr).filter(|path| !locals.has(path));
-                // A copy takes the dereferences with it. Any other capture is what is under them.
-                let is_it = |captured: &Captured| {
-                    let is_deref = matches!(unwrapped(expr), Expr::Unary(_));
-                    captured.element.is_none()
-                        && path.as_ref() == Some(&captured.path)
-                        && (!is_deref || matches!(captured.path.expr, Expr::Unary(_)))
-                };
-                element.filter(|at| !locals.has(&list[*at].path)).or_else(|| list.iter().position(is_it))
-            };
+        names::walk(body, &self.counters.clone(), &mut |expr: &mut Expr, locals: &Locals| {
             if let Expr::Index(element) = &*expr
-                && let Some(at) = stands_for(&element.expr, list)
+                && let Some(at) = self.standing_for(&element.expr, locals)
             {
-                list[at].rank = Some(match &*element.index {
+                self.list[at].rank = Some(match &*element.index {
                     Expr::Array(syn::ExprArray { elems, .. }) | Expr::Tuple(syn::ExprTuple { elems, .. }) => {
                         elems.len()
                     }
                     _ => 1,
                 });
             }
-            let Some(at) = stands_for(expr, list) else { return true };
+            let Some(at) = self.standing_for(expr, locals) else { return true };
             let (span, name) = (expr.span(), reference(at, expr.span()));
             *expr = parse_quote_spanned!(span=> (*#name));
             false
         });
         self.list
+    }
+
+    /// The position of the capture that `expr` is, if it is one.
+    fn standing_for(&self, expr: &Expr, locals: &Locals) -> Option<usize> {
+        let is_element = |captured: &Captured| captured.element.as_ref().is_some_and(|own| atomic::same(own, expr));
+        let element = self.list.iter().position(is_element).filter(|at| !locals.has(&self.list[*at].path));
+        element.or_else(|| {
+            let path = VariablePath::of(expr).filter(|path| !locals.has(path))?;
+            let (declarations, is_deref) =
+                (self.declarations(&path, locals), matches!(unwrapped(expr), Expr::Unary(_)));
+            self.list.iter().position(|captured| {
+                // A copy takes the dereferences with it. Any other capture is what is under them.
+                captured.element.is_none()
+                    && captured.path == path
+                    && captured.declarations == declarations
+                    && (!is_deref || matches!(captured.path.expr, Expr::Unary(_)))
+            })
+        })
     }
 }

@@ -148,8 +148,11 @@ fn hold(at: usize, captured: &Captured, slot: Ident, scope: &Scope) -> TokenStre
             let prepare = host_use::prepare(scope, subscript, Position::Value);
             quote!(#(#prepare)* let #place: ::core::primitive::usize = #subscript; let #held = &raw const #place;)
         }
-        None if captured.may_be_constant => quote!(let #held = &#place;),
-        None => quote!(let #held = &raw const #place;),
+        None => {
+            let borrow = if captured.may_be_constant { quote!(&) } else { quote!(&raw const) };
+            let address = captured.declarations.around(quote!(#borrow #place));
+            quote!(let #held = #address;)
+        }
     };
     let method = Ident::new(if captured.element.is_some() { "element" } else { "typed" }, span);
     let checked = used_at(span, &typed, |typed| quote_spanned!(span=> ::accrt::__private::checked(#typed)));

@@ -148,6 +148,7 @@ pub fn translate(
     }
 
     let mut translator = Translator::new(inner.loops, errors);
+    translator.captured = captures.iter().map(|captured| captured.variables(scope)).collect();
     let headers = nest.headers.iter().map(|header| {
         translator.enter_parallel_loop(header.label.as_ref(), !serial);
         let (pattern, ty) = (translator.pattern(&header.pattern, Usage::Binding), translator.slot(SlotSource::Given));

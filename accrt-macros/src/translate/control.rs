@@ -1,10 +1,12 @@
 //! Translates statements, branches, loops, jumps and closures.
 
+use super::values::captured_at;
 use super::{Label, Translator, Usage, node};
-use crate::body::{INNER_LOOP, InnerLoop, names};
+use crate::body::{Declarations, INNER_LOOP, InnerLoop, names};
 use crate::function::is_acc;
 use accrt_kernels::reduction::Reduction;
 use accrt_kernels::syntax::{Arm, Function, Kind, LabelName, Lanes, Node, Slot};
+use proc_macro2::TokenStream;
 use quote::quote;
 use std::sync::Arc;
 use syn::spanned::Spanned;
@@ -21,9 +23,29 @@ impl Translator<'_> {
 
     fn block_kind(&mut self, block: &mut Block, label: LabelName, cast: Option<Slot>) -> Kind {
         let has_value = matches!(block.stmts.last(), Some(Stmt::Expr(_, None)));
-        let mut statements = Vec::new();
+        let (mut statements, checks) = (Vec::new(), self.checks_of_items(block));
         block.stmts = self.statements(std::mem::take(&mut block.stmts), cast.filter(|_| has_value), &mut statements);
+        if !checks.is_empty() {
+            block.stmts = vec![Stmt::Expr(Expr::Verbatim(quote!(#(#checks)* #block)), None)];
+        }
         Kind::Block { label, value: statements.pop_if(|_| has_value), statements }
+    }
+
+    /// For the probe, outside the block: its items must hide none of the variables that it uses.
+    fn checks_of_items(&self, block: &Block) -> Vec<TokenStream> {
+        let declarations = Declarations::of(block);
+        if declarations.is_empty() {
+            return Vec::new();
+        }
+        let variables = names::used(block).into_iter().flat_map(|path| match captured_at(&path.root.path) {
+            Some((at, _)) => self.captured[at].clone(),
+            None if path.root_name().is_some_and(|name| self.variables.contains(&name)) => {
+                Vec::from_iter(path.root.path.get_ident().cloned())
+            }
+            None => Vec::new(),
+        });
+        let exposed = variables.filter(|name| name != "self" && declarations.may_define(name));
+        exposed.map(|name| declarations.must_spare(&name)).collect()
     }
 
     /// Gives their probe. `cast` is for the last one.

@@ -26,8 +26,8 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
-use syn::Expr;
 use syn::spanned::Spanned;
+use syn::{Expr, Ident};
 
 pub struct Translator<'a> {
     errors: &'a mut Errors,
@@ -38,6 +38,8 @@ pub struct Translator<'a> {
     decoys: decoys::Decoys,
     /// The names that patterns have bound so far. Any other name is an item's.
     variables: HashSet<String>,
+    /// For each capture, the variables that the user named where it now stands.
+    pub captured: Vec<Vec<Ident>>,
     /// The text of each element's place, for errors found later.
     pub elements: HashMap<Position, TokenStream>,
     /// The labels of the loops and blocks around the current expression, up to a closure or the body's start.
@@ -91,6 +93,7 @@ impl<'a> Translator<'a> {
             inner_loops,
             decoys: Default::default(),
             variables: HashSet::new(),
+            captured: Vec::new(),
             elements: HashMap::new(),
             labels: Vec::new(),
             in_parallel_loop: false,

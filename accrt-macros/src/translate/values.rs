@@ -18,7 +18,11 @@ pub const CAPTURE: &str = "__accrt_capture";
 pub fn as_capture(expr: &Expr) -> Option<(usize, Span)> {
     let Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr: name, .. }) = unwrapped(expr) else { return None };
     let Expr::Path(name) = &**name else { return None };
-    let name = name.path.get_ident()?;
+    captured_at(&name.path)
+}
+
+pub(super) fn captured_at(name: &syn::Path) -> Option<(usize, Span)> {
+    let name = name.get_ident()?;
     Some((name.to_string().strip_prefix(CAPTURE)?.parse().ok()?, name.span()))
 }
 

@@ -3,6 +3,7 @@
 mod closures;
 mod effects;
 mod enums;
+mod items;
 mod iterators;
 mod lists;
 mod mapped_structs;
