@@ -3,6 +3,7 @@
 //! A loop is cut into blocks by its number of iterations alone, and their partial results are merged in order. So a
 //! float sum has the same bits on any number of threads.
 
+mod crew;
 mod jams;
 mod tiles;
 
@@ -20,9 +21,7 @@ use accrt_kernels::cuda::MAX_COLLAPSE;
 use accrt_kernels::footprint::Steps;
 use accrt_kernels::ir::ArrayId;
 use parking_lot::Mutex;
-use rayon::prelude::*;
 use std::ops::Range;
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -195,12 +194,11 @@ impl Blocks<'_> {
         }
     }
 
-    /// If blocks panic, the earliest one's panic goes on, as it would from the plain loop.
     fn share(&self, blocks: Range<u64>, totals: &mut [Bits]) {
         if self.job.instance.kernel.ir.prints.is_none() {
             self.share_through(None, blocks, totals);
-        } else if rayon::current_thread_index().is_some() {
-            // Were every thread of the pool waiting for texts, none would be left to make them.
+        } else if rayon::current_num_threads() == 1 || rayon::current_thread_index().is_some() {
+            // A relay's thread would be of no pool, and the program may have chosen one.
             self.run_here(blocks, totals);
         } else {
             Relay::serve(|relay| self.share_through(Some(relay), blocks, totals));
@@ -208,35 +206,19 @@ impl Blocks<'_> {
     }
 
     fn share_through(&self, relay: Option<&Relay>, blocks: Range<u64>, totals: &mut [Bits]) {
-        let failure = Mutex::new(None);
-        let earliest_failure = std::sync::atomic::AtomicU64::new(u64::MAX);
-        let tasks = TASKS_OF_A_THREAD * rayon::current_num_threads() as u64;
-        let together = if self.has_outcomes() { 1 } else { (blocks.end - blocks.start).div_ceil(tasks) };
-        let attempt = |block: u64| {
-            if block > earliest_failure.load(Relaxed) {
-                return Outcome::default();
-            }
-            let run = || panic::catch_unwind(AssertUnwindSafe(|| self.run_as_one(block..block + together)));
-            relay.map_or_else(run, |relay| relay.during(run)).unwrap_or_else(|payload| {
-                let mut failure = failure.lock();
-                if block < earliest_failure.fetch_min(block, Relaxed) {
-                    *failure = Some(payload);
-                }
-                Outcome::default()
-            })
+        let run = |first: u64, count: u64| {
+            let run = || self.run_as_one(blocks.start + first..blocks.start + first + count);
+            relay.map_or_else(run, |relay| relay.during(run))
         };
-        let firsts = (blocks.start as usize..blocks.end as usize).into_par_iter().step_by(together as usize);
-        let blocks = firsts.map(|block| attempt(block as u64));
-        let mut outcomes = Vec::new();
+        let count = blocks.end - blocks.start;
         if self.has_outcomes() {
-            blocks.collect_into_vec(&mut outcomes)
+            let outcomes = Vec::from_iter((0..count).map(|_| Mutex::default()));
+            crew::share(count, &|block| *outcomes[block as usize].lock() = run(block, 1));
+            outcomes.into_iter().for_each(|outcome| self.merge(totals, &outcome.into_inner()));
         } else {
-            blocks.for_each(drop)
+            let together = count.div_ceil(TASKS_OF_A_THREAD * rayon::current_num_threads() as u64);
+            crew::share(count.div_ceil(together), &|task| drop(run(task * together, together)));
         }
-        if let Some(payload) = failure.into_inner() {
-            panic::resume_unwind(payload);
-        }
-        outcomes.iter().for_each(|outcome| self.merge(totals, outcome));
     }
 
     /// For a loop of unknown cost. If it was short last time, it starts here, and is shared once it proves long.

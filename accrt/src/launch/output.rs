@@ -3,7 +3,9 @@
 use accrt_kernels::printing::Stream;
 use std::cell::RefCell;
 use std::fmt::Arguments;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc::{self, SyncSender};
+use std::thread;
 
 /// How many texts may wait before a worker does.
 const BACKLOG: usize = 1024;
@@ -25,19 +27,20 @@ pub fn print(stream: Stream, text: Arguments) {
 }
 
 impl Relay {
-    /// Runs `work` in rayon's pool, while this thread, which is not of the pool, writes what comes through the relay.
+    /// Runs `work` on a new thread, while this one writes what comes through the relay.
     pub fn serve(work: impl FnOnce(&Relay) + Send) {
         let (sender, texts) = mpsc::sync_channel(BACKLOG);
-        rayon::in_place_scope(|scope| {
-            scope.spawn(|_| work(&Relay(sender)));
+        thread::scope(|scope| {
+            let worker = scope.spawn(|| work(&Relay(sender)));
             texts.into_iter().for_each(|(stream, text)| print(stream, format_args!("{text}")));
+            worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload));
         });
     }
 
-    /// `work` does not unwind.
     pub fn during<T>(&self, work: impl FnOnce() -> T) -> T {
-        let (_, outcome) = (RELAY.replace(Some(self.clone())), work());
+        RELAY.set(Some(self.clone()));
+        let outcome = panic::catch_unwind(AssertUnwindSafe(work));
         RELAY.take();
-        outcome
+        outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))
     }
 }

@@ -1,11 +1,10 @@
 //! Shares out a loop whose neighbouring iterations go through their inner loop together.
 
-use super::{Job, TASKS_OF_A_THREAD, WEIGHT_WORTH_SHARING};
+use super::{Job, TASKS_OF_A_THREAD, WEIGHT_WORTH_SHARING, crew};
 use crate::launch::Walk;
 use crate::launch::phases::{FEW_JAMMED, MAX_JAMMED};
 use accrt_kernels::cuda::MAX_COLLAPSE;
 use accrt_kernels::jamming::Formation;
-use rayon::prelude::*;
 
 /// A cache line of `f64`s.
 const LEAST_WIDTH: u64 = 8;
@@ -40,8 +39,6 @@ impl Jams {
         if is_short {
             return run(0..job.count);
         }
-        (0..job.count.div_ceil(length))
-            .into_par_iter()
-            .for_each(|task| run(task * length..job.count.min((task + 1) * length)));
+        crew::share(job.count.div_ceil(length), &|task| run(task * length..job.count.min((task + 1) * length)));
     }
 }

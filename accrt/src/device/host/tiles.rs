@@ -1,13 +1,12 @@
 //! Runs a nest that goes against the grain of an array in tiles, which use all of each cache line that they load.
 
-use super::Job;
+use super::{Job, crew};
 use crate::data::Operand;
 use crate::launch::Walk;
 use accrt_kernels::TracedKernel;
 use accrt_kernels::cuda::{self, MAX_COLLAPSE};
 use accrt_kernels::footprint::{Crossing, Steps, iterations};
 use accrt_kernels::ir::ExprKind;
-use rayon::prelude::*;
 use smallvec::SmallVec;
 
 /// The iterations in a tile.
@@ -99,7 +98,7 @@ impl Tiles {
         let tiles = |depth: usize| job.loops[depth].count.div_ceil(side(depth));
         // Tiles that follow one another go on along the grain.
         let order = || [self.along].into_iter().chain((0..=innermost).rev().filter(|depth| *depth != self.along));
-        (0..order().map(tiles).product::<u64>()).into_par_iter().for_each(|mut number| {
+        crew::share(order().map(tiles).product(), &|mut number| {
             let (mut corner, mut loops) = ([0; MAX_COLLAPSE], SmallVec::<[Steps; MAX_COLLAPSE]>::from_slice(job.loops));
             for depth in order() {
                 (corner[depth], number) = (number % tiles(depth) * side(depth), number / tiles(depth));
