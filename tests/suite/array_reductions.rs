@@ -27,6 +27,20 @@ twins! {
         sums
     }
 
+    /// Early rows make more updates than there are bins, and late ones fewer.
+    fn pairs_by_distance(places: &[i64], bins: usize) -> (Vec<u64>, Vec<i64>) {
+        let (mut counts, mut least) = (vec![1; bins], vec![i64::MAX; bins + 3]);
+        #[acc(parallel loop reduction(+: counts) reduction(min: least))]
+        for i in 0..places.len() {
+            for j in i + 1..places.len() {
+                let bin = places[i].abs_diff(places[j]) as usize % bins;
+                counts[bin] += 1;
+                least[bin] = least[bin].min(places[i] - j as i64);
+            }
+        }
+        (counts, least)
+    }
+
     fn middle_of_a_long_array(n: usize) -> Vec<u32> {
         let mut counts = vec![1_u32; 1000];
         #[acc(parallel loop reduction(+: counts))]
@@ -96,4 +110,11 @@ fn a_reduction_into_an_element_stays_on_the_device() {
 fn a_reduction_into_a_missing_element_panics() {
     let message = crate::oracle::panic_of(|| into_elements(&Array::zeros(9), &mut Array::zeros(2), 2));
     assert_eq!(message.lines().next(), Some("index out of bounds: the len is 2 but the index is 2"));
+}
+
+#[test]
+fn an_inner_loop_may_make_any_number_of_updates() {
+    for (n, bins) in [(9, 65), (150, 101), (301, 700)] {
+        assert_agree!(pairs_by_distance(&Vec::from_iter((0..n).map(|at| at * at % 1009)), bins));
+    }
 }

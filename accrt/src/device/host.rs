@@ -106,7 +106,9 @@ unsafe fn run_blocks(job: Job, scalars: &[Bits], start: &dyn Fn(ArrayId) -> *mut
 
     let original = |tally: &accrt_kernels::tally::Tally| {
         let address = start(tally.array).expose_provenance() as u64;
-        Original::new(&instance.kernel.ir, *tally, address, scalars, iterations / MAX_COPYING_BLOCKS)
+        let length = iterations / MAX_COPYING_BLOCKS;
+        let most = instance.weight.map_or(u64::MAX, |weight| weight.saturating_mul(length));
+        Original::new(&instance.kernel.ir, *tally, address, scalars, length..=most)
     };
     let originals = Vec::from_iter(instance.tallies.iter().filter_map(original));
     let block_length = iterations

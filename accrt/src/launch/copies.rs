@@ -5,7 +5,8 @@ use crate::value::{load, store};
 use accrt_kernels::Bits;
 use accrt_kernels::ir::Kernel;
 use accrt_kernels::tally::{SHORT, Tally};
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
+use std::ops::RangeInclusive;
 use std::ptr;
 
 /// Few, since each block's copies are merged on one thread.
@@ -24,48 +25,73 @@ thread_local! {
 pub(crate) struct Original {
     tally: Tally,
     address: usize,
-    len: usize,
+    bytes: usize,
+    /// How many updates a block makes in place before it turns to a copy.
+    patience: usize,
 }
 
 impl Original {
-    /// `None` unless it pays to copy the array for each block, or the order of its updates depends on that.
-    pub fn new(kernel: &Kernel, tally: Tally, address: u64, scalars: &[Bits], updates: u64) -> Option<Original> {
+    /// `None` unless it may pay to copy the array for each block, or the order of its updates depends on that.
+    /// A block makes a number of `updates` in that range. Where the range leaves it open, the block finds out.
+    pub fn new(
+        kernel: &Kernel,
+        tally: Tally,
+        address: u64,
+        scalars: &[Bits],
+        updates: RangeInclusive<u64>,
+    ) -> Option<Original> {
         let len = kernel.scalar(tally.len, scalars) as u64;
-        let pays = len * tally.ty.bytes() as u64 <= MAX_BYTES && len * UPDATES_WORTH_A_COPY <= updates;
-        (pays || len <= SHORT).then_some(Original { tally, address: address as usize, len: len as usize })
+        let pays = |updates| len * tally.ty.bytes() as u64 <= MAX_BYTES && len * UPDATES_WORTH_A_COPY <= updates;
+        let patience = if len <= SHORT || pays(*updates.start()) { 0 } else { pays(*updates.end()).then_some(len)? };
+        Some(Original {
+            tally,
+            address: address as usize,
+            bytes: len as usize * tally.ty.bytes(),
+            patience: patience as usize,
+        })
     }
 }
 
 pub(crate) struct Copied {
     original: Original,
     /// In words, for their alignment.
-    elements: Box<[Cell<u64>]>,
+    elements: OnceCell<Box<[Cell<u64>]>>,
+    updates_in_place: Cell<usize>,
 }
 
 impl Copied {
     pub fn new(original: Original) -> Copied {
-        let Tally { ty, operator, .. } = original.tally;
-        let ones = u64::MAX / ty.truncate(Bits::MAX) as u64;
-        let words = (original.len * ty.bytes()).div_ceil(size_of::<u64>());
-        Copied { original, elements: vec![Cell::new(operator.identity(ty) as u64 * ones); words].into() }
+        Copied { original, elements: OnceCell::new(), updates_in_place: Cell::new(0) }
     }
 
-    fn start(&self) -> *mut u8 {
-        self.elements.as_ptr().cast_mut().cast()
+    #[inline(always)]
+    fn start(&self) -> Option<*mut u8> {
+        Some(self.elements.get()?.as_ptr().cast_mut().cast())
+    }
+
+    /// For an update while there is no copy. Gives one if it is now time.
+    #[cold]
+    fn start_if_due(&self) -> Option<*mut u8> {
+        let Original { tally: Tally { ty, operator, .. }, bytes, patience, .. } = self.original;
+        if self.updates_in_place.replace(self.updates_in_place.get() + 1) == patience {
+            let (ones, words) = (u64::MAX / ty.truncate(Bits::MAX) as u64, bytes.div_ceil(size_of::<u64>()));
+            self.elements.get_or_init(|| vec![Cell::new(operator.identity(ty) as u64 * ones); words].into());
+        }
+        self.start()
     }
 
     /// # Safety
     ///
     /// The original's elements that the block updated are valid, and no other thread is using them.
     pub unsafe fn merge(&self) {
-        let Original { tally: Tally { ty, operator, .. }, address, len } = self.original;
+        let Original { tally: Tally { ty, operator, .. }, address, bytes, .. } = self.original;
+        let Some(start) = self.start() else { return };
         let (combine, identity) = (combiner(operator.operation(false), ty, false), operator.identity(ty));
-        for offset in (0..len).map(|at| at * ty.bytes()) {
+        for offset in (0..bytes).step_by(ty.bytes()) {
             // SAFETY: the copy is as long as the original, and the caller's promise covers what differs from the
             // identity. The rest may have no memory on the emulated device.
             unsafe {
-                let (own, place) =
-                    (load(self.start().add(offset), ty), ptr::with_exposed_provenance_mut(address + offset));
+                let (own, place) = (load(start.add(offset), ty), ptr::with_exposed_provenance_mut(address + offset));
                 if own != identity {
                     store(place, ty, combine(load(place, ty), own));
                 }
@@ -90,9 +116,12 @@ pub(crate) fn divert(copies: &[Copied], block: impl FnOnce()) {
 #[inline(always)]
 pub(crate) fn of<T>(place: *mut T) -> Option<*mut T> {
     // SAFETY: `divert` borrows the copies for as long as they are current.
-    unsafe { &*CURRENT.get() }.iter().find_map(|copied| {
+    for copied in unsafe { &*CURRENT.get() } {
         let offset = place.addr().wrapping_sub(copied.original.address);
-        (offset < copied.original.len * copied.original.tally.ty.bytes())
-            .then(|| copied.start().wrapping_add(offset).cast())
-    })
+        if offset < copied.original.bytes {
+            let start = if let Some(start) = copied.start() { start } else { copied.start_if_due()? };
+            return Some(start.wrapping_add(offset).cast());
+        }
+    }
+    None
 }
