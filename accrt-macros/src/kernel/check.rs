@@ -85,7 +85,7 @@ pub fn refuse_what_is_certain(
                     ir[array].name, ir[source].name
                 ),
                 format!(
-                    "use `atomic`, `reduction` or `private`, or vouch for the loop with `unsafe(independent({}))`",
+                    "mark this statement `atomic` or `atomic write`, or vouch for the loop with `unsafe(independent({}))`",
                     ir[array].name
                 ),
             ),

@@ -123,3 +123,43 @@ impl Work<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use rayon::ThreadPoolBuilder;
+    use std::sync::Barrier;
+
+    fn among<T: Send>(threads: usize, test: impl FnOnce() -> T + Send) -> T {
+        ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(test)
+    }
+
+    #[test]
+    fn each_task_runs_once() {
+        among(5, || {
+            for tasks in (0..70).cycle().take(3000) {
+                let runs = Vec::from_iter((0..tasks).map(|_| AtomicUsize::new(0)));
+                share(tasks, &|task| _ = runs[task as usize].fetch_add(1, Relaxed));
+                assert!(runs.into_iter().all(|count| count.into_inner() == 1));
+            }
+        });
+    }
+
+    #[test]
+    fn every_free_thread_comes_each_time() {
+        let all_there = Barrier::new(7);
+        among(7, || (0..50).for_each(|_| share(7, &|_| _ = all_there.wait())));
+    }
+
+    #[test]
+    fn the_earliest_panic_goes_on_though_it_comes_last() {
+        let fail = |task| {
+            thread::sleep(Duration::from_millis(if task == 3 { 50 } else { 0 }));
+            if task >= 3 {
+                panic::resume_unwind(Box::new(task));
+            }
+        };
+        let payload = among(4, || panic::catch_unwind(|| share(40, &fail))).unwrap_err();
+        assert_eq!(payload.downcast_ref(), Some(&3_u64));
+    }
+}
