@@ -84,3 +84,31 @@ fn a_loop_ends_while_the_whole_pool_waits_for_its_lock() {
     add_to::plain(&mut expected, 3, true);
     assert_eq!(found, expected);
 }
+
+#[test]
+fn a_task_that_holds_stderr_is_not_called_to_help_with_prints() {
+    #[accrt::offload]
+    fn mutter(count: usize) {
+        #[acc(parallel loop)]
+        for _ in 0..count {
+            eprint!("");
+        }
+    }
+    // The harness takes the texts before they reach `stderr`, unless it is told not to.
+    if std::env::var_os("RUST_TEST_NOCAPTURE").is_none() {
+        let mut again = std::process::Command::new(std::env::current_exe().unwrap());
+        let again =
+            again.arg("a_task_that_holds_stderr").envs([("RUST_TEST_NOCAPTURE", "1"), ("RAYON_NUM_THREADS", "2")]);
+        let output = again.output().unwrap();
+        return assert!(output.status.success() && String::from_utf8_lossy(&output.stdout).contains("1 passed"));
+    }
+    emulate();
+    let both = std::sync::Arc::new(Barrier::new(3));
+    let other = both.clone();
+    rayon::spawn(move || {
+        let _held = std::io::stderr().lock();
+        rayon::join(|| other.wait(), || (other.wait(), std::thread::sleep(Duration::from_millis(500))));
+    });
+    both.wait();
+    within_two_minutes(|| mutter(1_000_000));
+}

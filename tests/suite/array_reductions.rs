@@ -41,6 +41,20 @@ twins! {
         (counts, least)
     }
 
+    /// A device holds so little of each array that the others may lie within its length.
+    fn starts_of_long_arrays(n: usize, used: usize) -> (Vec<f64>, Vec<u64>, Vec<u64>) {
+        let (mut sums, mut most, mut bits) = (vec![0.0; 1000], vec![0; 1000], vec![0; 1000]);
+        #[acc(parallel loop reduction(+: sums) reduction(max: most) reduction(^: bits))]
+        for i in 0..n {
+            for k in 0..used {
+                sums[k] += 1.0;
+                most[k] = most[k].max(i as u64);
+                bits[k + 500] ^= (i * k) as u64;
+            }
+        }
+        (sums, most, bits)
+    }
+
     fn middle_of_a_long_array(n: usize) -> Vec<u32> {
         let mut counts = vec![1_u32; 1000];
         #[acc(parallel loop reduction(+: counts))]
@@ -117,4 +131,9 @@ fn an_inner_loop_may_make_any_number_of_updates() {
     for (n, bins) in [(9, 65), (150, 101), (301, 700)] {
         assert_agree!(pairs_by_distance(&Vec::from_iter((0..n).map(|at| at * at % 1009)), bins));
     }
+}
+
+#[test]
+fn arrays_that_are_used_in_part_keep_their_updates_apart() {
+    assert_agree!(starts_of_long_arrays(20_001, 8));
 }

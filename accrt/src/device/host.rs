@@ -53,24 +53,27 @@ pub(crate) struct Job<'a> {
     pub jams: Option<Jams>,
 }
 
+/// Gives an array's element zero, and the range of its bytes that are there.
+type Places<'a> = &'a dyn Fn(ArrayId) -> (*mut u8, Range<usize>);
+
 /// Runs the job's iterations. `partials` holds the reductions' seeds, and is left with their results.
 ///
 /// # Safety
 ///
-/// The launch is permitted, and the captures lead to its data. `start` gives element zero of each of those arrays.
+/// The launch is permitted, and the captures and `place` lead to its data.
 #[inline]
-pub(crate) unsafe fn run(job: Job, scalars: &[Bits], start: &dyn Fn(ArrayId) -> *mut u8, partials: &mut [Bits]) {
+pub(crate) unsafe fn run(job: Job, scalars: &[Bits], place: Places, partials: &mut [Bits]) {
     let ir = &job.instance.kernel.ir;
     let targets = job.instance.reducers.iter().filter_map(|reducer| {
         let (array, index) = reducer.reduction.target?;
-        Some((reducer, start(array).wrapping_add(ir.scalar(index, scalars) as usize * reducer.ty.bytes())))
+        Some((reducer, place(array).0.wrapping_add(ir.scalar(index, scalars) as usize * reducer.ty.bytes())))
     });
     for (reducer, element) in targets.clone() {
         // SAFETY: the element has been checked to exist, and is in the footprints.
         partials[reducer.members.start] = reducer.seed(unsafe { load(element, reducer.ty) });
     }
     // SAFETY: the caller's promise.
-    unsafe { run_blocks(job, scalars, start, partials) };
+    unsafe { run_blocks(job, scalars, place, partials) };
     for (reducer, element) in targets {
         // SAFETY: as above.
         unsafe {
@@ -83,7 +86,7 @@ pub(crate) unsafe fn run(job: Job, scalars: &[Bits], start: &dyn Fn(ArrayId) -> 
 ///
 /// As for [`run`].
 #[inline]
-unsafe fn run_blocks(job: Job, scalars: &[Bits], start: &dyn Fn(ArrayId) -> *mut u8, partials: &mut [Bits]) {
+unsafe fn run_blocks(job: Job, scalars: &[Bits], place: Places, partials: &mut [Bits]) {
     let Job { instance, count: iterations, .. } = job;
     let is_short = instance.weight.map(|weight| weight.saturating_mul(iterations) < WEIGHT_WORTH_SHARING);
     let shortest = match instance.weight {
@@ -105,10 +108,9 @@ unsafe fn run_blocks(job: Job, scalars: &[Bits], start: &dyn Fn(ArrayId) -> *mut
     }
 
     let original = |tally: &accrt_kernels::tally::Tally| {
-        let address = start(tally.array).expose_provenance() as u64;
         let length = iterations / MAX_COPYING_BLOCKS;
         let most = instance.weight.map_or(u64::MAX, |weight| weight.saturating_mul(length));
-        Original::new(&instance.kernel.ir, *tally, address, scalars, length..=most)
+        Original::new(&instance.kernel.ir, *tally, place(tally.array), scalars, length..=most)
     };
     let originals = Vec::from_iter(instance.tallies.iter().filter_map(original));
     let block_length = iterations
@@ -200,7 +202,7 @@ impl Blocks<'_> {
         if self.job.instance.kernel.ir.prints.is_none() {
             self.share_through(None, blocks, totals);
         } else if rayon::current_num_threads() == 1 || rayon::current_thread_index().is_some() {
-            // A relay's thread would be of no pool, and the program may have chosen one.
+            // A relay has threads of its own, and the program may have chosen which to use.
             self.run_here(blocks, totals);
         } else {
             Relay::serve(|relay| self.share_through(Some(relay), blocks, totals));
@@ -212,14 +214,14 @@ impl Blocks<'_> {
             let run = || self.run_as_one(blocks.start + first..blocks.start + first + count);
             relay.map_or_else(run, |relay| relay.during(run))
         };
-        let count = blocks.end - blocks.start;
+        let (count, pool) = (blocks.end - blocks.start, relay.map(|_| Relay::pool()));
         if self.has_outcomes() {
             let outcomes = Vec::from_iter((0..count).map(|_| Mutex::default()));
-            crew::share(count, &|block| *outcomes[block as usize].lock() = run(block, 1));
+            crew::share_in(pool, count, &|block| *outcomes[block as usize].lock() = run(block, 1));
             outcomes.into_iter().for_each(|outcome| self.merge(totals, &outcome.into_inner()));
         } else {
             let together = count.div_ceil(TASKS_OF_A_THREAD * rayon::current_num_threads() as u64);
-            crew::share(count.div_ceil(together), &|task| drop(run(task * together, together)));
+            crew::share_in(pool, count.div_ceil(together), &|task| drop(run(task * together, together)));
         }
     }
 

@@ -6,7 +6,7 @@ use accrt_kernels::Bits;
 use accrt_kernels::ir::Kernel;
 use accrt_kernels::tally::{SHORT, Tally};
 use std::cell::{Cell, OnceCell};
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::ptr;
 
 /// Few, since each block's copies are merged on one thread.
@@ -36,17 +36,19 @@ impl Original {
     pub fn new(
         kernel: &Kernel,
         tally: Tally,
-        address: u64,
+        (start, touched): (*mut u8, Range<usize>),
         scalars: &[Bits],
         updates: RangeInclusive<u64>,
     ) -> Option<Original> {
         let len = kernel.scalar(tally.len, scalars) as u64;
         let pays = |updates| len * tally.ty.bytes() as u64 <= MAX_BYTES && len * UPDATES_WORTH_A_COPY <= updates;
         let patience = if len <= SHORT || pays(*updates.start()) { 0 } else { pays(*updates.end()).then_some(len)? };
+        // On the emulated device, other arrays may lie where the rest would.
+        let bytes = (touched.start..touched.end.min(len as usize * tally.ty.bytes())).len();
         Some(Original {
             tally,
-            address: address as usize,
-            bytes: len as usize * tally.ty.bytes(),
+            address: start.expose_provenance().wrapping_add(touched.start),
+            bytes,
             patience: patience as usize,
         })
     }
@@ -88,8 +90,7 @@ impl Copied {
         let Some(start) = self.start() else { return };
         let (combine, identity) = (combiner(operator.operation(false), ty, false), operator.identity(ty));
         for offset in (0..bytes).step_by(ty.bytes()) {
-            // SAFETY: the copy is as long as the original, and the caller's promise covers what differs from the
-            // identity. The rest may have no memory on the emulated device.
+            // SAFETY: the copy is as long as the original, and the caller's promise covers what differs from the identity.
             unsafe {
                 let (own, place) = (load(start.add(offset), ty), ptr::with_exposed_provenance_mut(address + offset));
                 if own != identity {

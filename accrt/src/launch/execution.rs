@@ -216,7 +216,7 @@ impl<'a> Execution<'a, '_> {
             return unsafe { self.on_host_with_care(&starts, IS_INSPECTED, in_order, partials) };
         }
         // SAFETY: as above.
-        unsafe { self.run_with(0..self.iterations, self.gathered.captures, &starts, in_order, partials) };
+        unsafe { self.run_with(0..self.iterations, self.gathered.captures, (&starts, &[]), in_order, partials) };
     }
 
     /// # Safety
@@ -244,7 +244,7 @@ impl<'a> Execution<'a, '_> {
                     let placements = Vec::from_iter(operands.iter().zip(starts).zip(written()).map(place));
                     self.run_shadowed(0..self.iterations, &placements, in_order, partials);
                 } else {
-                    self.run_with(0..self.iterations, captures, starts, in_order, partials);
+                    self.run_with(0..self.iterations, captures, (starts, &[]), in_order, partials);
                 }
             };
             if is_inspected { self.inspect_on_host(starts, partials, run) } else { run(partials) }
@@ -266,24 +266,28 @@ impl<'a> Execution<'a, '_> {
         // SAFETY: the caller's promise.
         unsafe {
             let shadow = Shadow::new(self.gathered, &self.instance.capture_bytes, placements);
-            self.run_with(iterations, &shadow.captures, &shadow.starts, in_order, partials);
+            self.run_with(iterations, &shadow.captures, (&shadow.starts, placements), in_order, partials);
         }
     }
 
     /// # Safety
     ///
-    /// The launch is permitted, and `captures` lead to its data, each operand's at its entry in `starts`.
+    /// The launch is permitted, and `captures` lead to its data, each operand's at its entry in `starts`. All of
+    /// an operand is there unless it has a placement.
     #[inline]
     unsafe fn run_with(
         &self,
         iterations: Range<u64>,
         captures: &[Address],
-        starts: &[*mut u8],
+        (starts, placements): (&[*mut u8], &[Placement]),
         in_order: bool,
         partials: &mut [Bits],
     ) {
         let Execution { instance, loops, body, gathered, .. } = *self;
-        let start = &|array| starts[gathered.span(array).start];
+        let place = &|array| {
+            let operand = gathered.span(array).start;
+            (starts[operand], placements.get(operand).map_or(0..usize::MAX, |own| own.touched.clone()))
+        };
         let gains_by_proof = (loops.len() > 1 && self.is_worth_proving()) || body.row() == super::Row::Inner;
         let is_proved = gains_by_proof && self.proved().is_some();
         let jams = || {
@@ -307,7 +311,7 @@ impl<'a> Execution<'a, '_> {
                     tiles: (is_proved && iterations == (0..self.iterations)).then(tiles).flatten(),
                 },
                 &gathered.scalars,
-                start,
+                place,
                 partials,
             )
         };

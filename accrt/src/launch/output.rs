@@ -1,9 +1,11 @@
 //! Writes a loop's prints from the thread that launched it, which may be holding the lock of `stdout`.
 
 use accrt_kernels::printing::Stream;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::cell::RefCell;
 use std::fmt::Arguments;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::LazyLock;
 use std::sync::mpsc::{self, SyncSender};
 use std::thread;
 
@@ -35,6 +37,14 @@ impl Relay {
             texts.into_iter().for_each(|(stream, text)| print(stream, format_args!("{text}")));
             worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload));
         });
+    }
+
+    /// The threads that may use a relay. One of the program's pool could hold the lock that the texts are waiting for.
+    pub fn pool() -> &'static ThreadPool {
+        static POOL: LazyLock<ThreadPool> = LazyLock::new(|| {
+            ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build().expect("threads can be started")
+        });
+        &POOL
     }
 
     pub fn during<T>(&self, work: impl FnOnce() -> T) -> T {

@@ -5,6 +5,7 @@
 //! the caller can finish alone, and waits only for tasks that have begun.
 
 use parking_lot::{Mutex, RwLock};
+use rayon::ThreadPool;
 use smallvec::SmallVec;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
@@ -29,6 +30,7 @@ struct Crew {
 
 struct Work<'a> {
     task: &'a (dyn Fn(u64) + Sync),
+    pool: Option<&'a ThreadPool>,
     /// One for each thread to start with. Neighbouring tasks have neighbouring memory.
     stretches: SmallVec<[Stretch; 8]>,
     arrivals: AtomicUsize,
@@ -45,6 +47,11 @@ struct Stretch {
 
 /// If tasks panic, the earliest one's panic goes on, as it would from the plain loop. Later tasks may be left out.
 pub(super) fn share(tasks: u64, task: &(dyn Fn(u64) + Sync)) {
+    share_in(None, tasks, task);
+}
+
+/// The same, with helpers from that pool and not the current one. A thread must always name the same.
+pub(super) fn share_in(pool: Option<&ThreadPool>, tasks: u64, task: &(dyn Fn(u64) + Sync)) {
     thread_local!(static CREW: Arc<Crew> = Arc::default());
     let threads = tasks.min(rayon::current_num_threads() as u64);
     if threads <= 1 {
@@ -53,6 +60,7 @@ pub(super) fn share(tasks: u64, task: &(dyn Fn(u64) + Sync)) {
     let start = |thread: u64| tasks * thread / threads;
     let work = Work {
         task,
+        pool,
         stretches: (0..threads).map(|own| Stretch { next: start(own).into(), end: start(own + 1) }).collect(),
         arrivals: AtomicUsize::new(1),
         earliest_failure: AtomicU64::new(u64::MAX),
@@ -76,7 +84,10 @@ impl Crew {
         let one_more = |called| Some(called + 1).filter(|helpers| *helpers < work.stretches.len());
         for _ in (0..CALLED_BY_EACH).take_while(|_| self.called.fetch_update(Relaxed, Relaxed, one_more).is_ok()) {
             let crew = Arc::clone(self);
-            rayon::spawn(move || crew.help());
+            match work.pool {
+                Some(pool) => pool.spawn(|| crew.help()),
+                None => rayon::spawn(|| crew.help()),
+            }
         }
     }
 
