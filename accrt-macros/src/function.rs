@@ -199,7 +199,7 @@ impl Walker<'_> {
     fn condition(&mut self, condition: &mut Expr) -> Vec<Stmt> {
         fn bind_lets(scope: &mut Scope, condition: &Expr) {
             match condition {
-                Expr::Let(binding) => scope.bind_pattern(&binding.pat),
+                Expr::Let(binding) => scope.bind_test(&binding.pat),
                 Expr::Binary(chain) => [&chain.left, &chain.right].into_iter().for_each(|part| bind_lets(scope, part)),
                 _ => {}
             }
@@ -226,7 +226,7 @@ impl Walker<'_> {
         let before = self.expr(&mut matching.expr, position);
         for arm in &mut matching.arms {
             self.scoped(|walker| {
-                walker.scope.bind_pattern(&arm.pat);
+                walker.scope.bind_test(&arm.pat);
                 if let Some((_, guard)) = &mut arm.guard {
                     walker.arm_guard(guard);
                 }
@@ -286,7 +286,9 @@ impl Walker<'_> {
                     init.diverge.iter_mut().for_each(|(_, otherwise)| self.visit_expr_mut(otherwise));
                 }
                 let may_be_absent = local.attrs.iter().any(|attribute| attribute.path().is_ident("cfg"));
-                bound_idents(&local.pat).iter().for_each(|name| self.scope.bind(name, may_be_absent));
+                let is_test = local.init.as_ref().is_some_and(|init| init.diverge.is_some());
+                let bind = if is_test { Scope::bind_unless_item } else { Scope::bind };
+                bound_idents(&local.pat).iter().for_each(|name| bind(&mut self.scope, name, may_be_absent));
                 before
             }
             Stmt::Macro(syn::StmtMacro { attrs, mac, .. }) if is_acc(&mac.path) => {
@@ -298,7 +300,7 @@ impl Walker<'_> {
                 elements::fetch_in_macro(&self.scope, mac);
                 let before = host_use::prepare(&self.scope, &parse_quote!(#mac), Position::Value);
                 if host_use::standard_name(mac).is_none() {
-                    bare_names(mac.tokens.clone()).iter().for_each(|name| self.scope.bind(name, true));
+                    bare_names(mac.tokens.clone()).iter().for_each(|name| self.scope.bind_unless_item(name, true));
                 }
                 before
             }

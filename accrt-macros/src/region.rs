@@ -165,7 +165,7 @@ fn enter(directive: &Directive, item: &DataItem, scope: &mut Scope, named_again:
     if item.clause == "Deviceptr" {
         borrow.extend(quote!(::accrt::__private::only_array(#borrowed);));
     }
-    let lasts = (variable.is_constant() && !scope.is_bound(variable)).then(|| {
+    let lasts = (variable.is_constant() && !scope.is_certainly_variable(variable)).then(|| {
         let root = &variable.root;
         quote!(&& ::accrt::__private::outlives_its_use(&#root, &#root))
     });

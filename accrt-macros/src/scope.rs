@@ -14,6 +14,8 @@ struct Binding {
     spelling: Spelling,
     /// It may not hide an earlier one: a macro that was handed the name need not bind it, and hygiene may part the two.
     doubtful: bool,
+    /// It has a capital, and was only handed to a macro or named in a pattern that may fail.
+    may_be_item: bool,
     /// How many loops and closures are around it.
     repeats: usize,
     /// How many blocks are open where it is in scope, the innermost being the one that it dies with.
@@ -83,11 +85,26 @@ pub fn bound_names(pattern: &Pat) -> Vec<String> {
     bound_idents(pattern).iter().map(|ident| ident.unraw().to_string()).collect()
 }
 
+/// Those of a pattern that may fail, in a body. There a capital shows a constant or a variant.
+pub fn bound_by_test(pattern: &Pat) -> Vec<String> {
+    let variables = named_parts(pattern).into_iter().filter(|part| !may_compare(part));
+    variables.map(|part| part.ident.unraw().to_string()).collect()
+}
+
+/// Whether, in a pattern that may fail, it is written as a constant or a variant would be.
+pub fn may_compare(syn::PatIdent { ident, by_ref, mutability, subpat, .. }: &syn::PatIdent) -> bool {
+    by_ref.is_none() && mutability.is_none() && subpat.is_none() && ident.to_string().starts_with(char::is_uppercase)
+}
+
 pub fn bound_idents(pattern: &Pat) -> Vec<Ident> {
-    struct Names(Vec<Ident>);
-    impl Visit<'_> for Names {
-        fn visit_pat_ident(&mut self, pattern: &syn::PatIdent) {
-            self.0.push(pattern.ident.clone());
+    named_parts(pattern).into_iter().map(|part| &part.ident).filter(|name| *name != "None").cloned().collect()
+}
+
+fn named_parts(pattern: &Pat) -> Vec<&syn::PatIdent> {
+    struct Names<'a>(Vec<&'a syn::PatIdent>);
+    impl<'a> Visit<'a> for Names<'a> {
+        fn visit_pat_ident(&mut self, pattern: &'a syn::PatIdent) {
+            self.0.push(pattern);
             syn::visit::visit_pat_ident(self, pattern);
         }
 
@@ -166,7 +183,21 @@ impl Scope {
         let spelling = Spelling::of(name);
         let is_namesake = |other: &Binding| other.spelling.name == spelling.name && other.spelling != spelling;
         let doubtful = doubtful || self.bindings.iter().any(is_namesake);
-        self.bindings.push(Binding { spelling, doubtful, repeats: self.repeats, blocks: self.remaining.len() });
+        let (repeats, blocks) = (self.repeats, self.remaining.len());
+        self.bindings.push(Binding { spelling, doubtful, may_be_item: false, repeats, blocks });
+    }
+
+    /// For a name that a macro is handed, or that is in a pattern which may fail. A constant's could be there too.
+    pub fn bind_unless_item(&mut self, name: &Ident, doubtful: bool) {
+        if name != "None" {
+            self.bind(name, doubtful);
+            let binding = self.bindings.last_mut().expect("it was just made");
+            binding.may_be_item = binding.spelling.name.starts_with(char::is_uppercase);
+        }
+    }
+
+    pub fn bind_test(&mut self, pattern: &Pat) {
+        bound_idents(pattern).iter().for_each(|name| self.bind_unless_item(name, false));
     }
 
     pub fn bind_pattern(&mut self, pattern: &Pat) {
@@ -182,6 +213,11 @@ impl Scope {
 
     pub fn is_bound(&self, variable: &VariablePath) -> bool {
         self.position(variable, true).is_some()
+    }
+
+    pub fn is_certainly_variable(&self, path: &VariablePath) -> bool {
+        let name = path.root_name();
+        self.bindings.iter().any(|binding| Some(&binding.spelling.name) == name.as_ref() && !binding.may_be_item)
     }
 
     pub fn map(&mut self, variable: VariablePath, guard: Ident) {

@@ -21,9 +21,36 @@ fn scaled(x: f64, SCALE: f64) -> f64 {
 fn count(totals: &mut [u32]) {
     #[acc(parallel loop reduction(+: totals[SLOT]))]
     for _ in 0..10 {
-        const SLOT: usize = 1;
         totals[SLOT] += 1;
+        {
+            const SLOT: usize = 1;
+            totals[SLOT] += 1;
+        }
     }
+}
+
+#[accrt::routine]
+fn pick(k: usize) -> usize {
+    let N = 30;
+    {
+        const N: usize = 2;
+        match k {
+            N => N,
+            _ => 0,
+        }
+    }
+}
+
+mod fast {
+    pub fn abs(x: i64) -> i64 {
+        x
+    }
+}
+
+#[accrt::routine]
+fn magnitude(x: i64) -> i64 {
+    use fast as i64;
+    i64::abs(x)
 }
 
 fn main() {}

@@ -1,10 +1,10 @@
 //! The `const`, `use` and `type` items of a body, which hide whatever has the same name outside their block.
 
 use crate::errors::Unlinted;
-use crate::path::mentions;
+use crate::path::{mentions, unwrapped};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Block, Ident, Item, Stmt, UseTree};
+use syn::{Block, Expr, Ident, Item, Stmt, UseTree};
 
 /// Those that are in scope at some point: a list for each block that has any, outermost first.
 #[derive(Clone, Default, PartialEq)]
@@ -14,6 +14,7 @@ impl Declarations {
     /// The block's own.
     pub fn of(block: &Block) -> Declarations {
         let items = Vec::from_iter(block.stmts.iter().filter_map(|statement| match statement {
+            Stmt::Item(Item::Const(unnamed)) if unnamed.ident == "_" => None,
             Stmt::Item(item @ (Item::Const(_) | Item::Use(_) | Item::Type(_))) => Some(item.clone()),
             _ => None,
         }));
@@ -52,6 +53,11 @@ impl Declarations {
             Item::Use(import) => imports(&import.tree, None, &is_used),
             _ => false,
         })
+    }
+
+    /// All of them, or none if they cannot matter to `code`.
+    pub fn that_may_define(&self, code: &Expr) -> Declarations {
+        if !matches!(unwrapped(code), Expr::Lit(_)) && self.may_define(code) { self.clone() } else { Self::default() }
     }
 
     /// `code`, with names that mean outside the body what they do inside it.

@@ -1,7 +1,7 @@
 //! Spells out the standard macros, so that what is in them is ordinary expressions.
 
 use super::format::Format;
-use crate::errors::with_help;
+use crate::errors::{Unlinted, with_help};
 use crate::host_use::standard_name;
 use crate::path::{compact, has_three};
 use crate::region::hidden;
@@ -28,8 +28,21 @@ pub fn is_debug_assertions(expr: &Expr) -> bool {
 }
 
 pub fn spelt(invocation: &syn::Macro) -> syn::Result<Expr> {
+    let expr = as_standard(invocation)?;
+    let Some(name) = invocation.path.get_ident() else { return Ok(expr) };
+    let sample = match name.to_string().trim_start_matches("debug_") {
+        "matches" | "assert_eq" | "assert_ne" => quote!((), ()),
+        "assert" => quote!(true),
+        _ => quote!(""),
+    };
+    // rustc calls the name ambiguous if it means another macro outside this glob.
+    let check = quote!(#Unlinted const _: fn() = || { use ::accrt::__private::standard_macros::*; #name!(#sample); };);
+    Ok(parse_quote_spanned!(name.span()=> { #check #expr }))
+}
+
+fn as_standard(invocation: &syn::Macro) -> syn::Result<Expr> {
     let (span, name) = (invocation.path.span(), compact(&invocation.path));
-    if name.rsplit("::").next() == Some("matches") {
+    if ["matches", "std::matches", "core::matches"].contains(&name.trim_start_matches("::")) {
         return invocation.parse_body_with(|input: ParseStream| {
             let (value, _, rest) = (input.parse::<Expr>()?, input.parse::<Token![,]>()?, input.parse::<TokenStream>()?);
             let mut arm = Vec::from_iter(rest);

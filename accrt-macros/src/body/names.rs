@@ -2,7 +2,7 @@
 
 use super::Declarations;
 use crate::path::{VariablePath, mentions, unwrapped};
-use crate::scope::bound_names;
+use crate::scope::{bound_by_test, bound_names};
 use accrt_kernels::operations::Operation;
 use quote::ToTokens;
 use std::collections::HashSet;
@@ -27,8 +27,7 @@ impl Locals {
     }
 
     pub fn are_named_in(&self, code: &impl ToTokens) -> bool {
-        let may_be_declared = |path: &VariablePath| path.is_constant() && self.declarations.may_define(&path.root);
-        used(code).iter().any(|path| self.has(path) || may_be_declared(path))
+        used(code).iter().any(|path| self.has(path))
     }
 }
 
@@ -153,6 +152,20 @@ pub fn handed_over(body: &Block, bound: &[String]) -> Vec<VariablePath> {
     })
 }
 
+/// Those whose own bytes it may change. A function's argument is not among them, as that is a value or a reference.
+pub fn may_change_in_place(body: &Block, bound: &[String]) -> Vec<VariablePath> {
+    let mut lent = handed_over(body, bound);
+    let borrowed = from_outside(body, bound, |expr| match expr {
+        Expr::MethodCall(call) if call.method == "iter" || is_size_method(&call.method) => Vec::new(),
+        Expr::MethodCall(syn::ExprMethodCall { receiver: place, .. })
+        | Expr::Let(syn::ExprLet { expr: place, .. })
+        | Expr::Match(syn::ExprMatch { expr: place, .. }) => Vec::from_iter(VariablePath::of(place)),
+        _ => Vec::new(),
+    });
+    lent.retain(|path| borrowed.contains(path));
+    [changed(body, bound), lent].concat()
+}
+
 /// An array's size does not count, since no kernel can change it.
 pub fn reads_any(expr: &Expr, variables: &[VariablePath]) -> bool {
     let mut reads = false;
@@ -170,9 +183,9 @@ struct Walker<'a, V> {
 }
 
 impl<V: Visitor> Walker<'_, V> {
-    fn under<'p>(&mut self, patterns: impl IntoIterator<Item = &'p Pat>, walk: impl FnOnce(&mut Self)) {
+    fn under(&mut self, names: impl IntoIterator<Item = String>, walk: impl FnOnce(&mut Self)) {
         let outer = self.locals.order.len();
-        self.locals.bind(patterns.into_iter().flat_map(bound_names));
+        self.locals.bind(names);
         walk(self);
         for name in self.locals.order.drain(outer..) {
             self.locals.names.remove(&name);
@@ -189,7 +202,7 @@ impl<V: Visitor> VisitMut for Walker<'_, V> {
             // The names stay bound to the end of the `if`'s first arm, the `while`, or the arm of a `match`.
             Expr::Let(binding) => {
                 self.visit_expr_mut(&mut binding.expr);
-                self.locals.bind(bound_names(&binding.pat));
+                self.locals.bind(bound_by_test(&binding.pat));
             }
             Expr::If(branch) => {
                 self.under([], |walker| {
@@ -201,9 +214,11 @@ impl<V: Visitor> VisitMut for Walker<'_, V> {
             Expr::While(source) => self.under([], |walker| visit_mut::visit_expr_while_mut(walker, source)),
             Expr::ForLoop(source) => {
                 self.visit_expr_mut(&mut source.expr);
-                self.under([&*source.pat], |walker| walker.visit_block_mut(&mut source.body));
+                self.under(bound_names(&source.pat), |walker| walker.visit_block_mut(&mut source.body));
             }
-            Expr::Closure(closure) => self.under(&closure.inputs, |walker| walker.visit_expr_mut(&mut closure.body)),
+            Expr::Closure(syn::ExprClosure { inputs, body, .. }) => {
+                self.under(inputs.iter().flat_map(bound_names), |walker| walker.visit_expr_mut(body))
+            }
             // A function's name is not a variable.
             Expr::Call(call) if matches!(*call.func, Expr::Path(_)) => {
                 call.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument))
@@ -214,7 +229,7 @@ impl<V: Visitor> VisitMut for Walker<'_, V> {
     }
 
     fn visit_arm_mut(&mut self, arm: &mut syn::Arm) {
-        self.under([&arm.pat], |walker| {
+        self.under(bound_by_test(&arm.pat), |walker| {
             arm.guard.iter_mut().for_each(|(_, guard)| walker.visit_expr_mut(guard));
             walker.visit_expr_mut(&mut arm.body);
         });
@@ -230,7 +245,8 @@ impl<V: Visitor> VisitMut for Walker<'_, V> {
 
     fn visit_local_mut(&mut self, local: &mut syn::Local) {
         local.init.iter_mut().for_each(|init| self.visit_local_init_mut(init));
-        self.locals.bind(bound_names(&local.pat));
+        let is_test = local.init.as_ref().is_some_and(|init| init.diverge.is_some());
+        self.locals.bind(if is_test { bound_by_test(&local.pat) } else { bound_names(&local.pat) });
     }
 
     fn visit_field_value_mut(&mut self, field: &mut syn::FieldValue) {

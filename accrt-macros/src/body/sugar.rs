@@ -9,7 +9,8 @@ use crate::function::is_acc;
 use crate::path::{compact, unwrapped};
 use crate::region::{hidden, hidden_arguments};
 use crate::scope::bound_names;
-use quote::ToTokens;
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit::Visit;
@@ -63,6 +64,11 @@ pub fn as_function(expr: &Expr) -> Option<&Expr> {
 struct Speller<'a> {
     is_variable: &'a dyn Fn(&str) -> bool,
     errors: &'a mut Errors,
+}
+
+/// In full, as a user's enum may have brought in others of those names.
+fn variants_of_option(span: Span) -> [TokenStream; 2] {
+    [quote_spanned!(span=> ::core::option::Option::Some), quote_spanned!(span=> ::core::option::Option::None)]
 }
 
 /// Nothing else in a kernel gives a `Result`.
@@ -151,8 +157,8 @@ impl VisitMut for Speller<'_> {
                 });
             }
             Expr::Try(syn::ExprTry { expr: option, question_token, .. }) => {
-                let value = hidden("value");
-                *expr = parse_quote_spanned!(question_token.span=> (match #option { Some(#value) => #value, None => return None }));
+                let (value, [some, none]) = (hidden("value"), variants_of_option(question_token.span));
+                *expr = parse_quote_spanned!(question_token.span=> (match #option { #some(#value) => #value, #none => return #none }));
             }
             Expr::MethodCall(call) if call.method == "expect" && matches!(call.args.first(), Some(Expr::Lit(_))) => {
                 let (span, option, value) = (call.method.span(), &call.receiver, hidden("value"));
@@ -160,10 +166,10 @@ impl VisitMut for Speller<'_> {
                 let message = Format::text(&text.unwrap_or_default());
                 *expr = if is_conversion(option) {
                     let panic = message.then(Format::text(": ")).then(Format::value(&value, "?")).panic(span);
-                    parse_quote_spanned!(span=> (match (#option) { Ok(#value) => #value, Err(#value) => #panic }))
+                    parse_quote_spanned!(span=> (match (#option) { ::core::result::Result::Ok(#value) => #value, ::core::result::Result::Err(#value) => #panic }))
                 } else {
-                    let panic = message.panic(span);
-                    parse_quote_spanned!(span=> (match (#option) { Some(#value) => #value, None => #panic }))
+                    let (panic, [some, none]) = (message.panic(span), variants_of_option(span));
+                    parse_quote_spanned!(span=> (match (#option) { #some(#value) => #value, #none => #panic }))
                 };
             }
             Expr::MethodCall(syn::ExprMethodCall { args, .. }) | Expr::Call(syn::ExprCall { args, .. }) => {

@@ -1,5 +1,6 @@
 //! Checks that a reduction variable appears only in its own updates, so that no iteration can see a partial result.
 
+use super::Declarations;
 use super::atomic::{Update, binary_operation, same};
 use super::names::{self, Locals, is_compound_assignment};
 use crate::directive::ReductionItem;
@@ -49,6 +50,28 @@ pub fn of_local(item: &ReductionItem, body: &Block, counters: &[String]) -> syn:
         },
         uses("sub"),
     ))
+}
+
+pub fn another_element(item: &ReductionItem, at: &Expr) -> syn::Error {
+    let problem = format!("here `{}` may not be the element that the clause names", compact(&item.target));
+    let mend = format!("its subscript uses a name of the loop's own; reduce into all of `{}`", item.variable);
+    syn::Error::new_spanned(at, with_help(problem, mend))
+}
+
+/// The body's items that an element's subscript may name. They must be the same at each update.
+pub fn declarations(item: &ReductionItem, body: &mut Block) -> syn::Result<Declarations> {
+    let Some(subscript) = item.element() else { return Ok(Declarations::default()) };
+    let (mut first, mut stray) = (None, None);
+    names::walk(body, &[], &mut |expr: &mut Expr, locals: &Locals| {
+        if same(expr, &item.target) && !locals.has(&item.variable) {
+            let own = locals.declarations.that_may_define(subscript);
+            if *first.get_or_insert_with(|| own.clone()) != own {
+                stray.get_or_insert_with(|| expr.clone());
+            }
+        }
+        true
+    });
+    stray.map_or(Ok(first.unwrap_or_default()), |at| Err(another_element(item, &at)))
 }
 
 /// Has the elaborator, which sees into calls, check that no partial result decides whether something else changes.
@@ -184,9 +207,7 @@ impl Updates<'_> {
             }
             path.is_none()
         });
-        let problem = format!("here `{}` is not the element that the clause names", compact(&self.item.target));
-        let mend = format!("its subscript uses a name of the loop's own; reduce into all of `{}`", self.item.variable);
-        misread.map_or(Ok(()), |update| Err(syn::Error::new_spanned(update, with_help(problem, mend))))
+        misread.map_or(Ok(()), |update| Err(another_element(self.item, &update)))
     }
 
     fn is_own(&self, expr: &Expr) -> bool {

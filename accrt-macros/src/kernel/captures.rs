@@ -26,7 +26,7 @@ pub struct Captured {
     pub is_constant: bool,
     /// So it may have no address until it is borrowed.
     pub may_be_constant: bool,
-    /// The body's own items that its path may go through.
+    /// The body's own items that its path, or its `initial`, may name.
     pub declarations: Declarations,
     pub mapped: bool,
     pub trusted: bool,
@@ -37,14 +37,9 @@ impl Captured {
         self.element.as_ref().map_or_else(|| self.path.to_string(), compact)
     }
 
-    /// The function's variables that are named in it.
-    pub fn variables(&self, scope: &Scope) -> Vec<Ident> {
-        let paths = names::used(self.element.as_ref().unwrap_or(&self.path.expr));
-        paths
-            .iter()
-            .filter(|path| scope.is_bound(path))
-            .filter_map(|path| path.root.path.get_ident().cloned())
-            .collect()
+    /// The function's variable that it is, or is a part of.
+    pub fn variable(&self, scope: &Scope) -> Option<Ident> {
+        self.path.root.path.get_ident().filter(|_| scope.is_certainly_variable(&self.path)).cloned()
     }
 
     /// Whether the body's uses mean a copy of the iteration's own, and not the variable.
@@ -115,12 +110,12 @@ impl<'a> Captures<'a> {
     }
 
     /// The capture that stands for the partial result.
-    pub fn add_reduced(&mut self, item: &ReductionItem) -> usize {
+    pub fn add_reduced(&mut self, item: &ReductionItem, of_subscript: Declarations) -> usize {
         let Some(subscript) = item.element() else { return self.add(item.variable.clone(), Role::Partial) };
         let array = self.add(item.variable.undereferenced(), Role::Plain);
         let name = hidden(format!("subscript{}", self.list.len()));
         let index = self.add(VariablePath::of(&syn::parse_quote!(#name)).expect("it is a name"), Role::Plain);
-        self.list[index].initial = Some(subscript.clone());
+        (self.list[index].initial, self.list[index].declarations) = (Some(subscript.clone()), of_subscript);
         let partial = self.add(item.variable.clone(), Role::PartialOfElement { array, index });
         self.list[partial].element = Some(item.target.clone());
         partial
@@ -142,8 +137,12 @@ impl<'a> Captures<'a> {
     /// Those that decide what a path means, unless it is known to be a variable's.
     fn declarations(&self, path: &VariablePath, locals: &Locals) -> Declarations {
         let is_in_a_clause = self.list[..self.in_clauses].iter().any(|known| known.path.shares_root(path));
-        let may_matter = locals.declarations.may_define(&path.root) && !self.scope.is_bound(path) && !is_in_a_clause;
-        if may_matter { locals.declarations.clone() } else { Declarations::default() }
+        let is_variable = is_in_a_clause || self.scope.is_certainly_variable(path);
+        if is_variable {
+            Declarations::default()
+        } else {
+            locals.declarations.that_may_define(&path.root.clone().into())
+        }
     }
 
     /// Every path from outside that the body uses, once. Constants count only where they are borrowed, as a table is.

@@ -72,8 +72,9 @@ pub fn launch(mut written: Expr, nest: &Nest, kernel: &Kernel, scope: &Scope) ->
     let [enabled, call, body, seeds, slots] = ["enabled", "call", "body", "seeds", "slots"].map(hidden);
     let (clause, described) = (hidden("hand_written"), hidden("source"));
     let refusals = captures.iter().enumerate().filter(|(_, captured)| kernel.may_skip_deref_mut(captured)).map(
-        |(at, Captured { path, .. })| {
-            let (is_indirect, name) = (scope.outside_closures(path, is_indirect(path)), path.to_string());
+        |(at, Captured { path, declarations, .. })| {
+            let (is_indirect, name) =
+                (scope.outside_closures(path, declarations.around(is_indirect(path))), path.to_string());
             quote!(if #is_indirect { ::accrt::__private::refuse_if_written((&#described, #slots), #at, #name) })
         },
     );
@@ -146,6 +147,7 @@ fn hold(at: usize, captured: &Captured, slot: Ident, scope: &Scope) -> TokenStre
     let address = match &captured.initial {
         Some(subscript) => {
             let prepare = host_use::prepare(scope, subscript, Position::Value);
+            let subscript = captured.declarations.around(subscript.to_token_stream());
             quote!(#(#prepare)* let #place: ::core::primitive::usize = #subscript; let #held = &raw const #place;)
         }
         None => {
@@ -276,7 +278,7 @@ fn iteration(nest: &Nest, kernel: &Kernel, scope: &Scope) -> (TokenStream, Forms
 /// A local under the capture's own name, which the body does not see. `self.dt` becomes `self__dt`,
 /// which unlike `self_dt` is no likely name for a constant that it would clash with.
 fn for_debuggers(position: usize, kernel: &Kernel, scope: &Scope) -> Option<TokenStream> {
-    let captured = Some(&kernel.captures[position]).filter(|captured| scope.is_bound(&captured.path))?;
+    let captured = Some(&kernel.captures[position]).filter(|captured| scope.is_certainly_variable(&captured.path))?;
     let name = captured.path.to_string().replace('.', "__").replace(['*', '(', ')'], "");
     let mut name: Ident = syn::parse_str(&name).or_else(|_| syn::parse_str(&format!("{name}_"))).ok()?;
     name.set_span(Span::mixed_site());

@@ -111,8 +111,7 @@ pub fn translate(
         errors.add_at(directive.span, with_help(problem, "reduce into an array, or split it into several loops"));
     }
 
-    let handed_over = names::handed_over(&body, &counters);
-    let changeable = if serial || auto { handed_over.clone() } else { Vec::new() };
+    let changeable = if serial || auto { names::handed_over(&body, &counters) } else { Vec::new() };
     let varying = [names::changed(&body, &counters), changeable.clone()].concat();
     for item in
         items.iter().filter(|item| item.element().is_some_and(|subscript| names::reads_any(subscript, &varying)))
@@ -131,11 +130,13 @@ pub fn translate(
         captures.add(private, Role::Private);
     }
     let changed = names::changed(&body, &captures.counters);
+    let at_risk = names::may_change_in_place(&body, &captures.counters);
     let mut captures = captures.localise(&mut body, [&shared, &changeable], &trusted, errors);
-    // A constant in lower case, such as `k_B`, looks like a variable that a macro has bound.
+    // A constant in lower case, such as `k_B`, looks like a variable that a macro has bound. So does one handed to it.
     for Captured { path, may_be_constant, .. } in captures.iter_mut().filter(|each| each.role == Role::Plain) {
-        let is_unknown = !scope.is_bound(path) && path.root_name().is_some_and(|name| !name.starts_with("__accrt"));
-        *may_be_constant |= is_unknown && !changed.iter().chain(&handed_over).any(|other| other.overlaps(path));
+        let is_unknown =
+            !scope.is_certainly_variable(path) && path.root_name().is_some_and(|name| !name.starts_with("__accrt"));
+        *may_be_constant |= is_unknown && !at_risk.iter().any(|other| other.overlaps(path));
     }
 
     let is_in_place = |path: &VariablePath| captures.iter().any(|each| each.is_in_place() && each.path.holds(path));
@@ -148,7 +149,7 @@ pub fn translate(
     }
 
     let mut translator = Translator::new(inner.loops, errors);
-    translator.captured = captures.iter().map(|captured| captured.variables(scope)).collect();
+    translator.captured = captures.iter().map(|captured| captured.variable(scope)).collect();
     let headers = nest.headers.iter().map(|header| {
         translator.enter_parallel_loop(header.label.as_ref(), !serial);
         let (pattern, ty) = (translator.pattern(&header.pattern, Usage::Binding), translator.slot(SlotSource::Given));
@@ -215,7 +216,8 @@ fn reductions(
                 |(Reduction { operator, wrapping, tie, .. }, subtracts)| {
                     updates::mark_conditional(item, body);
                     subtracted.extend(subtracts.then(|| item.target.clone()));
-                    let variable = captures.add_reduced(item);
+                    let declarations = updates::declarations(item, body).map_err(|error| errors.push(error));
+                    let variable = captures.add_reduced(item, declarations.unwrap_or_default());
                     let companions = item
                         .companions
                         .iter()

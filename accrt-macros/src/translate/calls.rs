@@ -51,6 +51,16 @@ pub fn standard_function(function: &Expr) -> Option<String> {
     }
 }
 
+/// A module of the user's may have the name of a standard one, or of a primitive type.
+fn checked_as_standard(function: &syn::ExprPath, span: Span) -> Expr {
+    let standard = match Vec::from_iter(&function.path.segments)[..] {
+        [owner, _] if MODULES.iter().any(|name| owner.ident == name) => quote_spanned!(span=> ::core::#function),
+        [owner, own] if Type::named(&owner.ident.to_string()).is_some() => quote_spanned!(span=> <#owner>::#own),
+        _ => return function.clone().into(),
+    };
+    Expr::Verbatim(quote_spanned!(span=> ::accrt::__private::like(#function, #standard)))
+}
+
 impl Translator<'_> {
     pub(super) fn method_call(&mut self, expr: &mut Expr, span: Span) -> Kind {
         let Expr::MethodCall(call) = expr else { unreachable!("the caller has looked") };
@@ -144,6 +154,7 @@ impl Translator<'_> {
             return self.constructor(expr, span);
         }
         let mut arguments = self.exprs(&mut call.args);
+        let as_standard = checked_as_standard(function, span);
         match (standard, whole.strip_prefix("::accrt::__private::")) {
             (_, Some("without_effects")) => Kind::WithoutEffects(arguments.remove(0)),
             (_, Some("like" | "flat")) => *arguments.swap_remove(0).kind,
@@ -156,6 +167,7 @@ impl Translator<'_> {
             (Some(name), _) if name == "from" && arguments.len() == 1 => {
                 let converted = |operand| quote_spanned!(span=> ::accrt::__private::converted(#operand));
                 call.args[0] = Expr::Verbatim(used_at(span, &call.args[0], converted));
+                *call.func = as_standard;
                 let target = self.tag(expr, SlotSource::CheckedTag(span), span).expect("it is typed");
                 Kind::Cast(arguments.remove(0), TypeSource::Inferred(target))
             }
@@ -164,13 +176,7 @@ impl Translator<'_> {
                     let target = self.overwritten(arguments.remove(0), &mut call.args[0], span);
                     arguments.insert(0, target);
                 }
-                // A module of the user's may have the name of a standard one.
-                if let [module, _] = Vec::from_iter(&function.path.segments)[..]
-                    && MODULES.iter().any(|name| module.ident == name)
-                {
-                    *call.func =
-                        Expr::Verbatim(quote_spanned!(span=> ::accrt::__private::like(#function, ::core::#function)));
-                }
+                *call.func = as_standard;
                 self.method(name, arguments, None, expr, span)
             }
             // What it returns twice, it is taken to return always.

@@ -9,6 +9,7 @@ use accrt_kernels::syntax::{Arm, Function, Kind, LabelName, Lanes, Node, Slot};
 use proc_macro2::TokenStream;
 use quote::quote;
 use std::sync::Arc;
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Block, Expr, Item, Stmt};
 
@@ -37,12 +38,11 @@ impl Translator<'_> {
         if declarations.is_empty() {
             return Vec::new();
         }
-        let variables = names::used(block).into_iter().flat_map(|path| match captured_at(&path.root.path) {
+        let variables = names::used(block).into_iter().filter_map(|path| match captured_at(&path.root.path) {
             Some((at, _)) => self.captured[at].clone(),
-            None if path.root_name().is_some_and(|name| self.variables.contains(&name)) => {
-                Vec::from_iter(path.root.path.get_ident().cloned())
+            None => {
+                path.root.path.get_ident().filter(|name| self.variables.contains(&name.unraw().to_string())).cloned()
             }
-            None => Vec::new(),
         });
         let exposed = variables.filter(|name| name != "self" && declarations.may_define(name));
         exposed.map(|name| declarations.must_spare(&name)).collect()

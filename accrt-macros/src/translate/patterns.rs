@@ -3,7 +3,7 @@
 use super::values::{is_camel_case, last_name};
 use super::{Translator, node};
 use crate::path::member_name;
-use crate::scope::bound_names;
+use crate::scope::{bound_names, may_compare};
 use accrt_kernels::syntax::{Kind, Node, Passing, Pattern};
 use quote::quote;
 use syn::ext::IdentExt;
@@ -34,11 +34,7 @@ impl Translator<'_> {
         match pattern {
             Pat::Wild(_) | Pat::Rest(_) => Pattern::Wild,
             Pat::Type(syn::PatType { pat, .. }) | Pat::Paren(syn::PatParen { pat, .. }) => self.pattern(pat, usage),
-            Pat::Ident(syn::PatIdent { ident, by_ref: None, mutability: None, subpat: None, .. })
-                if usage != Usage::Binding && ident.to_string().starts_with(char::is_uppercase) =>
-            {
-                self.named(&ident.clone().into())
-            }
+            Pat::Ident(name) if usage != Usage::Binding && may_compare(name) => self.named(&name.ident.clone().into()),
             Pat::Ident(binding) => self.binding(binding, inside),
             Pat::Path(path) if path.qself.is_none() => self.named(&path.path),
             Pat::Path(path) => Pattern::Equals(node(self.pattern_constant(path), path.span())),

@@ -103,7 +103,7 @@ impl Slots {
         let Group { members, declarations } =
             std::mem::replace(&mut self.current, self.outer.pop().expect("it was opened"));
         if members.is_empty() {
-            return TokenStream::new();
+            return declarations;
         }
         let (name, members) = (hidden(format!("group{}", self.reopenings.len())), tree(&members));
         self.reopenings.push(quote!(let #members = #name.open();));

@@ -67,6 +67,12 @@ pub fn without_effects<T>(value: T) -> T {
     value
 }
 
+/// Those that a kernel may use, but for `panic!`, of which `core` has one that is as good.
+pub mod standard_macros {
+    pub use std::{assert, assert_eq, assert_ne, debug_assert, debug_assert_eq, debug_assert_ne};
+    pub use std::{dbg, eprint, eprintln, matches, print, println, todo, unimplemented, unreachable};
+}
+
 /// Companions for the standard functions that `use` may have brought in under the names of routines.
 #[allow(non_camel_case_types)]
 pub mod imported {

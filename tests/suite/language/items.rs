@@ -6,9 +6,33 @@ const STEP: i64 = 100;
 const k_B: i64 = 1000;
 static TABLE: [i64; 40] = [7; 40];
 
+const SLOT: usize = 0;
+
+#[allow(dead_code, reason = "a clause names it")]
+const fn slot() -> usize {
+    0
+}
+
+#[derive(Clone, Copy, accrt::Value)]
+enum Wall {
+    None,
+    Hard,
+}
+
+/// As a logger's macro would be, it is handed names and binds none.
+macro_rules! note {
+    ($($name:ident),*) => {};
+}
+
 mod gauss {
     pub const WEIGHTS: [i64; 3] = [1, 2, 3];
     pub const k_B: i64 = 5;
+    pub const SLOT: usize = 1;
+    pub const pair: (i64, i64) = (3, 4);
+
+    pub const fn slot() -> usize {
+        2
+    }
     pub static TABLE: [i64; 40] = [9; 40];
 }
 
@@ -111,6 +135,70 @@ twins! {
         (zipped, collapsed)
     }
 
+    fn subscripts() -> [i64; 4] {
+        let mut sums = [0; 4];
+        #[acc(parallel loop reduction(+: sums[SLOT]))]
+        for i in 0..4 {
+            use gauss::*;
+            sums[SLOT] += i * pair.1;
+        }
+        #[acc(parallel loop reduction(+: sums[slot()]))]
+        for i in 0..5 {
+            use gauss::slot;
+            sums[slot()] += i;
+        }
+        #[acc(parallel loop reduction(+: sums[SLOT]))]
+        for i in 0..6 {
+            use std::f64::consts::*;
+            sums[SLOT] += i * PI as i64;
+        }
+        sums
+    }
+
+    fn named_by_the_host(choice: Option<i64>) -> ([Option<i64>; 3], [i64; 3]) {
+        let (mut options, mut out) = ([Some(1); 3], [0; 3]);
+        match choice {
+            None => {
+                #[acc(parallel loop)]
+                for i in 0..3 {
+                    options[i] = None;
+                }
+            }
+            Some(STEP) => {
+                note!(WEIGHTS);
+                #[acc(parallel loop)]
+                for i in 0..3 {
+                    use std::f64::consts::*;
+                    out[i] = WEIGHTS.iter().sum::<i64>() * STEP + std::cmp::max(STEP, WEIGHTS[i] * E as i64);
+                }
+            }
+            #[allow(non_snake_case)]
+            Some(N) => {
+                let Some(mut A) = Some(vec![N; 3]) else { unreachable!() };
+                #[acc(data copy(A))]
+                #[acc(parallel loop copy(A))]
+                for i in 0..3 {
+                    A[i] += N * i as i64;
+                }
+                out.copy_from_slice(&A);
+            }
+        }
+        (options, out)
+    }
+
+    fn own_none(wall: Wall, values: &[i64]) -> [i64; 3] {
+        let mut out = [0; 3];
+        #[acc(parallel loop)]
+        for i in 0..3 {
+            use Wall::*;
+            out[i] = match wall {
+                None => -1,
+                Hard => *values.get(i).expect("it is long enough"),
+            };
+        }
+        out
+    }
+
     fn variables_under_a_glob(scale: f64) -> (f64, f64) {
         let (mut sums, mut largest, at) = ([0.0; 2], 0.0_f64, 1);
         #[acc(parallel loop reduction(+: sums[at]) reduction(max: largest))]
@@ -152,4 +240,23 @@ fn items_do_not_reach_what_comes_before_the_body() {
 #[test]
 fn a_glob_leaves_variables_alone() {
     assert_agree!(variables_under_a_glob(3.0));
+}
+
+#[test]
+fn a_reduced_element_is_the_one_that_the_body_means() {
+    assert_agree!(subscripts());
+}
+
+#[test]
+fn a_constant_that_the_host_matched_or_handed_to_a_macro_is_still_one() {
+    for choice in [None, Some(STEP), Some(3)] {
+        assert_agree!(named_by_the_host(choice));
+    }
+}
+
+#[test]
+fn a_variant_may_be_called_none() {
+    for wall in [Wall::None, Wall::Hard] {
+        assert_agree!(own_none(wall, &[4, 5, 6]));
+    }
 }
