@@ -18,6 +18,9 @@ use syn::visit::Visit;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, Block, Expr, FnArg, ItemFn, Stmt, parse_quote};
 
+/// The macros of `log` and `tracing`. A name with a capital that they are handed stays what it was.
+const LOG_LEVELS: [&str; 5] = ["trace", "debug", "info", "warn", "error"];
+
 pub fn is_acc(path: &syn::Path) -> bool {
     let names: Vec<_> = path.segments.iter().map(|segment| segment.ident.to_string()).collect();
     names == ["acc"] || names == ["accrt", "acc"]
@@ -199,7 +202,7 @@ impl Walker<'_> {
     fn condition(&mut self, condition: &mut Expr) -> Vec<Stmt> {
         fn bind_lets(scope: &mut Scope, condition: &Expr) {
             match condition {
-                Expr::Let(binding) => scope.bind_test(&binding.pat),
+                Expr::Let(binding) => scope.bind_test(&binding.pat, false),
                 Expr::Binary(chain) => [&chain.left, &chain.right].into_iter().for_each(|part| bind_lets(scope, part)),
                 _ => {}
             }
@@ -226,7 +229,7 @@ impl Walker<'_> {
         let before = self.expr(&mut matching.expr, position);
         for arm in &mut matching.arms {
             self.scoped(|walker| {
-                walker.scope.bind_test(&arm.pat);
+                walker.scope.bind_test(&arm.pat, false);
                 if let Some((_, guard)) = &mut arm.guard {
                     walker.arm_guard(guard);
                 }
@@ -286,9 +289,11 @@ impl Walker<'_> {
                     init.diverge.iter_mut().for_each(|(_, otherwise)| self.visit_expr_mut(otherwise));
                 }
                 let may_be_absent = local.attrs.iter().any(|attribute| attribute.path().is_ident("cfg"));
-                let is_test = local.init.as_ref().is_some_and(|init| init.diverge.is_some());
-                let bind = if is_test { Scope::bind_unless_item } else { Scope::bind };
-                bound_idents(&local.pat).iter().for_each(|name| bind(&mut self.scope, name, may_be_absent));
+                if local.init.as_ref().is_some_and(|init| init.diverge.is_some()) {
+                    self.scope.bind_test(&local.pat, may_be_absent);
+                } else {
+                    bound_idents(&local.pat).iter().for_each(|name| self.scope.bind(name, may_be_absent));
+                }
                 before
             }
             Stmt::Macro(syn::StmtMacro { attrs, mac, .. }) if is_acc(&mac.path) => {
@@ -299,8 +304,13 @@ impl Walker<'_> {
             Stmt::Macro(syn::StmtMacro { mac, .. }) => {
                 elements::fetch_in_macro(&self.scope, mac);
                 let before = host_use::prepare(&self.scope, &parse_quote!(#mac), Position::Value);
+                let is_logger = |last: &syn::PathSegment| LOG_LEVELS.iter().any(|level| last.ident == level);
                 if host_use::standard_name(mac).is_none() {
-                    bare_names(mac.tokens.clone()).iter().for_each(|name| self.scope.bind_unless_item(name, true));
+                    let mut names = bare_names(mac.tokens.clone());
+                    if mac.path.segments.last().is_some_and(is_logger) {
+                        names.retain(|name| !name.to_string().starts_with(char::is_uppercase));
+                    }
+                    names.iter().for_each(|name| self.scope.bind_unless_item(name, true));
                 }
                 before
             }

@@ -196,8 +196,12 @@ impl Scope {
         }
     }
 
-    pub fn bind_test(&mut self, pattern: &Pat) {
-        bound_idents(pattern).iter().for_each(|name| self.bind_unless_item(name, false));
+    /// For a pattern that may fail.
+    pub fn bind_test(&mut self, pattern: &Pat, doubtful: bool) {
+        for part in named_parts(pattern) {
+            let bind = if may_compare(part) { Scope::bind_unless_item } else { Scope::bind };
+            bind(self, &part.ident, doubtful);
+        }
     }
 
     pub fn bind_pattern(&mut self, pattern: &Pat) {

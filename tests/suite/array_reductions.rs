@@ -135,5 +135,8 @@ fn an_inner_loop_may_make_any_number_of_updates() {
 
 #[test]
 fn arrays_that_are_used_in_part_keep_their_updates_apart() {
-    assert_agree!(starts_of_long_arrays(20_001, 8));
+    // It is up to the allocator which lies after which.
+    for used in [8, 8, 3, 3, 20, 20, 70, 70] {
+        assert_agree!(starts_of_long_arrays(64 * 1100 / used, used));
+    }
 }

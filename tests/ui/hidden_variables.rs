@@ -53,4 +53,18 @@ fn magnitude(x: i64) -> i64 {
     i64::abs(x)
 }
 
+#[accrt::offload]
+fn scratch(out: &mut [i64], start: Option<i64>) {
+    let Some(mut S) = start else { return };
+    #[acc(parallel loop private(S))]
+    for i in 0..out.len() {
+        S = 1;
+        out[i] = S;
+        {
+            const S: i64 = 50;
+            out[i] += S;
+        }
+    }
+}
+
 fn main() {}

@@ -35,9 +35,19 @@ pub fn spelt(invocation: &syn::Macro) -> syn::Result<Expr> {
         "assert" => quote!(true),
         _ => quote!(""),
     };
-    // rustc calls the name ambiguous if it means another macro outside this glob.
-    let check = quote!(#Unlinted const _: fn() = || { use ::accrt::__private::standard_macros::*; #name!(#sample); };);
-    Ok(parse_quote_spanned!(name.span()=> { #check #expr }))
+    let check = if name == "panic" {
+        // `core` has another that is as good, and so is any that does not return.
+        quote!(#Unlinted const _: fn() -> ! = || #name!(#sample);)
+    } else {
+        // rustc calls the name ambiguous if it means another macro outside this glob.
+        quote!(#Unlinted const _: fn() = || { use ::accrt::__private::standard_macros::*; #name!(#sample); };)
+    };
+    // The value of `dbg!` may borrow a temporary, which would die at the end of a block.
+    Ok(if name == "dbg" {
+        parse_quote_spanned!(name.span()=> ({ #check }, #expr).1)
+    } else {
+        parse_quote_spanned!(name.span()=> { #check #expr })
+    })
 }
 
 fn as_standard(invocation: &syn::Macro) -> syn::Result<Expr> {

@@ -100,10 +100,6 @@ impl Directives<'_> {
             if !locals.has(&item.variable) {
                 self.inner.reductions.push(item);
             } else if directive.schedule != Schedule::Seq {
-                // The element is looked up outside the inner loop.
-                if !updates::declarations(&item, &mut source.body).is_ok_and(|items| items.is_empty()) {
-                    self.errors.push(updates::another_element(&item, &item.target));
-                }
                 match updates::of_local(&item, &source.body, &bound_names(&source.pat)) {
                     Ok((reduction, subtracts)) => {
                         updates::mark_conditional(&item, &mut source.body);

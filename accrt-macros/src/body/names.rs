@@ -154,15 +154,17 @@ pub fn handed_over(body: &Block, bound: &[String]) -> Vec<VariablePath> {
 
 /// Those whose own bytes it may change. A function's argument is not among them, as that is a value or a reference.
 pub fn may_change_in_place(body: &Block, bound: &[String]) -> Vec<VariablePath> {
-    let mut lent = handed_over(body, bound);
-    let borrowed = from_outside(body, bound, |expr| match expr {
-        Expr::MethodCall(call) if call.method == "iter" || is_size_method(&call.method) => Vec::new(),
+    let is_harmless = |call: &syn::ExprMethodCall| {
+        let is_operation = Operation::method(&call.method.to_string(), 1 + call.args.len()).is_some();
+        is_operation || call.method == "iter" || is_size_method(&call.method)
+    };
+    let lent = from_outside(body, bound, |expr| match expr {
+        Expr::MethodCall(call) if is_harmless(call) => Vec::new(),
         Expr::MethodCall(syn::ExprMethodCall { receiver: place, .. })
         | Expr::Let(syn::ExprLet { expr: place, .. })
-        | Expr::Match(syn::ExprMatch { expr: place, .. }) => Vec::from_iter(VariablePath::of(place)),
+        | Expr::Match(syn::ExprMatch { expr: place, .. }) => Vec::from_iter(holder(place)),
         _ => Vec::new(),
     });
-    lent.retain(|path| borrowed.contains(path));
     [changed(body, bound), lent].concat()
 }
 

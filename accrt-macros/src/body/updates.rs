@@ -52,7 +52,7 @@ pub fn of_local(item: &ReductionItem, body: &Block, counters: &[String]) -> syn:
     ))
 }
 
-pub fn another_element(item: &ReductionItem, at: &Expr) -> syn::Error {
+fn another_element(item: &ReductionItem, at: &Expr) -> syn::Error {
     let problem = format!("here `{}` may not be the element that the clause names", compact(&item.target));
     let mend = format!("its subscript uses a name of the loop's own; reduce into all of `{}`", item.variable);
     syn::Error::new_spanned(at, with_help(problem, mend))

@@ -4,12 +4,13 @@ use crate::body::names::{self, Locals};
 use crate::body::{Declarations, atomic};
 use crate::directive::ReductionItem;
 use crate::errors::{Errors, with_help};
-use crate::path::{VariablePath, compact, unwrapped};
+use crate::path::{VariablePath, compact, has_three, unwrapped};
 use crate::region::hidden;
 use crate::scope::Scope;
 use crate::translate::CAPTURE;
 use accrt_kernels::syntax::Role;
-use proc_macro2::Span;
+use proc_macro2::{Delimiter, Span, TokenTree};
+use quote::quote;
 use syn::spanned::Spanned;
 use syn::{Block, Expr, Ident, parse_quote_spanned};
 
@@ -28,6 +29,8 @@ pub struct Captured {
     pub may_be_constant: bool,
     /// The body's own items that its path, or its `initial`, may name.
     pub declarations: Declarations,
+    /// The function's variables that are named in it, which those items must not hide.
+    pub variables: Vec<Ident>,
     pub mapped: bool,
     pub trusted: bool,
 }
@@ -35,11 +38,6 @@ pub struct Captured {
 impl Captured {
     pub fn name(&self) -> String {
         self.element.as_ref().map_or_else(|| self.path.to_string(), compact)
-    }
-
-    /// The function's variable that it is, or is a part of.
-    pub fn variable(&self, scope: &Scope) -> Option<Ident> {
-        self.path.root.path.get_ident().filter(|_| scope.is_certainly_variable(&self.path)).cloned()
     }
 
     /// Whether the body's uses mean a copy of the iteration's own, and not the variable.
@@ -60,8 +58,8 @@ pub fn reference(at: usize, span: Span) -> Ident {
 
 pub struct Captures<'a> {
     list: Vec<Captured>,
-    /// How many of them, which come first, a clause named.
-    in_clauses: usize,
+    /// What a clause names or the body may change, which is no constant.
+    changing: Vec<VariablePath>,
     scope: &'a Scope,
     pub counters: Vec<String>,
 }
@@ -79,7 +77,7 @@ fn base(expr: &Expr) -> Option<&Expr> {
 
 impl<'a> Captures<'a> {
     pub fn new(scope: &'a Scope, counters: Vec<String>) -> Self {
-        Captures { list: Vec::new(), in_clauses: 0, scope, counters }
+        Captures { list: Vec::new(), changing: Vec::new(), scope, counters }
     }
 
     pub fn add(&mut self, path: VariablePath, role: Role) -> usize {
@@ -102,6 +100,7 @@ impl<'a> Captures<'a> {
                 is_constant,
                 may_be_constant: is_constant,
                 declarations,
+                variables: Vec::new(),
                 mapped,
                 trusted: false,
             });
@@ -136,13 +135,22 @@ impl<'a> Captures<'a> {
 
     /// Those that decide what a path means, unless it is known to be a variable's.
     fn declarations(&self, path: &VariablePath, locals: &Locals) -> Declarations {
-        let is_in_a_clause = self.list[..self.in_clauses].iter().any(|known| known.path.shares_root(path));
-        let is_variable = is_in_a_clause || self.scope.is_certainly_variable(path);
-        if is_variable {
+        if self.is_surely_variable(path) {
             Declarations::default()
         } else {
             locals.declarations.that_may_define(&path.root.clone().into())
         }
+    }
+
+    fn is_surely_variable(&self, path: &VariablePath) -> bool {
+        self.scope.is_certainly_variable(path) || self.changing.iter().any(|known| known.shares_root(path))
+    }
+
+    /// Whether only variables are named in it, and so none of the body's items.
+    pub fn is_of_variables(&self, subscript: &Expr) -> bool {
+        let is_call = |[name, arguments, _]: &[TokenTree; 3]| matches!((name, arguments), (TokenTree::Ident(_), TokenTree::Group(group)) if group.delimiter() == Delimiter::Parenthesis);
+        !has_three(quote!(#subscript;), &is_call)
+            && names::used(subscript).iter().all(|path| self.is_surely_variable(path))
     }
 
     /// Every path from outside that the body uses, once. Constants count only where they are borrowed, as a table is.
@@ -187,7 +195,9 @@ impl<'a> Captures<'a> {
         trusted: &[VariablePath],
         errors: &mut Errors,
     ) -> Vec<Captured> {
-        self.in_clauses = self.list.len();
+        let at_risk = names::may_change_in_place(body, &self.counters);
+        self.changing = self.list.iter().map(|known| known.path.clone()).collect();
+        self.changing.extend(at_risk.iter().filter(|path| self.scope.is_bound(path)).cloned());
         let (mut used, atomic) = self.used(body, errors);
         for copied in self.list.iter().filter(|captured| captured.is_copied() && captured.element.is_none()) {
             if let Some((whole, _)) = used.iter().find(|(path, _)| path.holds(&copied.path) && *path != copied.path) {
@@ -234,6 +244,19 @@ impl<'a> Captures<'a> {
             *expr = parse_quote_spanned!(span=> (*#name));
             false
         });
+        for at in 0..self.list.len() {
+            let Captured { path, element, role, .. } = &self.list[at];
+            let named = names::used(element.as_ref().unwrap_or(&path.expr));
+            let named = named.iter().filter(|own| self.scope.is_bound(own) && self.is_surely_variable(own));
+            let variables = named.filter_map(|own| own.root.path.get_ident().cloned()).collect();
+            // A constant in lower case, such as `k_B`, looks like a variable that a macro has bound. So does one handed to it.
+            let is_unknown = *role == Role::Plain
+                && !self.scope.is_certainly_variable(path)
+                && path.root_name().is_some_and(|name| !name.starts_with("__accrt"))
+                && !at_risk.iter().any(|other| other.overlaps(path));
+            self.list[at].may_be_constant |= is_unknown;
+            self.list[at].variables = variables;
+        }
         self.list
     }
 

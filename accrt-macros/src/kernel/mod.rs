@@ -130,14 +130,7 @@ pub fn translate(
         captures.add(private, Role::Private);
     }
     let changed = names::changed(&body, &captures.counters);
-    let at_risk = names::may_change_in_place(&body, &captures.counters);
-    let mut captures = captures.localise(&mut body, [&shared, &changeable], &trusted, errors);
-    // A constant in lower case, such as `k_B`, looks like a variable that a macro has bound. So does one handed to it.
-    for Captured { path, may_be_constant, .. } in captures.iter_mut().filter(|each| each.role == Role::Plain) {
-        let is_unknown =
-            !scope.is_certainly_variable(path) && path.root_name().is_some_and(|name| !name.starts_with("__accrt"));
-        *may_be_constant |= is_unknown && !at_risk.iter().any(|other| other.overlaps(path));
-    }
+    let captures = captures.localise(&mut body, [&shared, &changeable], &trusted, errors);
 
     let is_in_place = |path: &VariablePath| captures.iter().any(|each| each.is_in_place() && each.path.holds(path));
     let written_fields = Vec::from_iter(changed.into_iter().filter(|path| path.has_fields() && is_in_place(path)));
@@ -149,7 +142,7 @@ pub fn translate(
     }
 
     let mut translator = Translator::new(inner.loops, errors);
-    translator.captured = captures.iter().map(|captured| captured.variable(scope)).collect();
+    translator.captured = captures.iter().map(|captured| captured.variables.clone()).collect();
     let headers = nest.headers.iter().map(|header| {
         translator.enter_parallel_loop(header.label.as_ref(), !serial);
         let (pattern, ty) = (translator.pattern(&header.pattern, Usage::Binding), translator.slot(SlotSource::Given));
@@ -216,7 +209,10 @@ fn reductions(
                 |(Reduction { operator, wrapping, tie, .. }, subtracts)| {
                     updates::mark_conditional(item, body);
                     subtracted.extend(subtracts.then(|| item.target.clone()));
-                    let declarations = updates::declarations(item, body).map_err(|error| errors.push(error));
+                    let declarations = item
+                        .element()
+                        .filter(|subscript| !captures.is_of_variables(subscript))
+                        .and_then(|_| updates::declarations(item, body).map_err(|error| errors.push(error)).ok());
                     let variable = captures.add_reduced(item, declarations.unwrap_or_default());
                     let companions = item
                         .companions

@@ -11,7 +11,7 @@ use quote::quote;
 use std::sync::Arc;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Block, Expr, Item, Stmt};
+use syn::{Block, Expr, Ident, Item, Stmt};
 
 const NO_EARLY_EXIT: &str =
     "every iteration runs; skip the rest of one with `continue`, or record a result with a reduction";
@@ -38,11 +38,10 @@ impl Translator<'_> {
         if declarations.is_empty() {
             return Vec::new();
         }
-        let variables = names::used(block).into_iter().filter_map(|path| match captured_at(&path.root.path) {
+        let is_local = |name: &&Ident| self.variables.contains(&name.unraw().to_string());
+        let variables = names::used(block).into_iter().flat_map(|path| match captured_at(&path.root.path) {
             Some((at, _)) => self.captured[at].clone(),
-            None => {
-                path.root.path.get_ident().filter(|name| self.variables.contains(&name.unraw().to_string())).cloned()
-            }
+            None => Vec::from_iter(path.root.path.get_ident().filter(is_local).cloned()),
         });
         let exposed = variables.filter(|name| name != "self" && declarations.may_define(name));
         exposed.map(|name| declarations.must_spare(&name)).collect()

@@ -38,8 +38,8 @@ pub struct Translator<'a> {
     decoys: decoys::Decoys,
     /// The names that patterns have bound so far. Any other name is an item's.
     variables: HashSet<String>,
-    /// For each capture, the variable that the user named where it now stands.
-    pub captured: Vec<Option<Ident>>,
+    /// For each capture, the variables that the user named where it now stands.
+    pub captured: Vec<Vec<Ident>>,
     /// The text of each element's place, for errors found later.
     pub elements: HashMap<Position, TokenStream>,
     /// The labels of the loops and blocks around the current expression, up to a closure or the body's start.

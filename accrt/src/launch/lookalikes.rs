@@ -67,7 +67,7 @@ pub fn without_effects<T>(value: T) -> T {
     value
 }
 
-/// Those that a kernel may use, but for `panic!`, of which `core` has one that is as good.
+/// Those that a kernel may use, but for `panic!`.
 pub mod standard_macros {
     pub use std::{assert, assert_eq, assert_ne, debug_assert, debug_assert_eq, debug_assert_ne};
     pub use std::{dbg, eprint, eprintln, matches, print, println, todo, unimplemented, unreachable};

@@ -24,6 +24,8 @@ macro_rules! note {
     ($($name:ident),*) => {};
 }
 
+use note as info;
+
 mod gauss {
     pub const WEIGHTS: [i64; 3] = [1, 2, 3];
     pub const k_B: i64 = 5;
@@ -186,6 +188,23 @@ twins! {
         (options, out)
     }
 
+    #[allow(non_snake_case)]
+    fn in_capitals(values: Option<&mut [i64]>, at: usize) -> ([i64; 3], [i64; 2]) {
+        let (Some(A), mut sums) = (values, [0; 2]) else { unreachable!() };
+        info!(WEIGHTS);
+        #[acc(parallel loop reduction(+: sums[at]))]
+        for i in 0..3 {
+            A[i] = WEIGHTS.into_iter().sum();
+            sums[at] += *dbg!(&(A[i] + 1));
+            if i > 0 {
+                use std::f64::consts::*;
+                A[i] += PI as i64;
+                sums[at] += 10;
+            }
+        }
+        ([A[0], A[1], A[2]], sums)
+    }
+
     fn own_none(wall: Wall, values: &[i64]) -> [i64; 3] {
         let mut out = [0; 3];
         #[acc(parallel loop)]
@@ -259,4 +278,9 @@ fn a_variant_may_be_called_none() {
     for wall in [Wall::None, Wall::Hard] {
         assert_agree!(own_none(wall, &[4, 5, 6]));
     }
+}
+
+#[test]
+fn a_variable_in_capitals_is_one_variable_under_a_glob() {
+    assert_agree!(in_capitals(Some(&mut [0; 3]), 1));
 }
